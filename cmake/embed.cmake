@@ -1,0 +1,12 @@
+# Script mode: writes OUTPUT, a C++ file that holds each of FILES (relative to ROOT, separated by "|").
+string(REPLACE "|" ";" files "${FILES}")
+set(text "#include \"base/embedded.h\"\n\nnamespace kgauge {\n")
+string(APPEND text "const std::vector<EmbeddedFile>& embedded_files() {\n  static const std::vector<EmbeddedFile> files{\n")
+foreach(file IN LISTS files)
+  file(READ "${ROOT}/${file}" hex HEX)
+  file(SIZE "${ROOT}/${file}" size)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  string(APPEND text "      {\"${file}\", {\"${escaped}\", ${size}}},\n")
+endforeach()
+string(APPEND text "  };\n  return files;\n}\n}  // namespace kgauge\n")
+file(WRITE "${OUTPUT}" "${text}")

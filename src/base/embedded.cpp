@@ -1,0 +1,43 @@
+#include "base/embedded.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace kgauge {
+namespace {
+
+std::string_view embedded_content(const std::string& path) {
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (file.path == "src/" + path) return file.content;
+  }
+  fail({}, "'{}' is not built into this binary; rebuild kgauge", path);
+}
+
+void expand_includes(std::string_view text, Strings& seen, std::string& out) {
+  for (const std::string& line : split(text, '\n')) {
+    if (line.starts_with("#pragma once")) continue;
+    if (!line.starts_with("#include \"")) {
+      out.append(line).push_back('\n');
+      continue;
+    }
+    const std::string path = split(line, '"').at(1);
+    if (contains(seen, path)) continue;
+    seen.push_back(path);
+    expand_includes(embedded_content(path), seen, out);
+  }
+}
+
+}  // namespace
+
+std::string embedded_source(std::string_view path) {
+  return with_embedded_headers(embedded_content(std::string(path)));
+}
+
+std::string with_embedded_headers(std::string_view text) {
+  Strings seen;
+  std::string out;
+  expand_includes(text, seen, out);
+  return out;
+}
+
+}  // namespace kgauge

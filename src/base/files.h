@@ -1,0 +1,40 @@
+// Whole-file reads, atomic writes and temporary folders.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace kgauge {
+
+using Path = std::filesystem::path;
+
+bool is_file(const Path& path);
+std::optional<std::string> try_read_file(const Path& path);
+std::string read_file(const Path& path);
+
+// A reader sees the old content or the new, never part of either, even if this process is killed.
+void write_file(const Path& path, std::string_view content);
+// Fails now if `write_file` would fail later, so that no work is lost to a bad path.
+void require_writable(const Path& path);
+
+// Relative to the working folder when it lies below it: how messages name a file.
+std::string display_path(const Path& path);
+
+class TempFolder {
+ public:
+  TempFolder();
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+  ~TempFolder();
+
+  [[nodiscard]] const Path& path() const { return path_; }
+  // Writes a file in the folder and returns its path.
+  Path write(const Path& name, std::string_view content) const;  // NOLINT(modernize-use-nodiscard)
+
+ private:
+  Path path_;
+};
+
+}  // namespace kgauge

@@ -1,0 +1,185 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cmath>
+#include <csignal>
+#include <cstring>
+#include <map>
+#include <thread>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+extern char** environ;
+
+namespace kgauge {
+namespace {
+
+std::vector<char*> c_strings(Strings& strings) {
+  std::vector<char*> pointers;
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+Strings environment_with(const Strings& variables) {
+  Strings all = variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::string_view name = text.substr(0, text.find('=') + 1);
+    if (std::none_of(variables.begin(), variables.end(), [&](const std::string& v) { return v.starts_with(name); })) {
+      all.emplace_back(text);
+    }
+  }
+  return all;
+}
+
+// `redirections` are pairs of our descriptor and the child's.
+pid_t spawn(const Command& command, const std::vector<std::pair<int, int>>& redirections, bool own_group) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  const Handle<posix_spawn_file_actions_t*> actions_owner(&actions, posix_spawn_file_actions_destroy);
+  for (const auto& [ours, theirs] : redirections) posix_spawn_file_actions_adddup2(&actions, ours, theirs);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (!command.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  const Handle<posix_spawnattr_t*> attributes_owner(&attributes, posix_spawnattr_destroy);
+  if (own_group) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+
+  Strings arguments = command.arguments;
+  Strings variables = environment_with(command.variables);
+  pid_t pid = -1;
+  const int code = posix_spawnp(&pid, arguments.at(0).c_str(), &actions, &attributes, c_strings(arguments).data(),
+                                c_strings(variables).data());
+  if (code != 0) fail({}, "cannot start '{}': {}; install it, or put it on PATH", arguments[0], std::strerror(code));
+  return pid;
+}
+
+int wait_for(pid_t pid) {
+  int status = 0;
+  while (::waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+// Appends what has arrived. Returns false at the end of the stream.
+bool read_some(int descriptor, std::string& into) {
+  std::array<char, 65536> buffer;
+  const ssize_t count = ::read(descriptor, buffer.data(), buffer.size());
+  if (count > 0) into.append(buffer.data(), static_cast<size_t>(count));
+  return count > 0 || (count < 0 && errno == EINTR);
+}
+
+[[noreturn]] void fail_to_connect() {
+  fail({}, "cannot connect to a child process: {}; raise the limit on open files", std::strerror(errno));
+}
+
+}  // namespace
+
+Finished run_program(const Command& command) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_connect();
+  const Handle<int> reader(ends[0], ::close);
+  Handle<int> writer(ends[1], ::close);
+  const pid_t pid = spawn(command, {{ends[1], STDOUT_FILENO}, {ends[1], STDERR_FILENO}}, false);
+  writer = {};
+  Finished finished;
+  while (read_some(ends[0], finished.output)) {
+  }
+  finished.wait_status = wait_for(pid);
+  return finished;
+}
+
+std::optional<Path> find_program(const std::string& name) {
+  for (const std::string& folder : has_text(name, "/") ? Strings{""} : split(environment("PATH"), ':')) {
+    const Path path = Path(folder) / name;
+    if (is_file(path) && ::access(path.c_str(), X_OK) == 0) return std::filesystem::absolute(path);
+  }
+  return std::nullopt;
+}
+
+Path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::string describe_exit(int wait_status) {
+  if (!WIFSIGNALED(wait_status)) return fmt::format("exited with code {}", WEXITSTATUS(wait_status));
+  static const std::map<int, std::string> names{{SIGSEGV, "SIGSEGV"}, {SIGBUS, "SIGBUS"},   {SIGILL, "SIGILL"},
+                                                {SIGFPE, "SIGFPE"},   {SIGABRT, "SIGABRT"}, {SIGKILL, "SIGKILL"},
+                                                {SIGTRAP, "SIGTRAP"}};
+  const int signal = WTERMSIG(wait_status);
+  return fmt::format("was killed by {} ({})",
+                     names.contains(signal) ? names.at(signal) : fmt::format("signal {}", signal), ::strsignal(signal));
+}
+
+Channel::Channel(int descriptor) : socket_(descriptor, ::close) { ::fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
+
+bool Channel::send(const std::string& line) {
+  const std::string whole = line + "\n";
+  for (std::string_view rest = whole; !rest.empty();) {
+    const ssize_t sent = ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) return false;
+    if (sent > 0) rest.remove_prefix(static_cast<size_t>(sent));
+  }
+  return true;
+}
+
+std::optional<std::string> Channel::receive(double timeout_s) {
+  const double deadline_s = now_s() + timeout_s;
+  for (size_t searched = 0;;) {
+    if (const size_t end = pending_.find('\n', searched); end != std::string::npos) {
+      std::string line = pending_.substr(0, end);
+      pending_.erase(0, end + 1);
+      return line;
+    }
+    searched = pending_.size();
+    pollfd waiting{.fd = socket_.get(), .events = POLLIN};
+    const int wait_ms = static_cast<int>(std::ceil(std::max(deadline_s - now_s(), 0.0) * 1000));
+    if (closed_ || ::poll(&waiting, 1, wait_ms) <= 0) return std::nullopt;
+    closed_ = !read_some(socket_.get(), pending_);
+  }
+}
+
+Child::Child(const Command& command) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_to_connect();
+  channel_.emplace(ends[0]);
+  const Handle<int> theirs(ends[1], ::close);
+  pid_ = spawn(command, {{ends[1], kChannelDescriptor}, {STDERR_FILENO, STDOUT_FILENO}}, true);
+}
+
+bool Child::has_exited() const {
+  siginfo_t info{};
+  // WNOWAIT leaves the zombie in place, so that its group's number cannot be given to anyone else before stop().
+  return pid_ < 0 ||
+         (::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0);
+}
+
+int Child::stop(double grace_s) {
+  if (pid_ < 0) return wait_status_;
+  for (const double deadline_s = now_s() + grace_s; now_s() < deadline_s && !has_exited();) sleep_s(0.001);
+  ::kill(-pid_, SIGKILL);
+  wait_status_ = wait_for(std::exchange(pid_, -1));
+  return wait_status_;
+}
+
+void die_with_parent() {
+  // Its group is in the background, where a write to the terminal could stop it.
+  std::signal(SIGTTOU, SIG_IGN);
+  std::thread([] {
+    pollfd hangup{.fd = Child::kChannelDescriptor, .events = 0};
+    while (::poll(&hangup, 1, -1) < 0) {
+    }
+    ::kill(0, SIGKILL);
+  }).detach();
+}
+
+}  // namespace kgauge

@@ -1,0 +1,79 @@
+// Starts other programs, always from an argument list.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "base/files.h"
+#include "base/handle.h"
+#include "base/text.h"
+
+namespace kgauge {
+
+struct Command {
+  Strings arguments;
+  Path folder;        // the working folder; empty for ours
+  Strings variables;  // NAME=value, over our environment
+};
+
+struct Finished {
+  int wait_status = 0;
+  std::string output;  // standard output and standard error together
+
+  [[nodiscard]] bool succeeded() const { return wait_status == 0; }
+};
+
+// Runs a program to its end.
+Finished run_program(const Command& command);
+
+std::optional<Path> find_program(const std::string& name);
+Path own_executable();
+
+// "exited with code 3", "was killed by SIGSEGV (Segmentation fault)".
+std::string describe_exit(int wait_status);
+
+// Lines of text both ways over a socket.
+class Channel {
+ public:
+  explicit Channel(int descriptor);
+
+  // Returns false if the other end has gone.
+  bool send(const std::string& line);
+  // A whole line, or nothing if none came in time, a signal came, or the other end has gone.
+  std::optional<std::string> receive(double timeout_s);
+  [[nodiscard]] bool closed() const { return closed_; }
+
+ private:
+  Handle<int> socket_;
+  std::string pending_;
+  bool closed_ = false;
+};
+
+// A helper process in a process group of its own, which dies with this object. It finds its end of the channel at
+// kChannelDescriptor, and its standard output is our standard error.
+class Child {
+ public:
+  static constexpr int kChannelDescriptor = 3;
+
+  explicit Child(const Command& command);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() { stop(0); }
+
+  Channel& channel() { return *channel_; }
+  [[nodiscard]] bool has_exited() const;
+  // Waits up to `grace_s` for it to end by itself, kills its whole group, and returns its wait status.
+  int stop(double grace_s);
+
+ private:
+  pid_t pid_ = -1;
+  int wait_status_ = 0;
+  std::optional<Channel> channel_;
+};
+
+// In a Child: ends this process and all that it started once the parent has gone, however it went.
+void die_with_parent();
+
+}  // namespace kgauge

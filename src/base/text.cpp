@@ -1,0 +1,118 @@
+#include "base/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstdlib>
+
+namespace kgauge {
+namespace {
+
+// Edits needed to turn one word into the other. Swapping two neighbours counts as one.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::vector<size_t>> cost(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  for (size_t i = 0; i <= a.size(); ++i) {
+    for (size_t j = 0; j <= b.size(); ++j) {
+      if (i == 0 || j == 0) {
+        cost[i][j] = i + j;
+        continue;
+      }
+      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + (a[i - 1] != b[j - 1])});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return cost[a.size()][b.size()];
+}
+
+bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+}  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+Strings split(std::string_view text, char separator) {
+  Strings parts;
+  for (size_t start = 0;;) {
+    const size_t end = text.find(separator, start);
+    parts.emplace_back(text.substr(start, end - start));
+    if (end == std::string_view::npos) return parts;
+    start = end + 1;
+  }
+}
+
+std::string join(const Strings& parts, std::string_view separator) {
+  std::string text;
+  for (size_t i = 0; i < parts.size(); ++i) text.append(i > 0 ? separator : "").append(parts[i]);
+  return text;
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::string_view without_bom(std::string_view text) { return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text; }
+
+bool has_text(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+bool is_identifier(std::string_view text) {
+  return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) == 0 &&
+         std::all_of(text.begin(), text.end(), is_word_character);
+}
+
+std::string suggest(std::string_view unknown, const Strings& known) {
+  constexpr size_t kLongestCompared = 64;  // keeps the quadratic distance cheap on absurd names
+  if (known.empty()) return "none is defined";
+  const std::string typed = lower_case(unknown.substr(0, kLongestCompared));
+  const std::string* nearest = nullptr;
+  size_t least = (typed.size() + 1) / 3 + 1;  // further off than a third of the word is a guess, not a typo
+  for (const std::string& name : known) {
+    const size_t distance = edit_distance(typed, lower_case(name.substr(0, kLongestCompared)));
+    if (distance < least) {
+      least = distance;
+      nearest = &name;
+    }
+  }
+  return nearest != nullptr ? fmt::format("did you mean '{}'?", *nearest) : "use one of: " + join(known, ", ");
+}
+
+std::string count_of(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string human_bytes(double size_bytes) {
+  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+  size_t unit = 0;
+  for (; size_bytes >= 1024 && unit + 1 < kUnits.size(); ++unit) size_bytes /= 1024;
+  return fmt::format("{:.{}f} {}", size_bytes, unit == 0 ? 0 : 1, kUnits[unit]);
+}
+
+std::string shell_quote(std::string_view word) {
+  const auto plain = [](char c) { return is_word_character(c) || has_text("-+=/.,:@%", {&c, 1}); };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return std::string(word);
+  return "'" + replace_all(std::string(word), "'", "'\\''") + "'";
+}
+
+std::string environment(const char* name, std::string_view fallback) {
+  const char* value = std::getenv(name);
+  return std::string(value != nullptr && *value != '\0' ? value : fallback);
+}
+
+}  // namespace kgauge

@@ -1,0 +1,53 @@
+// Small string helpers for messages and for text that people type.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kgauge {
+
+using Strings = std::vector<std::string>;
+
+std::string lower_case(std::string_view text);
+std::string_view trim(std::string_view text);
+Strings split(std::string_view text, char separator);
+std::string join(const Strings& parts, std::string_view separator);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+std::string_view without_bom(std::string_view text);
+bool has_text(std::string_view text, std::string_view part);
+bool is_identifier(std::string_view text);
+
+// The end of a message about an unknown name: "did you mean 'x'?", or else the names that there are.
+std::string suggest(std::string_view unknown, const Strings& known);
+
+// "1 row", "3 rows".
+std::string count_of(int64_t count, std::string_view noun);
+std::string human_bytes(double size_bytes);
+
+// One word of a command that a person can paste into a POSIX shell.
+std::string shell_quote(std::string_view word);
+
+// The variable's value, or `fallback` when it is unset or empty.
+std::string environment(const char* name, std::string_view fallback = "");
+
+template <typename Range, typename Item>
+bool contains(const Range& range, const Item& item) {
+  for (const auto& each : range) {
+    if (each == item) return true;
+  }
+  return false;
+}
+
+template <typename Item>
+void append(std::vector<Item>& items, const std::vector<Item>& more) {
+  items.insert(items.end(), more.begin(), more.end());
+}
+
+template <typename Item>
+void add_unique(std::vector<Item>& items, const Item& item) {
+  if (!contains(items, item)) items.push_back(item);
+}
+
+}  // namespace kgauge

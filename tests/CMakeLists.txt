@@ -1,0 +1,6 @@
+add_executable(kgauge_tests)
+kgauge_add_folders(kgauge_tests support base)
+target_include_directories(kgauge_tests PRIVATE .)
+target_compile_definitions(kgauge_tests PRIVATE KGAUGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(kgauge_tests PRIVATE -O0)
+target_link_libraries(kgauge_tests PRIVATE kgauge_core GTest::gmock GTest::gtest_main)
