@@ -78,7 +78,7 @@ std::vector<Token> tokenize(std::string_view text, const Location& where) {
       const bool keyword = word == "and" || word == "or" || word == "not" || word == "if";
       tokens.push_back({keyword ? Token::Kind::Sign : Token::Kind::Word, word, line});
     } else if (c == '\'' || c == '"') {
-      const size_t close = text.find(c, 1);
+      const size_t close = text.substr(0, text.find('\n')).find(c, 1);
       if (close == std::string_view::npos) fail(where.at_line(line), "a quote is never closed; add the closing {}", c);
       length = close + 1;
       tokens.push_back({Token::Kind::Text, std::string(text.substr(1, close - 1)), line});
@@ -211,12 +211,14 @@ class Parser {
     if (!sees_comparison()) return result;
     std::string sign = tokens_[at_++].text;
     result = operation(sign, std::move(result), addition());
-    if (!sees_comparison()) return result;
-    // The middle is copied, so chains within chains would double the tree each time.
-    if (tree_size(result.args[1]) > kMaxTokens / 16) too_deep();
-    sign = tokens_[at_++].text;
-    Expr second = operation(sign, result.args[1], addition());
-    return operation("and", std::move(result), std::move(second));
+    for (const Expr* last = &result; sees_comparison(); last = &result.args[1]) {
+      // The middle is copied, so chains within chains would double the tree each time.
+      if (tree_size(last->args[1]) > kMaxTokens / 16) too_deep();
+      sign = tokens_[at_++].text;
+      Expr following = operation(sign, last->args[1], addition());
+      result = operation("and", std::move(result), std::move(following));
+    }
+    return result;
   }
 
   Expr unary() {
