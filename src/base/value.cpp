@@ -35,11 +35,19 @@ std::optional<int64_t> exact_integer(const Value& value) {
   return std::nullopt;
 }
 
+constexpr double kLargestExactReal = 0x1p53;
+
 // An integer where the number is one, so that floor(n / 2) can be a size or a template argument.
 Value whole_if_possible(double number) {
-  constexpr double kLargestExact = 0x1p53;
-  if (std::abs(number) <= kLargestExact && number == std::floor(number)) return static_cast<int64_t>(number);
+  if (std::abs(number) <= kLargestExactReal && number == std::floor(number)) return static_cast<int64_t>(number);
   return number;
+}
+
+// A word that spells a dtype compares as that dtype, since quoted text in an expression is read that way.
+Value as_dtype_if_possible(const Value& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  const std::optional<DType> type = text != nullptr ? parse_dtype(*text) : std::nullopt;
+  return type ? Value(*type) : value;
 }
 
 class Evaluator {
@@ -50,9 +58,7 @@ class Evaluator {
     switch (expr.kind) {
       case Expr::Kind::Integer: return expr.integer;
       case Expr::Kind::Real: return expr.real;
-      case Expr::Kind::Text:
-        if (const auto type = parse_dtype(expr.name)) return *type;
-        return expr.name;
+      case Expr::Kind::Text: return as_dtype_if_possible(expr.name);
       case Expr::Kind::Name: return named(expr);
       case Expr::Kind::Call: return call(expr);
       default: fail(at(expr), "'{}[..]' belongs in a formula; here use axes, params and numbers", expr.name);
@@ -112,6 +118,7 @@ class Evaluator {
     if (name == "neg" || name == "abs") {
       require_arguments(expr, 1);
       const Value operand = value(expr.args[0]);
+      if (const auto* real = std::get_if<double>(&operand)) return name == "abs" ? std::abs(*real) : -*real;
       return name == "abs" && number(operand, expr) >= 0 ? operand : binary("-", int64_t{0}, operand, expr);
     }
     if (const auto found = real_functions().find(name); found != real_functions().end()) {
@@ -146,7 +153,9 @@ class Evaluator {
     const auto is_word = [](const Value& v) {
       return std::holds_alternative<DType>(v) || std::holds_alternative<std::string>(v);
     };
-    if ((op == "==" || op == "!=") && is_word(left) && is_word(right)) return (left == right) == (op == "==");
+    if ((op == "==" || op == "!=") && is_word(left) && is_word(right)) {
+      return (as_dtype_if_possible(left) == as_dtype_if_possible(right)) == (op == "==");
+    }
     const double a = number(left, expr);
     const double b = number(right, expr);
     if (b == 0 && (op == "/" || op == "//" || op == "%" || op == "cdiv")) {
@@ -179,7 +188,9 @@ class Evaluator {
       // Any base but 0, 1 and -1 overflows within 64 steps, and those three need only the parity.
       for (int64_t n = b > 64 ? 64 + b % 2 : b; n > 0 && !overflow; --n)
         overflow = __builtin_mul_overflow(result, a, &result);
-    } else if (overflow = a == std::numeric_limits<int64_t>::min() && b == -1; !overflow) {
+    } else if (b == -1) {  // the processor traps on the least integer over -1
+      overflow = __builtin_mul_overflow(a, op == "%" ? 0 : -1, &result);
+    } else {
       const bool inexact = a % b != 0;
       const bool negative = inexact && (a < 0) != (b < 0);
       const int64_t floored = a / b - (negative ? 1 : 0);
@@ -241,6 +252,9 @@ int64_t evaluate_integer(const Expr& expr, const Scope& scope, const Location& w
   if (const auto integer = exact_integer(value)) return *integer;
   const double number = evaluator.number(value, expr);
   if (const auto integer = exact_integer(whole_if_possible(number))) return *integer;
+  if (std::abs(number) > kLargestExactReal) {
+    fail(where.at_line(expr.line), "this comes to {}, which is too large to be exact; use smaller numbers", number);
+  }
   fail(where.at_line(expr.line),
        "this comes to {}, and a whole number is needed; round it down with //, or up with cdiv(a, b)", number);
 }
