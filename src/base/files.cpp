@@ -1,6 +1,7 @@
 #include "base/files.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -28,11 +29,16 @@ bool is_stream(const Path& path) {
   return fs::is_other(fs::status(path, ignored));
 }
 
-// The file behind any links, so that a link survives a write through it.
+// The file behind any links, which need not exist yet, so that a link survives a write through it.
 Path real_target(const Path& path) {
   std::error_code error;
-  const Path real = fs::weakly_canonical(fs::absolute(path), error);
-  return error ? path : real;
+  if (fs::is_directory(path, error)) fail_to_write(path, EISDIR);
+  // Also rules out a loop of links.
+  if (error && error != std::errc::no_such_file_or_directory) fail_to_write(path, error.value());
+  Path target = path;
+  while (fs::is_symlink(target, error)) target = target.parent_path() / fs::read_symlink(target, error);
+  if (!target.has_filename()) fail_to_write(path, target.empty() ? ENOENT : EISDIR);
+  return target;
 }
 
 // Returns errno, or 0.
@@ -85,6 +91,7 @@ void write_file(const Path& path, std::string_view content) {
   const Path target = real_target(path);
   const Path partial = partial_path(target);
   int code = write_all(partial, content);
+  if (struct stat old{}; ::stat(target.c_str(), &old) == 0) ::chmod(partial.c_str(), old.st_mode & 0777);
   if (code == 0 && ::rename(partial.c_str(), target.c_str()) != 0) code = errno;
   if (code == 0) return;
   ::unlink(partial.c_str());
@@ -93,8 +100,6 @@ void write_file(const Path& path, std::string_view content) {
 
 void require_writable(const Path& path) {
   if (is_stream(path)) return;
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) fail_to_write(path, EISDIR);
   const Path partial = partial_path(real_target(path));
   if (const int code = write_all(partial, "")) fail_to_write(path, code);
   ::unlink(partial.c_str());
