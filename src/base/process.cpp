@@ -7,11 +7,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cmath>
 #include <csignal>
 #include <cstring>
+#include <limits>
 #include <map>
 #include <thread>
 
@@ -44,6 +46,10 @@ Strings environment_with(const Strings& variables) {
 
 // `redirections` are pairs of our descriptor and the child's.
 pid_t spawn(const Command& command, const std::vector<std::pair<int, int>>& redirections, bool own_group) {
+  if (std::error_code ignored; !command.folder.empty() && !std::filesystem::is_directory(command.folder, ignored)) {
+    fail({}, "cannot start '{}': '{}' is not a folder; correct the path", command.arguments.at(0),
+         display_path(command.folder));
+  }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   const Handle<posix_spawn_file_actions_t*> actions_owner(&actions, posix_spawn_file_actions_destroy);
@@ -142,7 +148,8 @@ std::optional<std::string> Channel::receive(double timeout_s) {
     }
     searched = pending_.size();
     pollfd waiting{.fd = socket_.get(), .events = POLLIN};
-    const int wait_ms = static_cast<int>(std::ceil(std::max(deadline_s - now_s(), 0.0) * 1000));
+    constexpr double kLongestWaitMs = std::numeric_limits<int>::max();  // 24 days
+    const int wait_ms = static_cast<int>(std::clamp(std::ceil((deadline_s - now_s()) * 1000), 0.0, kLongestWaitMs));
     if (closed_ || ::poll(&waiting, 1, wait_ms) <= 0) return std::nullopt;
     closed_ = !read_some(socket_.get(), pending_);
   }
