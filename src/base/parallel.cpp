@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <thread>
 #include <vector>
 
 namespace kgauge {
@@ -20,14 +21,21 @@ int usable_cores() {
 
 void parallel_for(int64_t count, const std::function<void(int64_t)>& work, int threads) {
   std::atomic<int64_t> next = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr first_failure;
   const auto drain = [&] {
-    for (int64_t i = next++; i < count; i = next++) work(i);
+    try {
+      for (int64_t i = next++; i < count && !failed; i = next++) work(i);
+    } catch (...) {
+      if (!failed.exchange(true)) first_failure = std::current_exception();
+    }
   };
   std::vector<std::future<void>> helpers;
   for (int64_t i = 1; i < std::min<int64_t>(count, threads); ++i)
     helpers.push_back(std::async(std::launch::async, drain));
   drain();
   for (std::future<void>& helper : helpers) helper.get();
+  if (first_failure) std::rethrow_exception(first_failure);
 }
 
 }  // namespace kgauge

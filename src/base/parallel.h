@@ -10,7 +10,7 @@ namespace kgauge {
 int usable_cores();
 
 // Calls `work(i)` for each i below `count`, on up to `threads` threads that end with the call: none is left spinning
-// beside a timed kernel. The first exception is rethrown.
+// beside a timed kernel. The first exception ends the work, and is rethrown.
 void parallel_for(int64_t count, const std::function<void(int64_t)>& work, int threads = usable_cores());
 
 }  // namespace kgauge
