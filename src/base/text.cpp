@@ -62,6 +62,7 @@ std::string join(const Strings& parts, std::string_view separator) {
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  if (from.empty()) return text;
   for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
     text.replace(at, from.size(), to);
   }
@@ -78,7 +79,8 @@ bool is_identifier(std::string_view text) {
 }
 
 std::string suggest(std::string_view unknown, const Strings& known) {
-  constexpr size_t kLongestCompared = 64;  // keeps the quadratic distance cheap on absurd names
+  constexpr size_t kLongestCompared = 128;  // keeps the quadratic distance cheap on absurd names
+  constexpr size_t kMostListed = 40;        // all the dtypes, but not all the tensors of a model
   if (known.empty()) return "none is defined";
   const std::string typed = lower_case(unknown.substr(0, kLongestCompared));
   const std::string* nearest = nullptr;
@@ -90,7 +92,10 @@ std::string suggest(std::string_view unknown, const Strings& known) {
       nearest = &name;
     }
   }
-  return nearest != nullptr ? fmt::format("did you mean '{}'?", *nearest) : "use one of: " + join(known, ", ");
+  if (nearest != nullptr) return fmt::format("did you mean '{}'?", *nearest);
+  if (known.size() <= kMostListed) return "use one of: " + join(known, ", ");
+  return fmt::format("use one of: {}, or {}", join({known.begin(), known.begin() + kMostListed}, ", "),
+                     count_of(static_cast<int64_t>(known.size() - kMostListed), "other"));
 }
 
 std::string count_of(int64_t count, std::string_view noun) {
