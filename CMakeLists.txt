@@ -49,6 +49,24 @@ target_compile_definitions(kgauge_core PUBLIC KGAUGE_VERSION="${PROJECT_VERSION}
 target_link_libraries(kgauge_core PUBLIC fmt::fmt deps::json Threads::Threads ${CMAKE_DL_LIBS}
                                   PRIVATE deps::toml deps::xxhash deps::boost_math)
 
+# Only the toolkit's headers are needed here. Its libraries are loaded at run time.
+if(KGAUGE_CUDA)
+  find_package(CUDAToolkit 12.4 QUIET)
+endif()
+if(CUDAToolkit_FOUND)
+  find_path(KGAUGE_CUPTI_INCLUDE cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
+endif()
+if(CUDAToolkit_FOUND AND KGAUGE_CUPTI_INCLUDE)
+  set(KGAUGE_HAS_CUDA ON)
+  cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
+  kgauge_add_folders(kgauge_core src/device/cuda)
+  target_compile_definitions(kgauge_core PUBLIC KGAUGE_CUDA_ROOT="${cuda_root}")
+  target_include_directories(kgauge_core SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${KGAUGE_CUPTI_INCLUDE})
+  message(STATUS "CUDA backend: on, with CUDA ${CUDAToolkit_VERSION}")
+else()
+  message(STATUS "CUDA backend: off (it needs the headers of CUDA 12.4 or newer, with CUPTI)")
+endif()
+
 if(KGAUGE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,87 @@
+#include "device/backend.h"
+
+#include <charconv>
+
+#include "device/cpu/backend.h"
+#include "device/cuda/backend.h"
+#include "device/opencl/backend.h"
+
+namespace kgauge {
+namespace {
+
+// Specs that hold Metal kernels still load, and those cases are skipped.
+Backend metal_backend() {
+  return {.name = "metal",
+          .extensions = {".metal", ".metallib"},
+          .has_constants = true,
+          .has_slots = true,
+          .numbered = false,
+          .type_name = dtype_name,
+          .devices = []() -> std::vector<DeviceInfo> {
+            fail({}, "this version of kgauge has no Metal backend; run the spec's other kernels");
+          }};
+}
+
+}  // namespace
+
+const std::vector<Backend>& backends() {
+  static const std::vector<Backend> all{cuda_backend(), opencl_backend(), metal_backend(), cpu_backend()};
+  return all;
+}
+
+Strings backend_names() {
+  Strings names;
+  for (const Backend& backend : backends()) names.push_back(backend.name);
+  return names;
+}
+
+const Backend* find_backend(std::string_view name) {
+  for (const Backend& backend : backends()) {
+    if (backend.name == lower_case(name)) return &backend;
+  }
+  return nullptr;
+}
+
+const Backend* backend_for_source(const Path& source) {
+  for (const Backend& backend : backends()) {
+    if (contains(backend.extensions, lower_case(source.extension().string()))) return &backend;
+  }
+  return nullptr;
+}
+
+std::string DeviceName::id() const {
+  return backend->numbered || index != 0 ? fmt::format("{}:{}", backend->name, index) : backend->name;
+}
+
+DeviceName parse_device_name(std::string_view text) {
+  const Strings parts = split(trim(text), ':');
+  DeviceName name{find_backend(parts[0])};
+  if (name.backend == nullptr) fail({}, "unknown device '{}'; {}", text, suggest(parts[0], backend_names()));
+  if (parts.size() == 1) return name;
+  const char* const end = parts[1].data() + parts[1].size();
+  const auto [stop, error] = std::from_chars(parts[1].data(), end, name.index);
+  if (parts.size() > 2 || stop != end || error != std::errc{} || name.index < 0) {
+    fail({}, "'{}' is not a device; write {}:0, with a number from `kgauge devices`", text, name.backend->name);
+  }
+  return name;
+}
+
+std::unique_ptr<Device> open_device(const DeviceName& name, const DeviceOptions& options) {
+  const auto count = static_cast<int64_t>(name.backend->devices().size());
+  if (name.index >= count) {
+    fail({}, "there is no {}: this machine has {}; see `kgauge devices`", name.id(), count_of(count, name.backend->name + " device"));
+  }
+  return name.backend->open(name.index, options);
+}
+
+Workbench& host_workbench() {
+  static const std::unique_ptr<Device> cpu = cpu_backend().open(0, {});
+  return dynamic_cast<Workbench&>(*cpu);
+}
+
+Workbench& workbench_for(Device& device) {
+  auto* own = dynamic_cast<Workbench*>(&device);
+  return own != nullptr ? *own : host_workbench();
+}
+
+}  // namespace kgauge

@@ -1,0 +1,55 @@
+// The list of backends, and what can be known of each without a device.
+#pragma once
+
+#include <optional>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "device/workbench.h"
+
+namespace kgauge {
+
+struct DeviceOptions {
+  bool sanitize = false;  // this process runs under the backend's sanitizer
+};
+
+struct Backend {
+  std::string name;
+  Strings extensions;
+  bool has_kernels = true;  // launches with a grid
+  bool has_host_functions = false;
+  bool has_constants = false;
+  bool has_slots = false;  // binding indices may leave gaps
+  bool numbered = true;    // its devices are called NAME:N
+  // How this backend's language spells a dtype.
+  std::string (*type_name)(DType) = nullptr;
+  // Never empty: an Error says why there is no device, and how to get one.
+  std::vector<DeviceInfo> (*devices)() = nullptr;
+  std::unique_ptr<Device> (*open)(int index, const DeviceOptions&) = nullptr;
+  // What to put before a program's arguments and in its environment to run it under a sanitizer. May be null.
+  Command (*sanitizer)() = nullptr;
+};
+
+const std::vector<Backend>& backends();
+Strings backend_names();
+const Backend* find_backend(std::string_view name);
+const Backend* backend_for_source(const Path& source);
+
+struct DeviceName {
+  const Backend* backend = nullptr;
+  int index = 0;
+
+  [[nodiscard]] std::string id() const;
+  bool operator==(const DeviceName&) const = default;
+};
+
+// "cpu", "cuda", "opencl:1".
+DeviceName parse_device_name(std::string_view text);
+std::unique_ptr<Device> open_device(const DeviceName& name, const DeviceOptions& options = {});
+
+// The device itself if it can run routines, and otherwise this process's CPU.
+Workbench& workbench_for(Device& device);
+// Where C++ references run.
+Workbench& host_workbench();
+
+}  // namespace kgauge

@@ -1,0 +1,92 @@
+#include "device/cpu/compiler.h"
+
+#include "base/cache.h"
+#include "base/embedded.h"
+#include "base/process.h"
+#include "device/cpu/processor.h"
+#include "device/host_code.h"
+
+namespace kgauge {
+namespace {
+
+Strings shared_library_flags() { return {"-march=native", "-fPIC", "-shared", "-pipe", "-fdiagnostics-color=never"}; }
+
+Strings kernel_flags(const Source& source, bool plain_c, bool sanitize) {
+  Strings flags = shared_library_flags();
+  // Hidden symbols keep each load's statics its own, and let the compiler inline across the library.
+  append(flags, {"-O3", "-fvisibility=hidden", plain_c ? "-std=gnu17" : "-std=gnu++20"});
+  if (source.uses_openmp()) flags.emplace_back("-fopenmp");
+  append(flags, sanitize ? Strings{"-fsanitize=address", "-g", "-O1"} : Strings{"-Wl,--no-undefined"});
+  return flags;
+}
+
+}  // namespace
+
+Strings system_compiler() {
+  Strings words = split(trim(environment("CXX")), ' ');
+  std::erase(words, "");
+  if (!words.empty() && find_program(words[0])) return words;
+  if (!words.empty()) fail({}, "CXX names '{}', which is not a program; correct CXX or unset it", words[0]);
+  for (const char* name : {"c++", "g++", "clang++"}) {
+    if (find_program(name)) return {name};
+  }
+  fail({}, "no C++ compiler is on PATH; install one (apt install g++), or set CXX");
+}
+
+std::string cpu_type_name(DType type) {
+  switch (type) {
+    case DType::F64: return "double";
+    case DType::F32: return "float";
+    case DType::I8: return "signed char";
+    case DType::I16: return "short";
+    case DType::I32: return "int";
+    case DType::U32: return "unsigned";
+    case DType::I64: return "__INT64_TYPE__";
+    default: return kg::is_float(type) || type == DType::Bool ? "kgauge_" + dtype_name(type) : "unsigned char";
+  }
+}
+
+std::string compile_for_cpu(const Code& code, bool sanitize) {
+  const Source source(code);
+  const bool plain_c = Path(code.source).extension() == ".c";
+  const CallerStyle style{.type_name = cpu_type_name, .plain_c = plain_c};
+  const std::string header = embedded_source(plain_c ? "device/cpu/kernels/narrow_floats.c" : "device/cpu/kernels/narrow_floats.h");
+  const Strings compiler = system_compiler();
+  const Strings flags = kernel_flags(source, plain_c, sanitize);
+  const Strings link = link_arguments(code, [](const std::string& folder) { return Strings{"-Xlinker", "-rpath", "-Xlinker", folder}; });
+  const Strings key{digest(compiler), compiler_version(compiler), processor_identity(), digest(flags), digest(link),
+                    linked_archives_digest(code), header, generate_callers(code, style, false)};
+  return source.cached_build(key, [&] {
+    const BuildFolder folder(code);
+    const Path unit = folder.write("unit", source.unit(header) + generate_callers(code, style));
+    const Path library = folder.path() / "unit.so";
+    Strings arguments = compiler;
+    for (const Strings& more : {flags, folder.include_flags(), Strings{"-x", plain_c ? "c" : "c++", unit, "-x", "none"},
+                                code.flags, link, Strings{"-o", library}}) {
+      append(arguments, more);
+    }
+    const Finished finished = run_program({arguments, code.folder});
+    if (!finished.succeeded()) folder.fail_with(finished.output);
+    return read_file(library);
+  });
+}
+
+std::string compile_cpu_routines(const std::string& source) {
+  Strings arguments = system_compiler();
+  const std::string version = compiler_version(arguments);
+  append(arguments, shared_library_flags());
+  // Without fused multiply-adds, fills are bit for bit those of every other device.
+  append(arguments, {"-O2", "-std=c++17", "-ffp-contract=off", "-fno-math-errno"});
+  return cached(digest({digest(arguments), version, processor_identity(), source}), [&] {
+    const TempFolder folder;
+    const Path library = folder.path() / "routines.so";
+    append(arguments, {folder.write("routines.cpp", source), "-o", library});
+    const Finished finished = run_program({arguments});
+    if (!finished.succeeded()) {
+      fail({}, "the system compiler cannot build kgauge's own checks; set CXX to g++ 11, clang 12 or newer:\n{}", finished.output);
+    }
+    return read_file(library);
+  });
+}
+
+}  // namespace kgauge

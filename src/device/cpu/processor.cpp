@@ -1,0 +1,86 @@
+#include "device/cpu/processor.h"
+
+#include <sched.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/parallel.h"
+
+namespace kgauge {
+namespace {
+
+// Where the system does not say. Too large a guess costs only memory; too small a one would time a warm cache.
+constexpr int64_t kAssumedCacheBytes = int64_t{64} << 20;
+
+std::string cpuinfo_field(const Strings& names) {
+  for (const std::string& line : split(try_read_file("/proc/cpuinfo").value_or(""), '\n')) {
+    const size_t colon = line.find(':');
+    if (colon != std::string::npos && contains(names, trim(line.substr(0, colon)))) return std::string(trim(line.substr(colon + 1)));
+  }
+  return "";
+}
+
+int64_t number_in(const Path& path) { return std::atoll(try_read_file(path).value_or("").c_str()); }
+
+// The sum over the distinct caches of our cores. The second level counts too: on many processors the third holds
+// only what the second has let go.
+int64_t total_cache_bytes() {
+  cpu_set_t allowed;
+  if (::sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return kAssumedCacheBytes;
+  std::map<std::pair<int64_t, std::string>, int64_t> caches;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    for (int index = 0; CPU_ISSET(cpu, &allowed); ++index) {
+      const Path folder = fmt::format("/sys/devices/system/cpu/cpu{}/cache/index{}", cpu, index);
+      const int64_t level = number_in(folder / "level");
+      if (level == 0) break;
+      if (level > 1) caches[{level, try_read_file(folder / "shared_cpu_list").value_or("")}] = number_in(folder / "size") * 1024;
+    }
+  }
+  int64_t total = 0;
+  for (const auto& cache : caches) total += cache.second;
+#ifdef _SC_LEVEL3_CACHE_SIZE
+  if (total == 0) total = ::sysconf(_SC_LEVEL3_CACHE_SIZE);
+#endif
+  return total > 0 ? total : kAssumedCacheBytes;
+}
+
+int64_t total_memory_bytes() {
+  int64_t bytes = int64_t{::sysconf(_SC_PHYS_PAGES)} * ::sysconf(_SC_PAGESIZE);
+  for (const char* limit : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (const int64_t allowed = number_in(limit); allowed > 0) bytes = std::min(bytes, allowed);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+const DeviceInfo& processor_info() {
+  static const DeviceInfo info = [] {
+    utsname system{};
+    ::uname(&system);
+    const std::string model = cpuinfo_field({"model name"});
+    return DeviceInfo{.id = "cpu",
+                      .name = model.empty() ? system.machine : model,
+                      .units = usable_cores(),
+                      .memory_bytes = total_memory_bytes(),
+                      .largest_buffer_bytes = total_memory_bytes(),
+                      .cache_bytes = total_cache_bytes()};
+  }();
+  return info;
+}
+
+const std::string& processor_identity() {
+  static const std::string identity = processor_info().name + cpuinfo_field({"CPU part"}) + cpuinfo_field({"flags", "Features"});
+  return identity;
+}
+
+Clocks processor_clocks() {
+  const int64_t khz = number_in(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_cur_freq", ::sched_getcpu()));
+  return {.core_mhz = khz > 0 ? static_cast<int>(khz / 1000) : std::atoi(cpuinfo_field({"cpu MHz"}).c_str())};
+}
+
+}  // namespace kgauge

@@ -1,0 +1,186 @@
+#include "device/cuda/backend.h"
+
+#include <array>
+#include <future>
+
+#include "base/embedded.h"
+#include "device/cuda/module.h"
+#include "device/cuda/clocks.h"
+#include "device/cuda/timers.h"
+#include "device/cuda/toolkit.h"
+
+namespace kgauge {
+namespace {
+
+constexpr int kRoutineThreads = 256;  // as in KG_ROUTINE and the product kernel
+
+class CudaBuffer : public Buffer {
+ public:
+  explicit CudaBuffer(int64_t size_bytes) {
+    CUdeviceptr address = 0;
+    check_cuda(cuda().cuMemAlloc(&address, size_bytes), "allocate memory");
+    memory_ = {address, cuda().cuMemFree};
+  }
+  [[nodiscard]] uintptr_t address() const override { return memory_.get(); }
+
+ private:
+  Handle<CUdeviceptr> memory_;
+};
+
+CUdevice cuda_device_at(int index) {
+  CUdevice device = 0;
+  check_cuda(cuda().cuDeviceGet(&device, index), "find the device");
+  return device;
+}
+
+DeviceInfo describe_cuda_device(int index) {
+  const CUdevice device = cuda_device_at(index);
+  std::array<char, 256> name{};
+  size_t memory_bytes = 0;
+  int version = 0;
+  check_cuda(cuda().cuDeviceGetName(name.data(), name.size() - 1, device), "name the device");
+  check_cuda(cuda().cuDeviceTotalMem(&memory_bytes, device), "size the device");
+  check_cuda(cuda().cuDriverGetVersion(&version), "name the driver");
+  return {.id = fmt::format("cuda:{}", index),
+          .name = name.data(),
+          .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+          .is_gpu = true,
+          .units = device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          .threads_per_unit = device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+          .memory_bytes = static_cast<int64_t>(memory_bytes),
+          .largest_buffer_bytes = static_cast<int64_t>(memory_bytes),
+          .cache_bytes = device_attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+          .alignment_bytes = 512};
+}
+
+class CudaDevice : public Workbench {
+ public:
+  // The context takes a third of a second, so it starts in the background while the first kernels compile.
+  CudaDevice(int index, const DeviceOptions& options) : device_(cuda_device_at(index)), info_(describe_cuda_device(index)) {
+    target_ = {.capability = device_attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+                             device_attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+               .line_info = options.sanitize};
+    starting_ = std::async(std::launch::async, [device = device_] {
+      start_cupti();
+      CUcontext context = nullptr;
+      check_cuda(cuda().cuDevicePrimaryCtxRetain(&context, device), "create a context");
+      return context;
+    });
+    support_ = std::async(std::launch::async, compile_cuda_routines, embedded_source("device/cuda/kernels/support.cu"), target_);
+    std::array<char, 64> bus{};
+    cuda().cuDeviceGetPCIBusId(bus.data(), bus.size() - 1, device_);
+    clock_reader_ = std::async(std::launch::async, open_clock_reader, std::string(bus.data()));
+  }
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+
+  std::unique_ptr<Buffer> allocate(int64_t size_bytes) override {
+    context();
+    return std::make_unique<CudaBuffer>(size_bytes);
+  }
+  void write(const Span& to, const void* from) override {
+    check_cuda(cuda().cuMemcpyHtoDAsync(to.address(), from, to.size_bytes, context().stream()), "copy to the device");
+    check_cuda(cuda().cuStreamSynchronize(context().stream()), "copy to the device");
+  }
+  void read(const Span& from, void* to) override { context().read(from.address(), to, from.size_bytes); }
+  void copy(const Span& from, const Span& to) override {
+    check_cuda(cuda().cuMemcpyDtoDAsync(to.address(), from.address(), to.size_bytes, context().stream()), "copy");
+  }
+  void set(const Span& to, uint8_t byte) override {
+    check_cuda(cuda().cuMemsetD8Async(to.address(), byte, to.size_bytes, context().stream()), "fill memory");
+  }
+  void finish() override {
+    context();
+    CudaContext::synchronize();
+  }
+
+  void evict_cache() override {
+    constexpr int64_t kBytesPerThread = 16;
+    const long long half = ceil_div(info_.cache_bytes, kBytesPerThread);
+    if (eviction_.buffer == nullptr) eviction_ = Block(*this, 2 * half * kBytesPerThread);
+    const void* data = eviction_.pointer();
+    context().launch(context().support().function("evict"), ceil_div(half, kRoutineThreads), kRoutineThreads, {&data, &half});
+  }
+
+  [[nodiscard]] std::string compile(const Code& code) const override { return compile_for_cuda(code, target_).image; }
+  std::unique_ptr<Module> load(const Code& code) override {
+    const CudaBinary binary = compile_for_cuda(code, target_);
+    return load_cuda_module(context(), code, binary);
+  }
+
+  std::unique_ptr<Timer> timer() override {
+    return start_cupti().empty() ? make_cupti_timer(context()) : make_event_timer(context(), start_cupti());
+  }
+  Clocks clocks() override { return clock_reader_.get()(); }
+
+  [[nodiscard]] std::string compile_routines(const std::string& source) const override { return compile_cuda_routines(source, target_); }
+
+  Routines load_routines(const std::string& source) override {
+    context();
+    if (!routines_.contains(source)) routines_.emplace(source, CudaImage(compile_routines(source)));
+    return [this, &image = routines_.at(source)](const std::string& name, const void* params, int64_t count) {
+      if (count == 0) return;
+      context().launch(image.function(name), ceil_div(std::min(count, lanes()), kRoutineThreads), kRoutineThreads, {params, &count});
+    };
+  }
+
+  void multiply(const MatrixProduct& p) override {
+    constexpr int64_t kTile = 128;
+    const std::array<int, 4> numbers{static_cast<int>(p.m), static_cast<int>(p.n), static_cast<int>(p.k), p.accumulate ? 1 : 0};
+    context().launch(context().support().function("multiply"), p.batch * ceil_div(p.m, kTile) * ceil_div(p.n, kTile), kRoutineThreads,
+                     {&p.a, &p.b, &p.c, &numbers[0], &numbers[1], &numbers[2], &numbers[3]});
+  }
+
+  [[nodiscard]] int64_t lanes() const override { return info_.units * info_.threads_per_unit; }
+
+ private:
+  CudaContext& context() {
+    if (!context_) {
+      check_cuda(cuda().cuCtxSetCurrent(starting_.get()), "use the context");
+      context_.emplace(device_, starting_.get(), support_.get());
+    }
+    return *context_;
+  }
+
+  CUdevice device_;
+  DeviceInfo info_;
+  CudaTarget target_;
+  std::shared_future<CUcontext> starting_;
+  std::shared_future<std::string> support_;
+  std::shared_future<std::function<Clocks()>> clock_reader_;
+  std::optional<CudaContext> context_;
+  Block eviction_;
+  std::map<std::string, CudaImage> routines_;
+};
+
+std::vector<DeviceInfo> cuda_devices() {
+  int count = 0;
+  check_cuda(cuda().cuDeviceGetCount(&count), "count the devices");
+  if (count == 0) fail({}, "the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+  std::vector<DeviceInfo> all;
+  all.reserve(count);
+  for (int index = 0; index < count; ++index) all.push_back(describe_cuda_device(index));
+  return all;
+}
+
+Command compute_sanitizer() {
+  std::optional<Path> program = find_program(toolkit_root() / "bin/compute-sanitizer");
+  if (!program) program = find_program("compute-sanitizer");
+  if (!program) fail({}, "compute-sanitizer is not installed; install it with the CUDA toolkit");
+  // Padding keeps one buffer's overrun from landing in the next. Failed API calls are kgauge's own probing.
+  return {.arguments = {*program, "--padding=1024", "--report-api-errors=no", "--print-limit=5", "--show-backtrace=device"},
+          .variables = {"KGAUGE_CUDA_TIMER=events"}};
+}
+
+}  // namespace
+
+Backend cuda_backend() {
+  Backend backend = cuda_backend_outline();
+  backend.type_name = cuda_type_name;
+  backend.devices = cuda_devices;
+  backend.open = [](int index, const DeviceOptions& options) -> std::unique_ptr<Device> { return std::make_unique<CudaDevice>(index, options); };
+  backend.sanitizer = compute_sanitizer;
+  return backend;
+}
+
+}  // namespace kgauge

@@ -1,0 +1,26 @@
+// The CUDA backend's entry in the list of backends.
+#pragma once
+
+#include "device/backend.h"
+
+namespace kgauge {
+
+// What a spec may ask of CUDA. A build without the toolkit has this much, so that CUDA cases load and are skipped.
+inline Backend cuda_backend_outline() {
+  return {.name = "cuda",
+          .extensions = {".cu", ".cuh", ".ptx", ".cubin"},
+          .has_host_functions = true,
+          .has_constants = true,
+          .type_name = dtype_name,
+          .devices = []() -> std::vector<DeviceInfo> {
+            fail({}, "this kgauge was built without CUDA; install the CUDA toolkit (12.4 or newer), delete build/ and run make");
+          }};
+}
+
+#ifdef KGAUGE_CUDA_ROOT
+Backend cuda_backend();
+#else
+inline Backend cuda_backend() { return cuda_backend_outline(); }
+#endif
+
+}  // namespace kgauge

@@ -1,0 +1,199 @@
+#include "device/cuda/compiler.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/cache.h"
+#include "base/embedded.h"
+#include "base/process.h"
+#include "device/cuda/nvrtc.h"
+#include "device/cuda/toolkit.h"
+#include "device/host_code.h"
+
+namespace kgauge {
+namespace {
+
+// From Hopper on, the "a" targets hold the instructions that kernel authors come for, such as wgmma.
+std::string architecture(const CudaTarget& target) { return fmt::format("{}{}", target.capability, target.capability >= 90 ? "a" : ""); }
+
+bool has_flag(const Code& code, std::initializer_list<std::string_view> prefixes) {
+  for (const std::string& flag : code.flags) {
+    if (std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view p) { return flag.starts_with(p); })) return true;
+  }
+  return false;
+}
+
+// The user's flags, after the defaults that they do not replace.
+Strings cuda_flags(const Code& code, const CudaTarget& target, const std::string& architecture_flag) {
+  Strings flags;
+  if (!has_flag(code, {"-arch", "--gpu-architecture", "-gencode", "--generate-code"})) flags.push_back(architecture_flag);
+  if (!has_flag(code, {"-std", "--std"})) flags.emplace_back("-std=c++20");
+  if (target.line_info) flags.emplace_back("-lineinfo");
+  append(flags, code.flags);
+  return flags;
+}
+
+// These headers take longer to compile than most kernels, so each is included only if a {T} needs it.
+std::string narrow_type_headers(const Code& code, std::string generated) {
+  generated += code.prelude + join(code.flags, " ");
+  for (const auto& define : code.defines) generated += define.second;
+  std::string headers;
+  if (has_text(generated, "__half")) headers += "#include <cuda_fp16.h>\n";
+  if (has_text(generated, "__nv_bfloat16")) headers += "#include <cuda_bf16.h>\n";
+  if (has_text(generated, "__nv_fp8")) headers += "#include <cuda_fp8.h>\n";
+  return headers;
+}
+
+Strings entries_of(const Code& code) {
+  Strings entries;
+  for (const Launch& launch : code.launches) entries.push_back(launch.entry);
+  return entries;
+}
+
+// `with_addresses` instantiates each kernel and leaves its symbol in the PTX, which is how nvcc is made to tell it.
+std::string kernel_unit(const Source& source, const Code& code, bool with_addresses) {
+  std::string unit = source.unit(narrow_type_headers(code, join(entries_of(code), " ")) + embedded_source("device/cuda/kernels/signature.h"));
+  for (size_t i = 0; i < code.launches.size(); ++i) {
+    const Launch& launch = code.launches[i];
+    unit += line_directive(launch.entry_where);
+    unit += fmt::format("extern \"C\" {{ __device__ kgauge::signature::Of<decltype(&{})> kgauge_signature{}; ", launch.entry, i);
+    if (with_addresses) unit += fmt::format("__device__ const void* kgauge_entry{} = (const void*)&{}; ", i, launch.entry);
+    unit += "}\n";
+  }
+  return unit;
+}
+
+std::string symbol_in_ptx(const std::string& ptx, size_t launch, const Code& code) {
+  const std::string marker = fmt::format("kgauge_entry{} = ", launch);
+  const size_t at = ptx.find(marker);
+  if (at == std::string::npos) fail(code.launches[launch].entry_where, "nvcc gave no kernel for '{}'; name a __global__ function", code.launches[launch].entry);
+  return ptx.substr(at + marker.size(), ptx.find(';', at) - at - marker.size());
+}
+
+Strings nvcc_command(const Code& code, const CudaTarget& target, const Path& nvcc) {
+  Strings arguments{nvcc, "--expt-relaxed-constexpr", "--extended-lambda"};
+  append(arguments, cuda_flags(code, target, fmt::format("-gencode=arch=compute_{0},code=sm_{0}", architecture(target))));
+  return arguments;
+}
+
+std::string run_nvcc(Strings arguments, const Code& code, const BuildFolder& folder, const std::string& unit, const Strings& last) {
+  const Path product = folder.path() / "product";
+  append(arguments, folder.include_flags());
+  append(arguments, {folder.write("unit.cu", unit), "-o", product});
+  append(arguments, last);
+  const Finished finished = run_program({arguments, code.folder});
+  if (!finished.succeeded()) folder.fail_with(finished.output);
+  return read_file(product);
+}
+
+// The builder, a cubin and the symbols; or nothing, if the file is one for nvcc.
+Strings try_nvrtc(const Source& source, const Code& code, const CudaTarget& target) {
+  Strings options = cuda_flags(code, target, "-arch=sm_" + architecture(target));
+  // Device code is always optimised, and NVRTC refuses to be told so.
+  std::erase_if(options, [](const std::string& flag) { return flag.starts_with("-O") || has_text(flag, "-expt-"); });
+  const Strings key{nvrtc_identity(), digest(options), digest(entries_of(code)), embedded_source("device/cuda/kernels/signature.h")};
+  return unpack_strings(source.cached_build(key, [&] {
+    options.push_back("-I" + Path(code.source).parent_path().string());
+    for (const Strings& folders : {code.include, toolkit_include_folders()}) {
+      for (const std::string& folder : folders) options.push_back("-I" + folder);
+    }
+    const NvrtcResult result = compile_with_nvrtc(kernel_unit(source, code, false), options, entries_of(code));
+    if (!result.succeeded && !find_nvcc()) BuildFolder(code).fail_with(result.log + "\nIf the file needs host headers, install nvcc.");
+    Strings parts;
+    if (result.succeeded) parts = {"nvrtc", result.cubin};
+    append(parts, result.symbols);
+    return pack_strings(result.succeeded ? parts : Strings{});
+  }));
+}
+
+Path required_nvcc(const Code& code) {
+  const std::optional<Path> nvcc = find_nvcc();
+  if (!nvcc) fail(code.where, "this file needs nvcc, which is not installed; put it on PATH, or set CUDA_HOME");
+  return *nvcc;
+}
+
+Strings kernels_by_nvcc(const Source& source, const Code& code, const CudaTarget& target) {
+  const Strings command = nvcc_command(code, target, required_nvcc(code));
+  const Strings key{"cubin", compiler_version({command[0]}), digest(command), digest(entries_of(code)), embedded_source("device/cuda/kernels/signature.h")};
+  return unpack_strings(source.cached_build(key, [&] {
+    const BuildFolder folder(code);
+    Strings parts{"nvcc", run_nvcc(command, code, folder, kernel_unit(source, code, true), {"-cubin", "-keep", "-keep-dir", folder.path()})};
+    const std::string ptx = read_file(folder.path() / "unit.ptx");
+    for (size_t i = 0; i < code.launches.size(); ++i) parts.push_back(symbol_in_ptx(ptx, i, code));
+    return pack_strings(parts);
+  }));
+}
+
+std::string constant_finders(const Source& source, const Code& code) {
+  std::string text;
+  for (const std::string& name : code.constants) {
+    if (!has_text(source.text(), name) && !has_text(code.prelude, name)) continue;
+    text += fmt::format(
+        "extern \"C\" __attribute__((visibility(\"default\"))) void kgauge_constant_{0}(void** kgauge_at, size_t* kgauge_size) {{ "
+        "cudaGetSymbolAddress(kgauge_at, {0}); *kgauge_size = sizeof({0}); }}\n", name);
+  }
+  return text;
+}
+
+std::string launchers_by_nvcc(const Source& source, const Code& code, const CudaTarget& target) {
+  const CallerStyle style{.type_name = cuda_type_name, .stream_type = "cudaStream_t", .failure = "kgauge::last_cuda_error()"};
+  const std::string callers = generate_callers(code, style, false) + constant_finders(source, code);
+  const std::string header = narrow_type_headers(code, callers) + embedded_source("device/cuda/kernels/launcher.cuh");
+  const auto rpath = [](const std::string& folder) { return Strings{"-Xlinker", "-rpath=" + folder}; };
+  Strings command = nvcc_command(code, target, required_nvcc(code));
+  // The shared runtime starts once for all cases, where a static one would start again for each.
+  append(command, {"-shared", "-cudart=shared", "-Xcompiler", "-O2,-fPIC,-fvisibility=hidden"});
+  if (source.uses_openmp()) append(command, {"-Xcompiler", "-fopenmp"});
+  Strings link = link_arguments(code, rpath);
+  for (const std::string& folder : toolkit_library_folders()) append(link, rpath(folder));
+  const Strings key{compiler_version({command[0]}), digest(command), digest(link), linked_archives_digest(code), header, callers};
+  return source.cached_build(key, [&] {
+    const std::string unit = source.unit(header) + generate_callers(code, style) + constant_finders(source, code);
+    return run_nvcc(command, code, BuildFolder(code), unit, link);
+  });
+}
+
+}  // namespace
+
+std::string cuda_type_name(DType type) {
+  switch (type) {
+    case DType::F64: return "double";
+    case DType::F32: return "float";
+    case DType::F16: return "__half";
+    case DType::BF16: return "__nv_bfloat16";
+    case DType::F8E4M3: return "__nv_fp8_e4m3";
+    case DType::F8E5M2: return "__nv_fp8_e5m2";
+    case DType::I8: return "signed char";
+    case DType::I16: return "short";
+    case DType::I32: return "int";
+    case DType::U32: return "unsigned";
+    case DType::I64: return "long";
+    case DType::Bool: return "bool";
+    default: return "unsigned char";
+  }
+}
+
+CudaBinary compile_for_cuda(const Code& code, const CudaTarget& target) {
+  const std::string extension = lower_case(Path(code.source).extension().string());
+  if (extension == ".ptx" || extension == ".cubin") {
+    if (code.on_host()) fail(code.where, "a {} file holds no host function; give the kernel a `grid` and a `block`", extension);
+    return {"given", std::string(without_bom(read_file(code.source))), entries_of(code)};
+  }
+  const Source source(code);
+  if (code.on_host()) return {"nvcc", launchers_by_nvcc(source, code, target)};
+  Strings parts = try_nvrtc(source, code, target);
+  if (parts.empty()) parts = kernels_by_nvcc(source, code, target);
+  return {parts.at(0), parts.at(1), Strings(parts.begin() + 2, parts.end())};
+}
+
+std::string compile_cuda_routines(const std::string& source, const CudaTarget& target) {
+  // Without fused multiply-adds, fills are bit for bit those of every other device.
+  const Strings options{fmt::format("-arch=sm_{}", target.capability), "-std=c++17", "-fmad=false"};
+  return cached(digest({nvrtc_identity(), digest(options), source}), [&] {
+    const NvrtcResult result = compile_with_nvrtc(source, options, {});
+    if (!result.succeeded) fail({}, "NVRTC cannot build kgauge's own checks; install a CUDA toolkit that knows this GPU:\n{}", result.log);
+    return result.cubin;
+  });
+}
+
+}  // namespace kgauge

@@ -1,0 +1,65 @@
+#include "device/cuda/context.h"
+
+#include <array>
+
+#include "base/error.h"
+
+namespace kgauge {
+
+CudaImage::CudaImage(const std::string& image) {
+  std::array<char, 4096> log{};
+  std::array<CUjit_option, 2> options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  CUmodule module = nullptr;
+  const CUresult result = cuda().cuModuleLoadDataEx(&module, image.c_str(), options.size(), options.data(), values.data());
+  if (result != CUDA_SUCCESS) {
+    CudaContext::synchronize();
+    fail({}, "the driver refuses the code: {}; build it for this GPU, with a toolkit no newer than the driver\n{}",
+         describe_cuda_result(result), log.data());
+  }
+  module_ = {module, cuda().cuModuleUnload};
+}
+
+CUfunction CudaImage::function(const std::string& name) {
+  CUfunction& function = functions_[name];
+  if (function == nullptr) check_cuda(cuda().cuModuleGetFunction(&function, get(), name.c_str()), "find a kernel");
+  return function;
+}
+
+CudaContext::CudaContext(CUdevice device, CUcontext context, const std::string& support)
+    : device_(device), context_(context), support_(support) {
+  // A blocking stream keeps order with the default stream, which most launchers use.
+  CUstream stream = nullptr;
+  check_cuda(cuda().cuStreamCreate(&stream, CU_STREAM_DEFAULT), "create a stream");
+  stream_ = {stream, cuda().cuStreamDestroy};
+}
+
+void CudaContext::read(CUdeviceptr from, void* to, size_t size_bytes) const {
+  check_cuda(cuda().cuMemcpyDtoHAsync(to, from, size_bytes, stream()), "copy to the host");
+  check_cuda(cuda().cuStreamSynchronize(stream()), "copy to the host");
+}
+
+void CudaContext::launch(CUfunction function, int64_t blocks, int threads, std::initializer_list<const void*> arguments) const {
+  check_cuda(cuda().cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream(), const_cast<void**>(arguments.begin()), nullptr),
+             "launch one of kgauge's kernels");
+}
+
+void CudaContext::hold_stream() {
+  // Time enough to enqueue a few hundred library calls.
+  constexpr unsigned long long kLimitNs = 5'000'000;
+  if (!released_) {
+    void* flag = nullptr;
+    check_cuda(cuda().cuMemAllocHost(&flag, sizeof(unsigned)), "allocate host memory");
+    released_ = {flag, cuda().cuMemFreeHost};
+    release_stream();
+  }
+  ++ticket_;
+  const void* flag = released_.get();
+  launch(support_.function("hold"), 1, 1, {&flag, &ticket_, &kLimitNs});
+}
+
+void CudaContext::release_stream() {
+  if (released_) *static_cast<volatile unsigned*>(released_.get()) = ticket_;
+}
+
+}  // namespace kgauge

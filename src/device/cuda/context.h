@@ -1,0 +1,51 @@
+// An open CUDA device: the context, the one stream that kgauge uses, and its own kernels.
+#pragma once
+
+#include <map>
+
+#include "base/handle.h"
+#include "device/cuda/driver.h"
+
+namespace kgauge {
+
+// A module in the current context.
+class CudaImage {
+ public:
+  explicit CudaImage(const std::string& image);
+  [[nodiscard]] CUmodule get() const { return module_.get(); }
+  CUfunction function(const std::string& name);
+
+ private:
+  Handle<CUmodule> module_;
+  std::map<std::string, CUfunction> functions_;
+};
+
+class CudaContext {
+ public:
+  // `context` must be current, and `support` is the cubin of kernels/support.cu.
+  CudaContext(CUdevice device, CUcontext context, const std::string& support);
+
+  [[nodiscard]] CUdevice device() const { return device_; }
+  [[nodiscard]] CUcontext get() const { return context_; }
+  [[nodiscard]] CUstream stream() const { return stream_.get(); }
+  CudaImage& support() { return support_; }
+
+  // Waits for every stream, the user's included.
+  static void synchronize() { check_cuda(cuda().cuCtxSynchronize(), "wait for the GPU"); }
+  void read(CUdeviceptr from, void* to, size_t size_bytes) const;
+  void launch(CUfunction function, int64_t blocks, int threads, std::initializer_list<const void*> arguments) const;
+
+  // Launches that are enqueued between these two run back to back, with no wait for the host.
+  void hold_stream();
+  void release_stream();
+
+ private:
+  CUdevice device_;
+  CUcontext context_;
+  Handle<CUstream> stream_;
+  CudaImage support_;
+  Handle<void*> released_;  // the last ticket that may pass, in host memory that the GPU can see
+  unsigned ticket_ = 0;
+};
+
+}  // namespace kgauge

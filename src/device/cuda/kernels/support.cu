@@ -1,0 +1,73 @@
+// The kernels that the CUDA backend itself needs.
+
+// Keeps the stream waiting until the host has enqueued a run of launches, so that they then follow one another with
+// no gap. It gives up in the end, because a launcher that synchronises would otherwise wait for ever.
+extern "C" __global__ void hold(const volatile unsigned* released, unsigned ticket, unsigned long long limit_ns) {
+  unsigned long long start_ns, now_ns;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start_ns));
+  do {
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now_ns));
+  } while (*released < ticket && now_ns - start_ns < limit_ns);
+}
+
+// Streams a buffer through the cache. Half of the lines are left dirty, as a stream of kernels leaves them: with
+// all dirty the next kernel reads slow, and with all clean it reads fast.
+extern "C" __global__ void evict(uint4* data, long long half) {
+  const long long i = blockIdx.x * static_cast<long long>(blockDim.x) + threadIdx.x;
+  if (i < half) data[half + i] = data[i];
+}
+
+constexpr int kTile = 128, kDepth = 8, kSide = 16, kEach = kTile / kSide;
+
+// An fp64 matrix product in which each of 16 by 16 threads keeps 8 by 8 results.
+extern "C" __global__ void __launch_bounds__(kSide* kSide)
+    multiply(const double* a, const double* b, double* c, int m, int n, int k, int accumulate) {
+  __shared__ double a_tile[kDepth][kTile + 2], b_tile[kDepth][kTile];
+  const int across = (n + kTile - 1) / kTile, down = (m + kTile - 1) / kTile;
+  const long long problem = blockIdx.x / (across * down);
+  const int top = blockIdx.x / across % down * kTile, left = blockIdx.x % across * kTile;
+  const int x = threadIdx.x % kSide, y = threadIdx.x / kSide;
+  a += problem * m * k;
+  b += problem * k * n;
+  c += problem * m * n;
+
+  // The next tiles are fetched into registers while the present ones are used.
+  constexpr int kFetches = kTile * kDepth / (kSide * kSide);
+  double a_next[kFetches], b_next[kFetches];
+  const auto fetch = [&](int first) {
+    for (int f = 0; f < kFetches; ++f) {
+      const int t = f * kSide * kSide + threadIdx.x;
+      const int row = top + t / kDepth, a_k = first + t % kDepth, b_k = first + t / kTile, column = left + t % kTile;
+      a_next[f] = row < m && a_k < k ? a[static_cast<long long>(row) * k + a_k] : 0;
+      b_next[f] = b_k < k && column < n ? b[static_cast<long long>(b_k) * n + column] : 0;
+    }
+  };
+
+  double sums[kEach][kEach] = {};
+  fetch(0);
+  for (int first = 0; first < k; first += kDepth) {
+    for (int f = 0; f < kFetches; ++f) {
+      const int t = f * kSide * kSide + threadIdx.x;
+      a_tile[t % kDepth][t / kDepth] = a_next[f];
+      b_tile[t / kTile][t % kTile] = b_next[f];
+    }
+    __syncthreads();
+    fetch(first + kDepth);
+#pragma unroll 1
+    for (int d = 0; d < kDepth; ++d) {
+      for (int i = 0; i < kEach; ++i) {
+        for (int j = 0; j < kEach; ++j) sums[i][j] = fma(a_tile[d][y + i * kSide], b_tile[d][x + j * kSide], sums[i][j]);
+      }
+    }
+    __syncthreads();
+  }
+#pragma unroll
+  for (int i = 0; i < kEach; ++i) {
+#pragma unroll
+    for (int j = 0; j < kEach; ++j) {
+      const int row = top + y + i * kSide, column = left + x + j * kSide;
+      double* result = c + static_cast<long long>(row) * n + column;
+      if (row < m && column < n) *result = accumulate != 0 ? *result + sums[i][j] : sums[i][j];
+    }
+  }
+}

@@ -1,0 +1,48 @@
+// The interface that every backend implements. Operations run in the order in which they are called.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "device/code.h"
+#include "device/facts.h"
+#include "device/memory.h"
+#include "device/timer.h"
+
+namespace kgauge {
+
+// Enqueues one launch.
+using Call = std::function<void()>;
+
+class Module {
+ public:
+  virtual ~Module() = default;
+  // Checks the launch against the kernel's parameters. The call is valid while the module and the tensors live.
+  virtual Call bind(size_t launch, const std::vector<Span>& tensors) = 0;
+  // Copies to the start of a symbol. Returns false if the module has none of that name.
+  virtual bool set_constant(const std::string& /*name*/, const Span& /*value*/) { return false; }
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+  [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+
+  virtual std::unique_ptr<Buffer> allocate(int64_t size_bytes) = 0;
+  virtual void write(const Span& to, const void* from) = 0;
+  virtual void read(const Span& from, void* to) = 0;
+  virtual void copy(const Span& from, const Span& to) = 0;
+  virtual void set(const Span& to, uint8_t byte) = 0;
+  // Pushes everything out of the last-level cache.
+  virtual void evict_cache() = 0;
+  virtual void finish() = 0;
+
+  // Goes through the disk cache, and may be called from many threads.
+  [[nodiscard]] virtual std::string compile(const Code& code) const = 0;
+  virtual std::unique_ptr<Module> load(const Code& code) = 0;
+
+  virtual std::unique_ptr<Timer> timer() = 0;
+  virtual Clocks clocks() = 0;
+};
+
+}  // namespace kgauge

@@ -1,0 +1,140 @@
+#include "device/host_code.h"
+
+#include <map>
+#include <mutex>
+
+#include "base/cache.h"
+#include "base/process.h"
+#include "device/arguments.h"
+
+namespace kgauge {
+namespace {
+
+bool has_many_spellings(DType type) {
+  return type != DType::F64 && type != DType::F32 && type != DType::I32 && type != DType::U32 && type != DType::I16;
+}
+
+std::string argument_text(const Launch& launch, size_t index, const CallerStyle& style, bool loose) {
+  const Argument& argument = launch.arguments[index];
+  const std::string slot = fmt::format("kgauge_args[{}]", index);
+  const std::string type = style.type_name(argument.dtype);
+  switch (argument.kind) {
+    case Argument::Kind::Scalar: return fmt::format("*({}*){}", type, slot);
+    case Argument::Kind::Stream: return fmt::format("*({}*){}", style.stream_type, slot);
+    case Argument::Kind::Null: return style.plain_c ? "(void*)0" : "nullptr";
+    case Argument::Kind::Struct:
+      if (style.plain_c) fail(launch.arguments_where, "a struct cannot be passed to a C function; call it from a .cpp file");
+      return fmt::format("kgauge::LooseStruct<{}>{{{}}}", argument_size_bytes(argument), slot);
+    case Argument::Kind::Local: fail(launch.arguments_where, "a host function has no local memory; remove '{}'", argument.label);
+    case Argument::Kind::Tensor: break;
+  }
+  if (!loose || !has_many_spellings(argument.dtype)) return fmt::format("*({}**){}", type, slot);
+  if (style.plain_c) return "*(void**)" + slot;
+  return fmt::format("kgauge::LoosePointer<{}, {}>{{*(void**){}}}", type,
+                     kg::is_block(argument.dtype) ? 0 : block_bytes(argument.dtype), slot);
+}
+
+std::string argument_list(const Launch& launch, const CallerStyle& style, bool loose) {
+  Strings arguments;
+  for (size_t i = 0; i < launch.arguments.size(); ++i) arguments.push_back(argument_text(launch, i, style, loose));
+  return join(arguments, ", ");
+}
+
+// Exact types are tried first, so that overloads and deduced templates see them.
+std::string call_statement(const Launch& launch, const CallerStyle& style) {
+  const std::string exact = argument_list(launch, style, false);
+  const std::string loose = argument_list(launch, style, true);
+  if (style.plain_c || exact == loose) return fmt::format("{}({})", launch.entry, loose);
+  return fmt::format(
+      "kgauge::first_that_fits(0, [](auto... kgauge_a) -> decltype((void){0}(kgauge_a...)) {{ {0}(kgauge_a...); }}, "
+      "[&](auto kgauge_on) {{ kgauge_on([](auto... kgauge_a) {{ {0}(kgauge_a...); }}, {2}); }}, {1})",
+      launch.entry, exact, loose);
+}
+
+Strings library_folders(const Code& code) {
+  Strings folders;
+  for (const Strings& words : {code.flags, code.link}) {
+    for (const std::string& word : words) {
+      if (word.starts_with("-L") && word.size() > 2) folders.push_back((Path(code.folder) / word.substr(2)).lexically_normal());
+    }
+  }
+  return folders;
+}
+
+}  // namespace
+
+std::string generate_callers(const Code& code, const CallerStyle& style, bool with_lines) {
+  std::string text = "#pragma GCC diagnostic error \"-Wfloat-conversion\"\n";
+  if (style.plain_c) {
+    for (const char* warning : {"incompatible-pointer-types", "int-conversion", "implicit-function-declaration"}) {
+      text += fmt::format("#pragma GCC diagnostic error \"-W{}\"\n", warning);
+    }
+  }
+  for (size_t i = 0; i < code.launches.size(); ++i) {
+    const Launch& launch = code.launches[i];
+    text += with_lines ? line_directive(launch.arguments_where) : "";
+    text += fmt::format("{}__attribute__((visibility(\"default\"))) const char* kgauge_call{}(void** kgauge_args) {{ {}; return {}; }}\n",
+                        style.plain_c ? "" : "extern \"C\" ", i, call_statement(launch, style), style.failure);
+  }
+  return text;
+}
+
+Strings link_arguments(const Code& code, const std::function<Strings(const std::string&)>& rpath) {
+  Strings arguments;
+  Strings folders = library_folders(code);
+  for (const std::string& item : code.link) {
+    const Path path = (Path(code.folder) / item).lexically_normal();
+    if (item.starts_with('-')) {
+      arguments.push_back(item);
+    } else if (is_file(path) && path.has_extension()) {
+      arguments.push_back(path);
+      if (has_text(path.filename().string(), ".so")) folders.push_back(path.parent_path());
+    } else {
+      arguments.push_back("-l" + item);
+    }
+  }
+  for (const std::string& folder : folders) append(arguments, rpath(folder));
+  return arguments;
+}
+
+std::string linked_archives_digest(const Code& code) {
+  Strings contents;
+  for (const std::string& folder : library_folders(code)) {
+    for (const Strings& words : {code.flags, code.link}) {
+      for (const std::string& word : words) {
+        const std::string name = word.starts_with("-l") ? word.substr(2) : word;
+        contents.push_back(try_read_file(Path(folder) / ("lib" + name + ".a")).value_or(""));
+      }
+    }
+  }
+  return digest(contents);
+}
+
+std::string compiler_version(const Strings& compiler) {
+  static std::mutex mutex;
+  static std::map<Strings, std::string> versions;
+  const std::scoped_lock lock(mutex);
+  if (!versions.contains(compiler)) {
+    Strings arguments = compiler;
+    arguments.emplace_back("--version");
+    versions[compiler] = run_program({arguments}).output;
+  }
+  return versions[compiler];
+}
+
+HostModule::HostModule(Code code, const std::string& library_bytes, uintptr_t stream)
+    : code_(std::move(code)), library_(blame(code_.where, [&] { return SharedLibrary::load_fresh(library_bytes); })), stream_(stream) {}
+
+Call HostModule::bind(size_t launch, const std::vector<Span>& tensors) {
+  const auto function = library_.required<const char* (*)(void**)>(fmt::format("kgauge_call{}", launch).c_str());
+  const auto arguments = std::make_shared<PackedArguments>(code_.launches.at(launch), tensors, stream_);
+  return [this, launch, function, arguments, pointers = arguments->pointers()] {
+    if (const char* message = function(pointers)) on_failure(code_.launches[launch], message);
+  };
+}
+
+void HostModule::on_failure(const Launch& launch, const char* message) {
+  fail(launch.entry_where, "{} failed: {}; check its grid, block and shared memory", launch.entry, message);
+}
+
+}  // namespace kgauge

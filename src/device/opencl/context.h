@@ -1,0 +1,32 @@
+// An open OpenCL device: what its buffers, programs and timer share.
+#pragma once
+
+#include <vector>
+
+#include "base/handle.h"
+#include "device/device.h"
+#include "device/opencl/api.h"
+
+namespace kgauge {
+
+using ClHandle = Handle<cl::Object>;
+
+struct ClContext {
+  cl::Object device = nullptr;
+  std::string identity;  // the device and its driver, for cache keys
+  ClHandle context, queue;
+  // While a sample is being taken, each launch leaves its event here.
+  std::vector<ClHandle>* events = nullptr;
+};
+
+class ClBuffer : public Buffer {
+ public:
+  explicit ClBuffer(cl::Object memory) : memory_(memory, cl::api().clReleaseMemObject) {}
+  [[nodiscard]] uintptr_t address() const override { return 0; }
+  static cl::Object of(const Span& span) { return static_cast<ClBuffer*>(span.buffer)->memory_.get(); }
+
+ private:
+  ClHandle memory_;
+};
+
+}  // namespace kgauge

@@ -1,0 +1,21 @@
+#include "device/timer.h"
+
+#include <algorithm>
+
+namespace kgauge {
+
+void set_times(Sample& sample, std::vector<std::pair<uint64_t, uint64_t>> intervals_ns) {
+  if (intervals_ns.empty()) return;
+  std::sort(intervals_ns.begin(), intervals_ns.end());
+  uint64_t reached_ns = intervals_ns[0].first;
+  uint64_t busy_ns = 0;
+  for (const auto& [start_ns, end_ns] : intervals_ns) {
+    if (end_ns <= reached_ns) continue;
+    busy_ns += end_ns - std::max(start_ns, reached_ns);
+    reached_ns = end_ns;
+  }
+  sample.span_us = static_cast<double>(reached_ns - intervals_ns[0].first) / 1000;
+  sample.busy_us = static_cast<double>(busy_ns) / 1000;
+}
+
+}  // namespace kgauge

@@ -1,0 +1,36 @@
+// Generates the routines that evaluate a plan, in the portable dialect.
+#pragma once
+
+#include "formula/plan.h"
+#include "formula/precision.h"
+
+namespace kgauge {
+
+// Everything that may change without a new compile.
+struct Binding {
+  std::vector<uintptr_t> addresses;  // of each of the plan's tensors
+  Tile tile;
+  Precision precision;
+};
+
+// Shapes, addresses and axis values are not in the text but in `words`, which follow a kg::Job as the routines'
+// parameters. So one compile serves a whole sweep.
+struct StageCode {
+  std::string text;
+  std::vector<int64_t> words;
+};
+
+// A stage's routines are named by `routine_name`:
+//   "map"                      one item for each element
+//   "reduce", "merge"          one for each element and split, then one for each element
+//   "left", "right", "unpack"  one for each element of that matrix
+StageCode emit_stage(const Plan& plan, size_t stage, const Binding& binding);
+std::string routine_name(size_t stage, std::string_view part);
+
+// The complete source of all stages.
+std::string emit_source(const Plan& plan);
+
+// What kg::checked reported, as an error at the formula's line.
+[[noreturn]] void fail_on_subscript(const Plan& plan, uint64_t fault);
+
+}  // namespace kgauge

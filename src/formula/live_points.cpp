@@ -1,0 +1,128 @@
+#include "formula/live_points.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace kgauge {
+namespace {
+
+// Enough for a causal mask over a million positions, and about a second of work.
+constexpr int64_t kMostBoxes = int64_t{1} << 23;
+
+struct Interval {
+  double low, high;
+
+  [[nodiscard]] bool is_point() const { return low == high; }
+  [[nodiscard]] bool never_zero() const { return low > 0 || high < 0; }
+  [[nodiscard]] bool always_zero() const { return low == 0 && high == 0; }
+};
+
+constexpr Interval kAnything{-std::numeric_limits<double>::max(), std::numeric_limits<double>::max()};
+
+Interval truth(bool always, bool never) { return {always ? 1.0 : 0.0, never ? 0.0 : 1.0}; }
+
+// For an operation that is monotonic in each operand.
+template <typename Operation>
+Interval at_corners(Interval a, Interval b, Operation operation) {
+  const auto [low, high] = std::minmax({operation(a.low, b.low), operation(a.low, b.high), operation(a.high, b.low), operation(a.high, b.high)});
+  return std::isfinite(low) && std::isfinite(high) ? Interval{low, high} : kAnything;
+}
+
+Interval binary_interval(const std::string& op, Interval a, Interval b) {
+  if (op == "<=") return truth(a.high <= b.low, a.low > b.high);
+  if (op == "<") return truth(a.high < b.low, a.low >= b.high);
+  if (op == ">=") return binary_interval("<=", b, a);
+  if (op == ">") return binary_interval("<", b, a);
+  if (op == "+") return at_corners(a, b, std::plus<>());
+  if (op == "-") return at_corners(a, b, std::minus<>());
+  if (op == "*") return at_corners(a, b, std::multiplies<>());
+  if (op == "and") return truth(a.never_zero() && b.never_zero(), a.always_zero() || b.always_zero());
+  if (op == "or") return truth(a.never_zero() || b.never_zero(), a.always_zero() && b.always_zero());
+  if (op == "min") return {std::min(a.low, b.low), std::min(a.high, b.high)};
+  if (op == "max") return {std::max(a.low, b.low), std::max(a.high, b.high)};
+  if (op == "==" || op == "!=") {
+    const Interval gap = binary_interval("-", a, b);
+    return op == "==" ? truth(gap.always_zero(), gap.never_zero()) : truth(gap.never_zero(), gap.always_zero());
+  }
+  if (!b.never_zero()) return kAnything;
+  if (op == "/") return at_corners(a, b, std::divides<>());
+  const Interval quotient = at_corners(a, b, [](double x, double y) { return std::floor(x / y); });
+  if (op == "//") return quotient;
+  if (op != "%") return kAnything;
+  if (quotient.is_point()) return binary_interval("-", a, binary_interval("*", b, quotient));
+  return {std::min(b.low, 0.0), std::max(b.high, 0.0)};
+}
+
+class PointCounter {
+ public:
+  PointCounter(const Formula& formula, const std::vector<Guard>& guards) : guards_(guards) {
+    for (const FormulaIndex& index : formula.indices) box_.push_back({0, static_cast<double>(index.extent - 1)});
+    for (const Guard& guard : guards) {
+      for (const int id : free_indices(*guard.condition)) add_unique(guarded_, id);
+    }
+  }
+
+  [[nodiscard]] const std::vector<int>& guarded() const { return guarded_; }
+
+  // Halves the box until each part is all live or all dead.
+  double count() {
+    bool certain = true;
+    for (const Guard& guard : guards_) {
+      const Interval value = range_of(*guard.condition);
+      if (guard.holds ? value.always_zero() : value.never_zero()) return 0;
+      certain &= guard.holds ? value.never_zero() : value.always_zero();
+    }
+    double points = 1;
+    Interval* widest = nullptr;
+    for (const int id : guarded_) {
+      Interval& side = box_[id];
+      points *= side.high - side.low + 1;
+      if (widest == nullptr || side.high - side.low > widest->high - widest->low) widest = &side;
+    }
+    if (certain || points == 1 || ++boxes_ > kMostBoxes) return points;
+    const Interval whole = *widest;
+    const double middle = std::floor((whole.low + whole.high) / 2);
+    *widest = {whole.low, middle};
+    double live = count();
+    *widest = {middle + 1, whole.high};
+    live += count();
+    *widest = whole;
+    return live;
+  }
+
+ private:
+  [[nodiscard]] Interval range_of(const Node& node) const {
+    if (node.kind == Node::Kind::Index) return box_[node.id];
+    if (node.kind == Node::Kind::Constant) {
+      const double value = node.number == Number::Integer ? static_cast<double>(node.integer) : node.real;
+      return {value, value};
+    }
+    if (node.kind != Node::Kind::Call) return kAnything;
+    const Interval a = range_of(node.args[0]);
+    if (node.args.size() == 2) return binary_interval(node.name, a, range_of(node.args[1]));
+    if (node.name == "neg") return {-a.high, -a.low};
+    if (node.name == "not") return truth(a.always_zero(), a.never_zero());
+    if (node.name == "abs") return {std::max({a.low, -a.high, 0.0}), std::max(-a.low, a.high)};
+    if (node.name == "floor") return {std::floor(a.low), std::floor(a.high)};
+    if (node.name == "power" && node.integer == 2) return binary_interval("*", a, a);
+    if (node.name == "where" && (a.never_zero() || a.always_zero())) return range_of(node.args[a.never_zero() ? 1 : 2]);
+    return kAnything;
+  }
+
+  const std::vector<Guard>& guards_;
+  std::vector<Interval> box_;
+  std::vector<int> guarded_;
+  int64_t boxes_ = 0;
+};
+
+}  // namespace
+
+double live_points(const Formula& formula, const std::vector<int>& domain, const std::vector<Guard>& guards) {
+  PointCounter counter(formula, guards);
+  std::vector<int> others = domain;
+  std::erase_if(others, [&](int id) { return contains(counter.guarded(), id); });
+  return approximate_elements(formula.extents(others)) * counter.count();
+}
+
+}  // namespace kgauge

@@ -1,0 +1,79 @@
+#include "formula/operations.h"
+
+#include <algorithm>
+
+namespace kgauge {
+namespace {
+
+// Higher powers go through exp and log, as they do in kernels.
+constexpr int64_t kHighestMultipliedPower = 16;
+
+const Strings kRealFunctions{"exp", "log", "log2", "sqrt", "rsqrt", "tanh", "erf", "sigmoid", "sin", "cos"};
+const Strings kStepFunctions{"floor", "ceil", "round", "trunc"};
+const Strings kPredicates{"<", "<=", ">", ">=", "==", "!=", "and", "or", "not"};
+
+void check_arity(const std::string& name, size_t given, const Location& where) {
+  if (!is_identifier(name) || contains(kPredicates, name)) return;
+  Strings known{"abs", "min", "max", "where", "cdiv", "rounded"};
+  append(known, kRealFunctions);
+  append(known, kStepFunctions);
+  if (name == "sum" || ((name == "min" || name == "max") && given == 1)) {
+    fail(where, "a reduction names its indices; write {}[j](..)", name);
+  }
+  if (name == "pow") fail(where, "there is no pow(); write a ^ b");
+  if (name != "neg" && !contains(known, name)) fail(where, "unknown function '{}'; {}", name, suggest(name, known));
+  const size_t wanted = name == "where" ? 3 : name == "min" || name == "max" || name == "cdiv" ? 2 : 1;
+  if (given != wanted) fail(where, "{}() got {}; give it {}", name, count_of(static_cast<int64_t>(given), "argument"), wanted);
+}
+
+Number result_number(const std::string& name, const std::vector<Node>& args) {
+  Number widest = Number::Integer;
+  for (size_t i = name == "where" ? 1 : 0; i < args.size(); ++i) widest = std::max(widest, args[i].number);
+  if (name == "/" || name == "^" || contains(kRealFunctions, name)) return Number::Real;
+  if (contains(kPredicates, name) || contains(kStepFunctions, name)) return std::min(widest, Number::Whole);
+  return name == "where" ? std::max(widest, std::min(args[0].number, Number::Whole)) : widest;
+}
+
+}  // namespace
+
+Node integer_node(int64_t value) { return {.integer = value}; }
+
+Node make_call(const std::string& name, std::vector<Node> args, const Location& where) {
+  if ((name == "min" || name == "max") && args.size() > 2) {
+    Node result = args[0];
+    for (size_t i = 1; i < args.size(); ++i) result = make_call(name, {std::move(result), args[i]}, where);
+    return result;
+  }
+  check_arity(name, args.size(), where);
+  const Number number = result_number(name, args);
+  if (contains(kStepFunctions, name) && args[0].number != Number::Real) return args[0];
+  if (name == "cdiv") return make_call("neg", {make_call("//", {make_call("neg", {args[0]}, where), args[1]}, where)}, where);
+  if (name == "//" && number != Number::Integer) return make_call("floor", {make_call("/", args, where)}, where);
+
+  Node node{.kind = Node::Kind::Call, .number = number, .name = name};
+  if (name == "^" && args[1].kind == Node::Kind::Constant) {
+    const double exponent = args[1].number == Number::Integer ? static_cast<double>(args[1].integer) : args[1].real;
+    if (exponent >= 0 && exponent <= kHighestMultipliedPower && exponent == static_cast<double>(static_cast<int>(exponent))) {
+      node.name = "power";
+      node.integer = static_cast<int64_t>(exponent);
+      node.number = args[1].number == Number::Integer ? args[0].number : Number::Real;
+      args.pop_back();
+    }
+  }
+  if (name == "+" || name == "-" || name == "*") node.terms = std::max(args[0].terms, args[1].terms);
+  if (name == "/" || name == "neg") node.terms = args[0].terms;
+  node.args = std::move(args);
+  return node;
+}
+
+Node stored_as(DType type, Node value) {
+  if (kg::is_integer(type) && value.number != Number::Integer) {
+    return type == DType::Bool ? make_call("!=", {std::move(value), integer_node(0)}, {}) : make_call("trunc", {std::move(value)}, {});
+  }
+  const bool integer = kg::is_integer(type);
+  Node node{.kind = Node::Kind::Call, .number = integer ? Number::Integer : Number::Real, .name = integer ? "wrapped" : "rounded", .dtype = type};
+  node.args.push_back(std::move(value));
+  return node;
+}
+
+}  // namespace kgauge

@@ -1,0 +1,175 @@
+// Arithmetic on an fp64 value together with the error that a sound kernel can have in it. docs/bounds.md derives it.
+#pragma once
+
+#include "base/portable/elements.h"
+
+namespace kg {
+
+// `e` is a scale of error in which one rounding of v counts u|v|. The bound is kSafety times it.
+struct Bounded {
+  double v, e;
+};
+
+// Independent roundings add as a root of squares. Four times that scale is more than nine standard deviations.
+constexpr double kSafety = 4;
+
+// The arithmetic that a kernel is held to. All zeros means exact.
+struct Rounding {
+  double unit;        // u of elementwise operations
+  double tiny;        // what an underflow, or a flush to zero, may lose
+  double sum_unit;    // u of accumulators
+  double sum_factor;  // a sum of n terms grows by sum_factor * sqrt(n) * sum_unit
+  double correlated;  // 1 if terms may repeat, so that a sum's roundings all lean one way; otherwise 0
+};
+
+// NaN and infinities must be matched exactly, and an error that cannot be known allows anything.
+KG_FUNCTION Bounded settle(double v, double e) { return {v, !is_finite(v) ? 0 : is_nan(e) ? infinity() : e}; }
+// A result whose own operation is worth `roundings` roundings.
+KG_FUNCTION Bounded result(double v, double e, double roundings, const Rounding& r) {
+  return settle(v, e + (v == 0 ? 0 : roundings * r.unit * magnitude(v)) + r.tiny);
+}
+
+KG_FUNCTION Bounded exact(i64 v) { return {double(v), 0}; }
+KG_FUNCTION Bounded constant(double v, const Rounding& r) { return settle(v, double(float(v)) == v ? 0 : 2 * r.unit * magnitude(v)); }
+// `unit` is not zero where the kernel works in a type narrower than the input's.
+KG_FUNCTION Bounded input(double v, double unit, const Rounding& r) {
+  return settle(v, magnitude(v) < r.tiny ? magnitude(v) : unit * magnitude(v));
+}
+KG_FUNCTION Bounded rounded(Bounded a, double unit, double tiny) { return settle(a.v, a.e + unit * magnitude(a.v) + tiny); }
+
+KG_FUNCTION Bounded negate(Bounded a) { return {-a.v, a.e}; }
+KG_FUNCTION Bounded absolute(Bounded a) { return {magnitude(a.v), a.e}; }
+
+// The rounding is charged on both operands and not on the result, so that a kernel may distribute and regroup. A
+// kernel may also start a sum from the value that the formula adds to it: `terms` is the length of such a sum.
+KG_FUNCTION Bounded add(Bounded a, Bounded b, const Rounding& r, i64 a_terms = 0, i64 b_terms = 0) {
+  const double carried = root(double(a_terms)) * magnitude(b.v) + root(double(b_terms)) * magnitude(a.v);
+  return settle(a.v + b.v, a.e + b.e + r.unit * (magnitude(a.v) + magnitude(b.v)) + r.sum_unit * r.sum_factor * carried);
+}
+
+KG_FUNCTION Bounded multiply(Bounded a, Bounded b, const Rounding& r) {
+  return result(a.v * b.v, magnitude(a.v) * b.e + magnitude(b.v) * a.e + kSafety * a.e * b.e, 1, r);
+}
+
+KG_FUNCTION Bounded divide(Bounded a, Bounded b, const Rounding& r) {
+  const double v = a.v / b.v;
+  return result(v, (a.e + magnitude(v) * b.e) / larger(magnitude(b.v) - kSafety * b.e, 0.0), 2, r);
+}
+
+KG_FUNCTION Bounded power(Bounded a, int exponent, const Rounding& r) {
+  Bounded product = exponent == 0 ? exact(1) : a;
+  for (int i = 1; i < exponent; ++i) product = multiply(product, a, r);
+  return product;
+}
+
+// The roundings allowed to each function from here on are those of the GPUs' fast intrinsics.
+KG_FUNCTION Bounded fn_exp(Bounded a, const Rounding& r) {
+  const double v = KG_MATH(exp)(a.v), spread = kSafety * a.e;
+  const double e = spread < 0.5 ? v * a.e * (1 + spread) : (KG_MATH(exp)(a.v + spread) - v) / kSafety;
+  return result(v, e, 2 + magnitude(a.v), r);
+}
+
+KG_FUNCTION Bounded fn_log(Bounded a, const Rounding& r) {
+  return result(KG_MATH(log)(a.v), a.e / larger(a.v - kSafety * a.e, 0.0) + 3 * r.unit, 2, r);
+}
+
+KG_FUNCTION Bounded fn_log2(Bounded a, const Rounding& r) { return multiply(fn_log(a, r), {1.4426950408889634, 0}, r); }
+
+KG_FUNCTION Bounded fn_sqrt(Bounded a, const Rounding& r) {
+  const double v = root(a.v);
+  return result(v, a.e == 0 ? 0 : smaller(a.e / (v + root(larger(a.v - kSafety * a.e, 0.0))), root(a.e / kSafety)), 2, r);
+}
+
+KG_FUNCTION Bounded fn_rsqrt(Bounded a, const Rounding& r) { return divide(exact(1), fn_sqrt(a, r), r); }
+
+// GPUs compute this as exp2(b * log2(a)).
+KG_FUNCTION Bounded power(Bounded a, Bounded b, const Rounding& r) {
+  const double v = KG_MATH(pow)(a.v, b.v);
+  if (a.v == 0) return result(v, b.v > 0 ? KG_MATH(pow)(kSafety * a.e, b.v) / kSafety : 0, 1, r);
+  return settle(v, fn_exp(multiply(b, fn_log(absolute(a), r), r), r).e);
+}
+
+// These are often formed as a difference from 1, so their own error is absolute. `slope` is taken at the end of the
+// argument's range that is nearest to zero, where it is steepest.
+KG_FUNCTION double nearest_to_zero(Bounded a) { return larger(magnitude(a.v) - kSafety * a.e, 0.0); }
+KG_FUNCTION Bounded saturating(double v, double slope, Bounded a, double absolute_roundings, const Rounding& r) {
+  return result(v, slope * a.e + absolute_roundings * r.unit, 2, r);
+}
+KG_FUNCTION Bounded fn_tanh(Bounded a, const Rounding& r) {
+  return saturating(KG_MATH(tanh)(a.v), smaller(4 * KG_MATH(exp)(-2 * nearest_to_zero(a)), 1.0), a, 3, r);
+}
+KG_FUNCTION Bounded fn_erf(Bounded a, const Rounding& r) {
+  const double x = nearest_to_zero(a);
+  return saturating(KG_MATH(erf)(a.v), 1.13 * KG_MATH(exp)(-x * x), a, 3, r);
+}
+KG_FUNCTION Bounded fn_sigmoid(Bounded a, const Rounding& r) {
+  return saturating(1 / (1 + KG_MATH(exp)(-a.v)), smaller(KG_MATH(exp)(-nearest_to_zero(a)), 0.25), a, 1, r);
+}
+KG_FUNCTION Bounded fn_sin(Bounded a, const Rounding& r) { return saturating(KG_MATH(sin)(a.v), 1, a, 3 + magnitude(a.v), r); }
+KG_FUNCTION Bounded fn_cos(Bounded a, const Rounding& r) { return saturating(KG_MATH(cos)(a.v), 1, a, 3 + magnitude(a.v), r); }
+
+// A step function's result is uncertain by a whole step where its argument may lie on either side of one.
+template <typename Step>
+KG_FUNCTION Bounded stepped(Bounded a, Step step) {
+  const double v = step(a.v);
+  return settle(v, larger(step(a.v + kSafety * a.e) - v, v - step(a.v - kSafety * a.e)) / kSafety);
+}
+KG_FUNCTION Bounded fn_floor(Bounded a, const Rounding& /*unused*/) { return stepped(a, [](double x) { return KG_MATH(floor)(x); }); }
+KG_FUNCTION Bounded fn_ceil(Bounded a, const Rounding& /*unused*/) { return stepped(a, [](double x) { return KG_MATH(ceil)(x); }); }
+KG_FUNCTION Bounded fn_trunc(Bounded a, const Rounding& /*unused*/) { return stepped(a, [](double x) { return KG_MATH(trunc)(x); }); }
+// Kernels break ties both ways, so a tie is always uncertain.
+KG_FUNCTION Bounded fn_round(Bounded a, const Rounding& /*unused*/) {
+  return stepped({a.v, a.e + magnitude(a.v) * power_of_two(-52)}, [](double x) { return KG_MATH(rint)(x); });
+}
+
+// NaN wins, as in NumPy and PyTorch.
+KG_FUNCTION Bounded maximum(Bounded a, Bounded b) {
+  if (is_nan(a.v) || is_nan(b.v)) return {not_a_number(), 0};
+  const Bounded high = a.v >= b.v ? a : b, low = a.v >= b.v ? b : a;
+  const double reach = low.e - (high.v - low.v) / kSafety;
+  return {high.v, reach > high.e ? reach : high.e};
+}
+KG_FUNCTION Bounded minimum(Bounded a, Bounded b) { return negate(maximum(negate(a), negate(b))); }
+
+// The outcome of comparing a with b, which is uncertain by 1 if their errors could change it.
+KG_FUNCTION Bounded decided(bool outcome, Bounded a, Bounded b) {
+  const double reach = kSafety * (a.e + b.e);
+  return {outcome ? 1.0 : 0.0, reach > 0 && magnitude(a.v - b.v) <= reach ? 1 / kSafety : 0};
+}
+#define KG_COMPARISON(name, sign) \
+  KG_FUNCTION Bounded name(Bounded a, Bounded b) { return decided(a.v sign b.v, a, b); }
+KG_COMPARISON(less, <)
+KG_COMPARISON(less_equal, <=)
+KG_COMPARISON(greater, >)
+KG_COMPARISON(greater_equal, >=)
+KG_COMPARISON(equal, ==)
+KG_COMPARISON(not_equal, !=)
+
+// Only the chosen branch is evaluated, unless a sound kernel could choose the other.
+template <typename Yes, typename No>
+KG_FUNCTION Bounded where(Bounded condition, Yes yes, No no) {
+  const Bounded holds = not_equal(condition, exact(0));
+  if (holds.e == 0) return holds.v != 0 ? yes() : no();
+  const Bounded a = yes(), b = no();
+  return settle(holds.v != 0 ? a.v : b.v, larger(a.e, b.e) + magnitude(a.v - b.v) / kSafety);
+}
+
+// Integers wrap, and a division by zero gives zero.
+KG_FUNCTION i64 add(i64 a, i64 b) { return i64(u64(a) + u64(b)); }
+KG_FUNCTION i64 multiply(i64 a, i64 b) { return i64(u64(a) * u64(b)); }
+KG_FUNCTION i64 negate(i64 a) { return i64(0 - u64(a)); }
+KG_FUNCTION i64 absolute(i64 a) { return a < 0 ? negate(a) : a; }
+KG_FUNCTION i64 maximum(i64 a, i64 b) { return larger(a, b); }
+KG_FUNCTION i64 minimum(i64 a, i64 b) { return smaller(a, b); }
+KG_FUNCTION i64 floor_divide(i64 a, i64 b) {
+  if (b == 0 || b == -1) return multiply(a, b);
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+KG_FUNCTION i64 modulo(i64 a, i64 b) { return b == 0 ? 0 : add(a, negate(multiply(b, floor_divide(a, b)))); }
+KG_FUNCTION i64 power(i64 a, int exponent) {
+  i64 product = 1;
+  for (int i = 0; i < exponent; ++i) product = multiply(product, a);
+  return product;
+}
+
+}  // namespace kg
