@@ -67,6 +67,12 @@ else()
   message(STATUS "CUDA backend: off (it needs the headers of CUDA 12.4 or newer, with CUPTI)")
 endif()
 
+add_executable(kgauge src/cli/main.cpp)
+kgauge_add_folders(kgauge src/cli)
+set_source_files_properties(src/cli/main.cpp PROPERTIES UNITY_GROUP src_cli)
+target_link_libraries(kgauge PRIVATE kgauge_core deps::cli11)
+install(TARGETS kgauge)
+
 if(KGAUGE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -32,7 +32,8 @@ bool argument_fits(const Argument& argument, const Parameter& parameter) {
     case Argument::Kind::Scalar: return parameter.kind == (kg::is_float(argument.dtype) ? Kind::Float : Kind::Integer);
     case Argument::Kind::Struct: return false;
     case Argument::Kind::Tensor:
-      return parameter.kind == Kind::Pointer && !(parameter.pointee && pointee_conflicts(argument.dtype, *parameter.pointee));
+      return parameter.kind == Kind::Pointer &&
+             !(parameter.pointee && pointee_conflicts(argument.dtype, *parameter.pointee));
     default: return parameter.kind == Kind::Pointer;
   }
 }
@@ -43,18 +44,24 @@ std::string describe_parameter(const Parameter& parameter) {
   switch (parameter.kind) {
     case Parameter::Kind::Pointer:
       if (!parameter.pointee) return "a pointer; pass a tensor or null";
-      return fmt::format("a pointer to {0}; pass a tensor of {0}, or change the parameter's type", dtype_name(*parameter.pointee));
+      return fmt::format("a pointer to {0}; pass a tensor of {0}, or change the parameter's type",
+                         dtype_name(*parameter.pointee));
     case Parameter::Kind::Integer:
-      return fmt::format("an integer of {} bits; pass {}(..)", bits, bits == 8 ? "bool(..) or i8" : fmt::format("i{}", bits));
+      return fmt::format("an integer of {} bits; pass {}(..)", bits,
+                         bits == 8 ? "bool(..) or i8" : fmt::format("i{}", bits));
     case Parameter::Kind::Float: return fmt::format("a float of {0} bits; pass f{0}(..)", bits);
     case Parameter::Kind::Local: return "local memory; pass local(BYTES)";
-    default: return fmt::format("a value of {} bytes; pass a scalar or {{ struct = [..] }} of that size", parameter.size_bytes);
+    default:
+      return fmt::format("a value of {} bytes; pass a scalar or {{ struct = [..] }} of that size",
+                         parameter.size_bytes);
   }
 }
 
 std::string describe_argument(const Argument& argument) {
-  if (argument.kind == Argument::Kind::Tensor) return fmt::format("'{}', a tensor of {}", argument.label, dtype_name(argument.dtype));
-  if (argument.kind == Argument::Kind::Struct) return fmt::format("a struct of {} bytes", argument_size_bytes(argument));
+  if (argument.kind == Argument::Kind::Tensor)
+    return fmt::format("'{}', a tensor of {}", argument.label, dtype_name(argument.dtype));
+  if (argument.kind == Argument::Kind::Struct)
+    return fmt::format("a struct of {} bytes", argument_size_bytes(argument));
   return fmt::format("'{}'", argument.label);
 }
 
@@ -62,13 +69,13 @@ std::string describe_argument(const Argument& argument) {
 
 void check_arguments(const Launch& launch, const std::vector<Parameter>& parameters) {
   if (launch.arguments.size() != parameters.size()) {
-    fail(launch.arguments_where, "{} takes {}, and `args` gives {}; list one for each parameter, in order", launch.entry,
-         count_of(static_cast<int64_t>(parameters.size()), "argument"), launch.arguments.size());
+    fail(launch.arguments_where, "{} takes {}, and `args` gives {}; list one for each parameter, in order",
+         launch.entry, count_of(static_cast<int64_t>(parameters.size()), "argument"), launch.arguments.size());
   }
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (argument_fits(launch.arguments[i], parameters[i])) continue;
-    fail(launch.arguments_where, "argument {} is {}, but there {} takes {}", i + 1, describe_argument(launch.arguments[i]),
-         launch.entry, describe_parameter(parameters[i]));
+    fail(launch.arguments_where, "argument {} is {}, but there {} takes {}", i + 1,
+         describe_argument(launch.arguments[i]), launch.entry, describe_parameter(parameters[i]));
   }
 }
 
@@ -76,7 +83,8 @@ int64_t argument_size_bytes(const Argument& argument) {
   if (argument.kind == Argument::Kind::Scalar) return block_bytes(argument.dtype);
   if (argument.kind != Argument::Kind::Struct) return sizeof(void*);
   int64_t size = 0;
-  for (const Argument& field : argument.fields) size = round_up(size, argument_alignment(field)) + argument_size_bytes(field);
+  for (const Argument& field : argument.fields)
+    size = round_up(size, argument_alignment(field)) + argument_size_bytes(field);
   return round_up(size, argument_alignment(argument));
 }
 

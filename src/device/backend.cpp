@@ -69,7 +69,8 @@ DeviceName parse_device_name(std::string_view text) {
 std::unique_ptr<Device> open_device(const DeviceName& name, const DeviceOptions& options) {
   const auto count = static_cast<int64_t>(name.backend->devices().size());
   if (name.index >= count) {
-    fail({}, "there is no {}: this machine has {}; see `kgauge devices`", name.id(), count_of(count, name.backend->name + " device"));
+    fail({}, "there is no {}: this machine has {}; see `kgauge devices`", name.id(),
+         count_of(count, name.backend->name + " device"));
   }
   return name.backend->open(name.index, options);
 }

@@ -14,7 +14,8 @@ constexpr size_t kLogLines = 40;
 std::string with_colon_line_number(std::string line) {
   const size_t close = line.find("): ");
   const size_t open = close == std::string::npos ? close : line.rfind('(', close);
-  if (open == std::string::npos || open + 1 == close || line.find_first_not_of("0123456789", open + 1) != close) return line;
+  if (open == std::string::npos || open + 1 == close || line.find_first_not_of("0123456789", open + 1) != close)
+    return line;
   line[open] = ':';
   return line.erase(close, 1);
 }
@@ -22,11 +23,14 @@ std::string with_colon_line_number(std::string line) {
 }  // namespace
 
 Source::Source(const Code& code)
-    : code_(code), text_(blame(code.where, [&] { return read_file(code.source); })), includes_(scan_includes(code, text_)) {}
+    : code_(code),
+      text_(blame(code.where, [&] { return read_file(code.source); })),
+      includes_(scan_includes(code, text_)) {}
 
 std::string Source::unit(const std::string& before) const {
   std::string unit = before + "\n";
-  for (const auto& [name, value] : code_.defines) unit += fmt::format("{}#define {} {}\n", line_directive(code_.where), name, value);
+  for (const auto& [name, value] : code_.defines)
+    unit += fmt::format("{}#define {} {}\n", line_directive(code_.where), name, value);
   if (!code_.prelude.empty()) unit += line_directive(code_.prelude_where) + code_.prelude + "\n";
   return unit + line_directive({code_.source, 1}) + std::string(without_bom(text_)) + "\n\n";
 }
@@ -72,7 +76,8 @@ void BuildFolder::fail_with(std::string log) const {
     log = replace_all(log, fmt::format("{}/include{}/", path().string(), i), folders_[i] + "/");
   }
   log = replace_all(log, path().string() + "/", "");
-  if (const Path here = std::filesystem::current_path(); here != here.root_path()) log = replace_all(log, here.string() + "/", "");
+  if (const Path here = std::filesystem::current_path(); here != here.root_path())
+    log = replace_all(log, here.string() + "/", "");
   Strings lines;
   for (const std::string& line : split(trim(log), '\n')) {
     if (!trim(line).empty()) lines.push_back(with_colon_line_number(line));
@@ -82,7 +87,8 @@ void BuildFolder::fail_with(std::string log) const {
     lines.resize(kLogLines);
     lines.push_back(fmt::format("({} more lines)", dropped));
   }
-  fail(code_.where, "{} does not build; correct what the compiler reports:\n{}", display_path(code_.source), join(lines, "\n"));
+  fail(code_.where, "{} does not build; correct what the compiler reports:\n{}", display_path(code_.source),
+       join(lines, "\n"));
 }
 
 std::string pack_strings(const Strings& parts) {

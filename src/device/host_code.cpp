@@ -23,9 +23,11 @@ std::string argument_text(const Launch& launch, size_t index, const CallerStyle&
     case Argument::Kind::Stream: return fmt::format("*({}*){}", style.stream_type, slot);
     case Argument::Kind::Null: return style.plain_c ? "(void*)0" : "nullptr";
     case Argument::Kind::Struct:
-      if (style.plain_c) fail(launch.arguments_where, "a struct cannot be passed to a C function; call it from a .cpp file");
+      if (style.plain_c)
+        fail(launch.arguments_where, "a struct cannot be passed to a C function; call it from a .cpp file");
       return fmt::format("kgauge::LooseStruct<{}>{{{}}}", argument_size_bytes(argument), slot);
-    case Argument::Kind::Local: fail(launch.arguments_where, "a host function has no local memory; remove '{}'", argument.label);
+    case Argument::Kind::Local:
+      fail(launch.arguments_where, "a host function has no local memory; remove '{}'", argument.label);
     case Argument::Kind::Tensor: break;
   }
   if (!loose || !has_many_spellings(argument.dtype)) return fmt::format("*({}**){}", type, slot);
@@ -55,7 +57,8 @@ Strings library_folders(const Code& code) {
   Strings folders;
   for (const Strings& words : {code.flags, code.link}) {
     for (const std::string& word : words) {
-      if (word.starts_with("-L") && word.size() > 2) folders.push_back((Path(code.folder) / word.substr(2)).lexically_normal());
+      if (word.starts_with("-L") && word.size() > 2)
+        folders.push_back((Path(code.folder) / word.substr(2)).lexically_normal());
     }
   }
   return folders;
@@ -73,8 +76,10 @@ std::string generate_callers(const Code& code, const CallerStyle& style, bool wi
   for (size_t i = 0; i < code.launches.size(); ++i) {
     const Launch& launch = code.launches[i];
     text += with_lines ? line_directive(launch.arguments_where) : "";
-    text += fmt::format("{}__attribute__((visibility(\"default\"))) const char* kgauge_call{}(void** kgauge_args) {{ {}; return {}; }}\n",
-                        style.plain_c ? "" : "extern \"C\" ", i, call_statement(launch, style), style.failure);
+    text += fmt::format(
+        "{}__attribute__((visibility(\"default\"))) const char* kgauge_call{}(void** kgauge_args) {{ {}; return {}; "
+        "}}\n",
+        style.plain_c ? "" : "extern \"C\" ", i, call_statement(launch, style), style.failure);
   }
   return text;
 }
@@ -123,7 +128,9 @@ std::string compiler_version(const Strings& compiler) {
 }
 
 HostModule::HostModule(Code code, const std::string& library_bytes, uintptr_t stream)
-    : code_(std::move(code)), library_(blame(code_.where, [&] { return SharedLibrary::load_fresh(library_bytes); })), stream_(stream) {}
+    : code_(std::move(code)),
+      library_(blame(code_.where, [&] { return SharedLibrary::load_fresh(library_bytes); })),
+      stream_(stream) {}
 
 Call HostModule::bind(size_t launch, const std::vector<Span>& tensors) {
   const auto function = library_.required<const char* (*)(void**)>(fmt::format("kgauge_call{}", launch).c_str());

@@ -67,7 +67,8 @@ double elements_moved(const Formula& formula, int id) {
 Cost cost_of(const Formula& formula) {
   Cost cost;
   FlopCounter counter(formula);
-  for (const Statement& statement : formula.statements) cost.flops += counter.count(statement.value, statement.indices, {});
+  for (const Statement& statement : formula.statements)
+    cost.flops += counter.count(statement.value, statement.indices, {});
   cost.depends_on_data = counter.depends_on_data();
   for (size_t id = 0; id < formula.tensors.size(); ++id) {
     const FormulaTensor& tensor = formula.tensors[id];

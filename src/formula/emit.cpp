@@ -24,7 +24,8 @@ class StageWriter {
       routine("map", indices + store(code_.value(stage_.value)));
     }
     if (code_.words().size() > kMostWords) {
-      fail(plan_.formula.where.at_line(stage_.line), "this statement is too long; name parts of it in statements of their own");
+      fail(plan_.formula.where.at_line(stage_.line),
+           "this statement is too long; name parts of it in statements of their own");
     }
     return {fmt::format("using Job{} = kg::JobWith<{}>;\n{}", index_, code_.words().size(), text_), code_.words()};
   }
@@ -50,7 +51,9 @@ class StageWriter {
     for (size_t i = indices.size(); i-- > 0;) {
       const Window window = window_of(plan_, binding_.tile, stage_, indices[i]);
       const std::string start = code_.word(window.start, fmt::format("start {}", indices[i]));
-      const std::string coordinate = i == 0 ? flat : fmt::format("kg::peel({}, {})", flat, code_.word(window.count, fmt::format("count {}", indices[i])));
+      const std::string coordinate =
+          i == 0 ? flat
+                 : fmt::format("kg::peel({}, {})", flat, code_.word(window.count, fmt::format("count {}", indices[i])));
       code += fmt::format("const kg::i64 {} = {} + {}; ", ExpressionCode::variable(indices[i]), start, coordinate);
     }
     return code;
@@ -66,15 +69,22 @@ class StageWriter {
     const std::string partials = fmt::format("(({}*)p.job.partials)", ExpressionCode::accumulator_type(stage_.value));
     const std::string indices = unpack("at", stage_.indices);
     const std::string finish = store(fmt::format("sum.finish({})", ExpressionCode::rounding(stage_.value)));
-    routine("reduce", fmt::format("const kg::i64 split = kg::peel(at, p.job.splits); {}{}\n    if (p.job.splits > 1) {}[item] = sum; else {}", indices,
-                                  code_.accumulate(stage_.value, "split", "p.job.splits"), partials, finish));
-    routine("merge", fmt::format("auto sum = {0}[item * p.job.splits]; for (kg::i64 s = 1; s < p.job.splits; ++s) sum.merge({0}[item * p.job.splits + s]); {1}{2}",
+    routine(
+        "reduce",
+        fmt::format(
+            "const kg::i64 split = kg::peel(at, p.job.splits); {}{}\n    if (p.job.splits > 1) {}[item] = sum; else {}",
+            indices, code_.accumulate(stage_.value, "split", "p.job.splits"), partials, finish));
+    routine("merge", fmt::format("auto sum = {0}[item * p.job.splits]; for (kg::i64 s = 1; s < p.job.splits; ++s) "
+                                 "sum.merge({0}[item * p.job.splits + s]); {1}{2}",
                                  partials, indices, finish));
   }
 
   // Declares the variables of one element of a block of matrices: `minor` moves fastest, then `major`, then the batch.
   std::string unpack_matrix(const Contraction& product, std::string_view major, std::string_view minor) {
-    const std::map<std::string_view, const std::vector<int>*> groups{{"rows", &product.rows}, {"columns", &product.columns}, {"depth", &stage_.value.over}, {"batch", &product.batch}};
+    const std::map<std::string_view, const std::vector<int>*> groups{{"rows", &product.rows},
+                                                                     {"columns", &product.columns},
+                                                                     {"depth", &stage_.value.over},
+                                                                     {"batch", &product.batch}};
     std::string code;
     for (const std::string_view name : {minor, major, std::string_view("batch")}) {
       if (groups.at(name)->empty()) continue;
@@ -90,7 +100,8 @@ class StageWriter {
     indices = unpack_matrix(product, "depth", "columns");
     routine("right", indices + fmt::format("kg::pack(p.job.planes, item, {});", code_.bounded(product.right)));
     indices = unpack_matrix(product, "rows", "columns");
-    routine("unpack", indices + store(stage_.value.number == Number::Integer ? "kg::i64(p.job.planes.values[item])" : "kg::unpack(p.job, item, r).finish(r)"));
+    routine("unpack", indices + store(stage_.value.number == Number::Integer ? "kg::i64(p.job.planes.values[item])"
+                                                                             : "kg::unpack(p.job, item, r).finish(r)"));
   }
 
   const Plan& plan_;
@@ -105,7 +116,9 @@ class StageWriter {
 
 std::string routine_name(size_t stage, std::string_view part) { return fmt::format("stage{}_{}", stage, part); }
 
-StageCode emit_stage(const Plan& plan, size_t stage, const Binding& binding) { return StageWriter(plan, stage, binding).write(); }
+StageCode emit_stage(const Plan& plan, size_t stage, const Binding& binding) {
+  return StageWriter(plan, stage, binding).write();
+}
 
 std::string emit_source(const Plan& plan) {
   std::string text = "#include \"formula/portable/stage.h\"\n";
@@ -121,7 +134,8 @@ void fail_on_subscript(const Plan& plan, uint64_t fault) {
   const auto site = ExpressionCode::Site::unpacked(static_cast<uint32_t>(fault >> 32));
   const FormulaTensor& tensor = plan.formula.tensors.at(site.tensor);
   fail(plan.formula.where.at_line(plan.stages.at(site.stage).line),
-       "subscript {} of {}{} reaches {}; guard it with where(..), or give the tensor that holds the indices a fill such as integers(0, {})",
+       "subscript {} of {}{} reaches {}; guard it with where(..), or give the tensor that holds the indices a fill "
+       "such as integers(0, {})",
        site.dim + 1, tensor.name, format_shape(tensor.shape), static_cast<int32_t>(fault), tensor.shape.at(site.dim));
 }
 

@@ -9,10 +9,12 @@
 namespace kgauge {
 namespace {
 
-const std::map<std::string, std::string> kComparisonNames{{"<", "less"}, {"<=", "less_equal"}, {">", "greater"},
-                                                          {">=", "greater_equal"}, {"==", "equal"}, {"!=", "not_equal"}};
+const std::map<std::string, std::string> kComparisonNames{{"<", "less"},    {"<=", "less_equal"},
+                                                          {">", "greater"}, {">=", "greater_equal"},
+                                                          {"==", "equal"},  {"!=", "not_equal"}};
 // These have the same name for integers and for reals.
-const std::map<std::string, std::string> kExactNames{{"neg", "negate"}, {"abs", "absolute"}, {"min", "minimum"}, {"max", "maximum"}};
+const std::map<std::string, std::string> kExactNames{
+    {"neg", "negate"}, {"abs", "absolute"}, {"min", "minimum"}, {"max", "maximum"}};
 
 std::string dtype_code(DType type) { return fmt::format("kg::DType({})", static_cast<int>(type)); }
 
@@ -40,9 +42,12 @@ std::string ExpressionCode::offset(int tensor, const std::vector<Node>& subscrip
     if (subscripts[dim].number != Number::Integer) index = fmt::format("kg::i64({}.v)", index);
     if (!is_in_range(plan_.formula, access, dim)) {
       const Site site{static_cast<uint32_t>(stage_), static_cast<uint32_t>(tensor), static_cast<uint32_t>(dim)};
-      index = fmt::format("kg::checked({}, {}, {}U, p.job)", index, word(shape[dim], fmt::format("extent {} {}", tensor, dim)), site.packed());
+      index = fmt::format("kg::checked({}, {}, {}U, p.job)", index,
+                          word(shape[dim], fmt::format("extent {} {}", tensor, dim)), site.packed());
     }
-    code = dim == 0 ? index : fmt::format("({}) * {} + {}", code, word(stored[dim].count, fmt::format("stored {} {}", tensor, dim)), index);
+    code = dim == 0 ? index
+                    : fmt::format("({}) * {} + {}", code,
+                                  word(stored[dim].count, fmt::format("stored {} {}", tensor, dim)), index);
     origin = origin * stored[dim].count + stored[dim].start;
   }
   if (plan_.formula.tensors[tensor].role != FormulaTensor::Role::Intermediate) return code;
@@ -50,8 +55,10 @@ std::string ExpressionCode::offset(int tensor, const std::vector<Node>& subscrip
 }
 
 std::string ExpressionCode::element(int tensor, const std::vector<Node>& subscripts) {
-  const std::string address = word(static_cast<int64_t>(binding_.addresses.at(tensor)), fmt::format("address {}", tensor));
-  return fmt::format("((kg::Bounded*){})[{}]", address, offset(tensor, subscripts, stored_windows(plan_, binding_.tile, stage_defining(plan_, tensor))));
+  const std::string address =
+      word(static_cast<int64_t>(binding_.addresses.at(tensor)), fmt::format("address {}", tensor));
+  return fmt::format("((kg::Bounded*){})[{}]", address,
+                     offset(tensor, subscripts, stored_windows(plan_, binding_.tile, stage_defining(plan_, tensor))));
 }
 
 std::string ExpressionCode::load(const Node& node) {
@@ -62,12 +69,15 @@ std::string ExpressionCode::load(const Node& node) {
   }
   std::vector<Window> whole;
   for (const int64_t extent : tensor.shape) whole.push_back({0, extent});
-  const std::string address = word(static_cast<int64_t>(binding_.addresses.at(node.id)), fmt::format("address {}", node.id));
-  const std::string place = fmt::format("{}, (const void*){}, {}", dtype_code(tensor.dtype), address, offset(node.id, node.args, whole));
+  const std::string address =
+      word(static_cast<int64_t>(binding_.addresses.at(node.id)), fmt::format("address {}", node.id));
+  const std::string place =
+      fmt::format("{}, (const void*){}, {}", dtype_code(tensor.dtype), address, offset(node.id, node.args, whole));
   if (kg::is_integer(tensor.dtype)) return fmt::format("kg::load_integer({})", place);
   const std::string unit = real_word(load_unit(binding_.precision, tensor.dtype), fmt::format("unit {}", node.id));
   if (kg::is_float(tensor.dtype)) return fmt::format("kg::input(kg::load({}), {}, r)", place, unit);
-  return fmt::format("[&] {{ const auto b = kg::load_block({}); return kg::settle(b.value, 2 * {} * b.parts); }}()", place, unit);
+  return fmt::format("[&] {{ const auto b = kg::load_block({}); return kg::settle(b.value, 2 * {} * b.parts); }}()",
+                     place, unit);
 }
 
 std::string ExpressionCode::choice(const Node& condition, const Node& yes, const Node& no, Number number) {
@@ -80,7 +90,8 @@ std::string ExpressionCode::choice(const Node& condition, const Node& yes, const
 }
 
 std::string ExpressionCode::integer_call(const Node& node) {
-  static const std::map<std::string, std::string> kNames{{"+", "add"}, {"*", "multiply"}, {"//", "floor_divide"}, {"%", "modulo"}};
+  static const std::map<std::string, std::string> kNames{
+      {"+", "add"}, {"*", "multiply"}, {"//", "floor_divide"}, {"%", "modulo"}};
   Strings args;
   for (const Node& arg : node.args) args.push_back(value(arg));
   if (kComparisonNames.contains(node.name)) return fmt::format("kg::i64({} {} {})", args[0], node.name, args[1]);
@@ -101,8 +112,10 @@ std::string ExpressionCode::bounded_call(const Node& node) {
     return fmt::format("kg::rounded({}, {}, {})", args[0], rounding_unit(format), underflow_loss(format));
   }
   if (name == "%") {
-    return fmt::format("[&](kg::Bounded a, kg::Bounded b) {{ return kg::add(a, kg::negate(kg::multiply(b, kg::fn_floor(kg::divide(a, b, r), r), {0})), {0}); }}({1})",
-                       rounding(node), join(args, ", "));
+    return fmt::format(
+        "[&](kg::Bounded a, kg::Bounded b) {{ return kg::add(a, kg::negate(kg::multiply(b, kg::fn_floor(kg::divide(a, "
+        "b, r), r), {0})), {0}); }}({1})",
+        rounding(node), join(args, ", "));
   }
   if (name == "-") args[1] = fmt::format("kg::negate({})", args[1]);
   if (name == "power") args.push_back(std::to_string(node.integer));
@@ -110,16 +123,20 @@ std::string ExpressionCode::bounded_call(const Node& node) {
   if (name == "+" || name == "-") {
     for (const Node& arg : node.args) args.push_back(arg.terms > 0 ? word(arg.terms) : "0");
   }
-  static const std::map<std::string, std::string> kNames{{"+", "add"}, {"-", "add"}, {"*", "multiply"}, {"/", "divide"}, {"^", "power"}, {"power", "power"}};
+  static const std::map<std::string, std::string> kNames{{"+", "add"},    {"-", "add"},   {"*", "multiply"},
+                                                         {"/", "divide"}, {"^", "power"}, {"power", "power"}};
   return fmt::format("kg::{}({})", kNames.contains(name) ? kNames.at(name) : "fn_" + name, join(args, ", "));
 }
 
 std::string ExpressionCode::value(const Node& node) {
   switch (node.kind) {
-    case Node::Kind::Constant: return node.number == Number::Integer ? word(node.integer) : fmt::format("kg::constant({}, r)", real_word(node.real));
+    case Node::Kind::Constant:
+      return node.number == Number::Integer ? word(node.integer)
+                                            : fmt::format("kg::constant({}, r)", real_word(node.real));
     case Node::Kind::Index: return variable(node.id);
     case Node::Kind::Load: return load(node);
-    case Node::Kind::Reduce: return fmt::format("[&] {{ {} return sum.finish({}); }}()", accumulate(node, "0", "1"), rounding(node));
+    case Node::Kind::Reduce:
+      return fmt::format("[&] {{ {} return sum.finish({}); }}()", accumulate(node, "0", "1"), rounding(node));
     case Node::Kind::Call: break;
   }
   if (node.name == "where") return choice(node.args[0], node.args[1], node.args[2], node.number);
@@ -144,8 +161,8 @@ std::string ExpressionCode::accumulate(const Node& reduction, const std::string&
   const auto longest = static_cast<size_t>(std::max_element(extents.begin(), extents.end()) - extents.begin());
   std::string code = accumulator_type(reduction) + " sum; ";
   for (size_t i = 0; i < extents.size(); ++i) {
-    code += fmt::format("for (kg::i64 {0} = {1}; {0} < {2}; {0} += {3}) ", variable(reduction.over[i]), i == longest ? first : "0",
-                        word(extents[i]), i == longest ? step : "1");
+    code += fmt::format("for (kg::i64 {0} = {1}; {0} < {2}; {0} += {3}) ", variable(reduction.over[i]),
+                        i == longest ? first : "0", word(extents[i]), i == longest ? step : "1");
   }
   const Node& term = reduction.args[0];
   if (reduction.args.size() == 1) return code + fmt::format("sum.take({});", value(term));
@@ -155,7 +172,10 @@ std::string ExpressionCode::accumulate(const Node& reduction, const std::string&
     return code + fmt::format("if ({}) sum.take({});", test, value(term));
   }
   const double infinity = std::numeric_limits<double>::infinity();
-  const Node nothing{.number = Number::Real, .real = reduction.name == "sum" ? 0 : reduction.name == "max" ? -infinity : infinity};
+  const Node nothing{.number = Number::Real,
+                     .real = reduction.name == "sum"   ? 0
+                             : reduction.name == "max" ? -infinity
+                                                       : infinity};
   return code + fmt::format("sum.take({});", choice(condition, term, nothing, reduction.number));
 }
 

@@ -9,7 +9,8 @@ namespace kgauge {
 // for each index in scope.
 class ExpressionCode {
  public:
-  ExpressionCode(const Plan& plan, size_t stage, const Binding& binding) : plan_(plan), stage_(stage), binding_(binding) {}
+  ExpressionCode(const Plan& plan, size_t stage, const Binding& binding)
+      : plan_(plan), stage_(stage), binding_(binding) {}
 
   // Of type kg::i64 for an Integer, and kg::Bounded otherwise.
   std::string value(const Node& node);

@@ -31,7 +31,8 @@ std::vector<const Node*> loads_in(const Node& node) {
 
 bool is_in_range(const Formula& formula, const Node& load, size_t dim) {
   const Node& subscript = load.args.at(dim);
-  return subscript.kind == Node::Kind::Index && formula.indices[subscript.id].extent <= formula.tensors[load.id].shape[dim];
+  return subscript.kind == Node::Kind::Index &&
+         formula.indices[subscript.id].extent <= formula.tensors[load.id].shape[dim];
 }
 
 }  // namespace kgauge

@@ -60,7 +60,8 @@ struct Formula {
 };
 
 // Parses the text and checks it against the inputs and outputs. `scope` holds the axes.
-Formula resolve_formula(std::string_view text, const Location& where, std::vector<FormulaTensor> tensors, const Scope& scope);
+Formula resolve_formula(std::string_view text, const Location& where, std::vector<FormulaTensor> tensors,
+                        const Scope& scope);
 
 // The indices that a node uses and does not itself reduce, in ascending order.
 std::vector<int> free_indices(const Node& node);

@@ -25,7 +25,8 @@ Interval truth(bool always, bool never) { return {always ? 1.0 : 0.0, never ? 0.
 // For an operation that is monotonic in each operand.
 template <typename Operation>
 Interval at_corners(Interval a, Interval b, Operation operation) {
-  const auto [low, high] = std::minmax({operation(a.low, b.low), operation(a.low, b.high), operation(a.high, b.low), operation(a.high, b.high)});
+  const auto [low, high] = std::minmax(
+      {operation(a.low, b.low), operation(a.low, b.high), operation(a.high, b.low), operation(a.high, b.high)});
   return std::isfinite(low) && std::isfinite(high) ? Interval{low, high} : kAnything;
 }
 

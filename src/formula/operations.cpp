@@ -23,7 +23,8 @@ void check_arity(const std::string& name, size_t given, const Location& where) {
   if (name == "pow") fail(where, "there is no pow(); write a ^ b");
   if (name != "neg" && !contains(known, name)) fail(where, "unknown function '{}'; {}", name, suggest(name, known));
   const size_t wanted = name == "where" ? 3 : name == "min" || name == "max" || name == "cdiv" ? 2 : 1;
-  if (given != wanted) fail(where, "{}() got {}; give it {}", name, count_of(static_cast<int64_t>(given), "argument"), wanted);
+  if (given != wanted)
+    fail(where, "{}() got {}; give it {}", name, count_of(static_cast<int64_t>(given), "argument"), wanted);
 }
 
 Number result_number(const std::string& name, const std::vector<Node>& args) {
@@ -47,13 +48,15 @@ Node make_call(const std::string& name, std::vector<Node> args, const Location& 
   check_arity(name, args.size(), where);
   const Number number = result_number(name, args);
   if (contains(kStepFunctions, name) && args[0].number != Number::Real) return args[0];
-  if (name == "cdiv") return make_call("neg", {make_call("//", {make_call("neg", {args[0]}, where), args[1]}, where)}, where);
+  if (name == "cdiv")
+    return make_call("neg", {make_call("//", {make_call("neg", {args[0]}, where), args[1]}, where)}, where);
   if (name == "//" && number != Number::Integer) return make_call("floor", {make_call("/", args, where)}, where);
 
   Node node{.kind = Node::Kind::Call, .number = number, .name = name};
   if (name == "^" && args[1].kind == Node::Kind::Constant) {
     const double exponent = args[1].number == Number::Integer ? static_cast<double>(args[1].integer) : args[1].real;
-    if (exponent >= 0 && exponent <= kHighestMultipliedPower && exponent == static_cast<double>(static_cast<int>(exponent))) {
+    if (exponent >= 0 && exponent <= kHighestMultipliedPower &&
+        exponent == static_cast<double>(static_cast<int>(exponent))) {
       node.name = "power";
       node.integer = static_cast<int64_t>(exponent);
       node.number = args[1].number == Number::Integer ? args[0].number : Number::Real;
@@ -68,10 +71,14 @@ Node make_call(const std::string& name, std::vector<Node> args, const Location& 
 
 Node stored_as(DType type, Node value) {
   if (kg::is_integer(type) && value.number != Number::Integer) {
-    return type == DType::Bool ? make_call("!=", {std::move(value), integer_node(0)}, {}) : make_call("trunc", {std::move(value)}, {});
+    return type == DType::Bool ? make_call("!=", {std::move(value), integer_node(0)}, {})
+                               : make_call("trunc", {std::move(value)}, {});
   }
   const bool integer = kg::is_integer(type);
-  Node node{.kind = Node::Kind::Call, .number = integer ? Number::Integer : Number::Real, .name = integer ? "wrapped" : "rounded", .dtype = type};
+  Node node{.kind = Node::Kind::Call,
+            .number = integer ? Number::Integer : Number::Real,
+            .name = integer ? "wrapped" : "rounded",
+            .dtype = type};
   node.args.push_back(std::move(value));
   return node;
 }

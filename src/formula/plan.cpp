@@ -29,7 +29,8 @@ void collect_factors(const Node& node, std::vector<Factor>& factors) {
 Node product_of(const std::vector<Factor>& factors) {
   std::optional<Node> product;
   for (const auto& [node, divides] : factors) {
-    product = !product && !divides ? *node : make_call(divides ? "/" : "*", {product.value_or(integer_node(1)), *node}, {});
+    product =
+        !product && !divides ? *node : make_call(divides ? "/" : "*", {product.value_or(integer_node(1)), *node}, {});
   }
   return product.value_or(integer_node(1));
 }
@@ -37,10 +38,12 @@ Node product_of(const std::vector<Factor>& factors) {
 // Products of 16-bit integers sum exactly in fp64 up to 2^23 terms.
 bool sums_exactly(const Formula& formula, const Node& sum, const std::vector<Factor>& factors) {
   const auto is_short = [&](const Factor& factor) {
-    return factor.node->kind == Node::Kind::Load && formula.tensors[factor.node->id].role == FormulaTensor::Role::Input &&
+    return factor.node->kind == Node::Kind::Load &&
+           formula.tensors[factor.node->id].role == FormulaTensor::Role::Input &&
            block_bytes(formula.tensors[factor.node->id].dtype) <= 2;
   };
-  return factors.size() == 2 && is_short(factors[0]) && is_short(factors[1]) && element_count(formula.extents(sum.over)) < (1 << 23);
+  return factors.size() == 2 && is_short(factors[0]) && is_short(factors[1]) &&
+         element_count(formula.extents(sum.over)) < (1 << 23);
 }
 
 std::optional<Contraction> as_contraction(const Formula& formula, const Node& sum) {
@@ -61,7 +64,8 @@ std::optional<Contraction> as_contraction(const Formula& formula, const Node& su
   for (const int id : free_indices(sum)) {
     (!contains(in_right, id) ? found.rows : contains(widest, id) ? found.batch : found.columns).push_back(id);
   }
-  const int64_t side = std::min(element_count(formula.extents(found.rows)), element_count(formula.extents(found.columns)));
+  const int64_t side =
+      std::min(element_count(formula.extents(found.rows)), element_count(formula.extents(found.columns)));
   if (side < kLeastContractionSide) return std::nullopt;
   return found;
 }
@@ -72,7 +76,8 @@ class Planner {
 
   Plan plan() {
     for (Statement statement : plan_.formula.statements) {
-      const bool is_one_reduction = statement.value.kind == Node::Kind::Reduce && free_indices(statement.value) == statement.indices;
+      const bool is_one_reduction =
+          statement.value.kind == Node::Kind::Reduce && free_indices(statement.value) == statement.indices;
       if (is_one_reduction) {
         hoist_within(statement.value, false, statement.line);
       } else {
@@ -101,7 +106,8 @@ class Planner {
   void hoist_within(Node& node, bool lazy, int line) {
     const bool branches = node.name == "where" || node.name == "and" || node.name == "or";
     const bool conditional = node.kind == Node::Kind::Reduce && node.args.size() > 1;
-    for (size_t i = 0; i < node.args.size(); ++i) hoist(node.args[i], lazy || (branches && i > 0) || (conditional && i == 0), line);
+    for (size_t i = 0; i < node.args.size(); ++i)
+      hoist(node.args[i], lazy || (branches && i > 0) || (conditional && i == 0), line);
   }
 
   // Gives each reduction a stage and a tensor of its own, so that it is computed once and in parallel. One that
@@ -111,9 +117,15 @@ class Planner {
     hoist_within(node, lazy && !moves, line);
     if (!moves) return;
     const std::vector<int> indices = free_indices(node);
-    Node load{.kind = Node::Kind::Load, .number = node.number, .id = static_cast<int>(plan_.formula.tensors.size()), .terms = node.terms};
+    Node load{.kind = Node::Kind::Load,
+              .number = node.number,
+              .id = static_cast<int>(plan_.formula.tensors.size()),
+              .terms = node.terms};
     for (const int id : indices) load.args.push_back({.kind = Node::Kind::Index, .id = id});
-    plan_.formula.tensors.push_back({.name = node.name, .role = FormulaTensor::Role::Intermediate, .shape = plan_.formula.extents(indices), .number = node.number});
+    plan_.formula.tensors.push_back({.name = node.name,
+                                     .role = FormulaTensor::Role::Intermediate,
+                                     .shape = plan_.formula.extents(indices),
+                                     .number = node.number});
     const int target = load.id;
     add_stage({target, indices, std::exchange(node, std::move(load)), line});
   }
@@ -126,7 +138,8 @@ class Planner {
 Plan plan_stages(Formula formula) { return Planner(std::move(formula)).plan(); }
 
 const Stage& stage_defining(const Plan& plan, int tensor) {
-  return *std::find_if(plan.stages.begin(), plan.stages.end(), [&](const Stage& stage) { return stage.target == tensor; });
+  return *std::find_if(plan.stages.begin(), plan.stages.end(),
+                       [&](const Stage& stage) { return stage.target == tensor; });
 }
 
 }  // namespace kgauge

@@ -43,7 +43,8 @@ kg::Rounding rounding_for(const Precision& precision, bool correlated) {
 
 double load_unit(const Precision& precision, DType type) {
   const kg::FloatFormat arithmetic = format_named(precision.arithmetic);
-  const bool exact = kg::is_integer(type) || (kg::is_float(type) && kg::float_format(type).mantissa_bits <= arithmetic.mantissa_bits);
+  const bool exact =
+      kg::is_integer(type) || (kg::is_float(type) && kg::float_format(type).mantissa_bits <= arithmetic.mantissa_bits);
   return exact ? 0 : rounding_unit(arithmetic);
 }
 

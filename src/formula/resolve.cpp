@@ -25,14 +25,16 @@ class Resolver {
   Resolver(const Location& where, std::vector<FormulaTensor> tensors, const Scope& scope) : scope_(scope) {
     formula_.where = where;
     formula_.tensors = std::move(tensors);
-    for (FormulaTensor& tensor : formula_.tensors) tensor.number = kg::is_integer(tensor.dtype) ? Number::Integer : Number::Real;
+    for (FormulaTensor& tensor : formula_.tensors)
+      tensor.number = kg::is_integer(tensor.dtype) ? Number::Integer : Number::Real;
   }
 
   Formula resolve(const std::vector<Assignment>& assignments) {
     for (const Assignment& assignment : assignments) statement(assignment);
     for (size_t id = 0; id < formula_.tensors.size(); ++id) {
       if (formula_.tensors[id].role != Role::Output || is_defined(static_cast<int>(id))) continue;
-      fail(formula_.where, "the formula never defines the output '{0}'; add a line {0}[..] = ..", formula_.tensors[id].name);
+      fail(formula_.where, "the formula never defines the output '{0}'; add a line {0}[..] = ..",
+           formula_.tensors[id].name);
     }
     return std::move(formula_);
   }
@@ -56,23 +58,28 @@ class Resolver {
   }
 
   [[nodiscard]] int find_index(const std::string& name) const {
-    const auto found = std::find_if(bound_.begin(), bound_.end(), [&](int id) { return formula_.indices[id].name == name; });
+    const auto found =
+        std::find_if(bound_.begin(), bound_.end(), [&](int id) { return formula_.indices[id].name == name; });
     return found == bound_.end() ? -1 : *found;
   }
 
   [[nodiscard]] bool is_defined(int tensor) const {
-    return std::any_of(formula_.statements.begin(), formula_.statements.end(), [&](const Statement& s) { return s.target == tensor; });
+    return std::any_of(formula_.statements.begin(), formula_.statements.end(),
+                       [&](const Statement& s) { return s.target == tensor; });
   }
 
   std::vector<int> bind(const std::vector<Expr>& binders) {
     std::vector<int> ids;
     for (const Expr& binder : binders) {
       if (binder.kind != Expr::Kind::Name && binder.kind != Expr::Kind::Range) {
-        fail(at(binder), "only index names can stand in these brackets; move the arithmetic to the right side's subscripts");
+        fail(at(binder),
+             "only index names can stand in these brackets; move the arithmetic to the right side's subscripts");
       }
-      if (find_index(binder.name) >= 0) fail(at(binder), "the index '{}' is already in use here; give this one another name", binder.name);
+      if (find_index(binder.name) >= 0)
+        fail(at(binder), "the index '{}' is already in use here; give this one another name", binder.name);
       const int64_t extent = binder.args.empty() ? 0 : evaluate_integer(binder.args[0], scope_, formula_.where);
-      if (!binder.args.empty() && extent < 1) fail(at(binder), "the range of '{}' is {}; make it at least 1", binder.name, extent);
+      if (!binder.args.empty() && extent < 1)
+        fail(at(binder), "the range of '{}' is {}; make it at least 1", binder.name, extent);
       ids.push_back(static_cast<int>(formula_.indices.size()));
       bound_.push_back(ids.back());
       formula_.indices.push_back({binder.name, extent});
@@ -85,7 +92,8 @@ class Resolver {
       if (formula_.indices[id].extent == 0) formula_.indices[id].extent = inferred_extent(id, expr);
     }
     bound_.resize(bound_.size() - ids.size());
-    if (approximate_elements(formula_.extents(ids)) > kMostPoints) fail(at(expr), "these indices span too many points; use smaller shapes");
+    if (approximate_elements(formula_.extents(ids)) > kMostPoints)
+      fail(at(expr), "these indices span too many points; use smaller shapes");
   }
 
   int64_t inferred_extent(int id, const Expr& expr) {
@@ -96,7 +104,9 @@ class Resolver {
     }
     for (const IndexUse& use : uses) {
       if (use.extent == uses[0].extent) continue;
-      fail(formula_.where.at_line(use.line), "the shapes do not match: index '{}' runs over {} in {}, but over {} in {}; correct a shape or the order of the subscripts",
+      fail(formula_.where.at_line(use.line),
+           "the shapes do not match: index '{}' runs over {} in {}, but over {} in {}; correct a shape or the order of "
+           "the subscripts",
            name, uses[0].extent, uses[0].place, use.extent, use.place);
     }
     if (!uses.empty()) return uses[0].extent;
@@ -105,24 +115,28 @@ class Resolver {
 
   void note_use(int index, int tensor_id, size_t dim, int line) {
     const FormulaTensor& tensor = formula_.tensors[tensor_id];
-    uses_[index].push_back({tensor.shape[dim], fmt::format("dimension {} of {}{}", dim, tensor.name, format_shape(tensor.shape)), line, guards_ > 0});
+    uses_[index].push_back({tensor.shape[dim],
+                            fmt::format("dimension {} of {}{}", dim, tensor.name, format_shape(tensor.shape)), line,
+                            guards_ > 0});
   }
 
   void check_rank(int tensor_id, const Expr& access) const {
     const FormulaTensor& tensor = formula_.tensors[tensor_id];
     if (tensor.shape.size() == access.args.size()) return;
-    fail(at(access), "'{}' has the shape {} but {} here; give one for each dimension", tensor.name, format_shape(tensor.shape),
-         count_of(static_cast<int64_t>(access.args.size()), "subscript"));
+    fail(at(access), "'{}' has the shape {} but {} here; give one for each dimension", tensor.name,
+         format_shape(tensor.shape), count_of(static_cast<int64_t>(access.args.size()), "subscript"));
   }
 
   void statement(const Assignment& assignment) {
     const Expr& target = assignment.target;
     int id = std::max(find_tensor(target.name, Role::Output), find_tensor(target.name, Role::Intermediate));
-    if (id >= 0 && is_defined(id)) fail(at(target), "'{}' is defined twice; give one of them another name", target.name);
+    if (id >= 0 && is_defined(id))
+      fail(at(target), "'{}' is defined twice; give one of them another name", target.name);
     if (id < 0 && find_tensor(target.name, Role::Input) >= 0) {
       fail(at(target), "'{}' is an input; to update it in place, list it under [outputs] too", target.name);
     }
-    if (target.args.empty() && find_value(scope_, target.name) != nullptr) fail(at(target), "'{}' is an axis; give this value another name", target.name);
+    if (target.args.empty() && find_value(scope_, target.name) != nullptr)
+      fail(at(target), "'{}' is an axis; give this value another name", target.name);
     if (id >= 0) check_rank(id, target);
     const std::vector<int> indices = bind(target.args);
     for (size_t dim = 0; id >= 0 && dim < indices.size(); ++dim) note_use(indices[dim], id, dim, target.line);
@@ -134,7 +148,8 @@ class Resolver {
     }
     FormulaTensor& tensor = formula_.tensors[id];
     if (tensor.shape != formula_.extents(indices)) {
-      fail(at(target), "these ranges do not cover '{}', whose shape is {}; remove them", tensor.name, format_shape(tensor.shape));
+      fail(at(target), "these ranges do not cover '{}', whose shape is {}; remove them", tensor.name,
+           format_shape(tensor.shape));
     }
     tensor.number = value.number;
     tensor.terms = value.terms;
@@ -146,10 +161,13 @@ class Resolver {
     if (expr.kind == Expr::Kind::Name) {
       const int tensor = find_readable(expr.name);
       if (find_index(expr.name) >= 0 || (tensor >= 0 && formula_.tensors[tensor].shape.empty())) return false;
-      return find_value(scope_, expr.name) != nullptr || (tensor < 0 && (expr.name == "inf" || expr.name == "pi" || parse_dtype(expr.name)));
+      return find_value(scope_, expr.name) != nullptr ||
+             (tensor < 0 && (expr.name == "inf" || expr.name == "pi" || parse_dtype(expr.name)));
     }
-    if (expr.kind != Expr::Kind::Call) return expr.kind == Expr::Kind::Integer || expr.kind == Expr::Kind::Real || expr.kind == Expr::Kind::Text;
-    return expr.name != "rounded" && std::all_of(expr.args.begin(), expr.args.end(), [&](const Expr& arg) { return is_constant(arg); });
+    if (expr.kind != Expr::Kind::Call)
+      return expr.kind == Expr::Kind::Integer || expr.kind == Expr::Kind::Real || expr.kind == Expr::Kind::Text;
+    return expr.name != "rounded" &&
+           std::all_of(expr.args.begin(), expr.args.end(), [&](const Expr& arg) { return is_constant(arg); });
   }
 
   Node lower(const Expr& expr, bool in_subscript) {
@@ -158,7 +176,8 @@ class Resolver {
       if (const auto* real = std::get_if<double>(&value)) return {.number = Number::Real, .real = *real};
       return integer_node(evaluate_integer(expr, scope_, formula_.where));
     }
-    if (expr.kind == Expr::Kind::Range) fail(at(expr), "a range belongs where its index is introduced; write sum[{}:N](..)", expr.name);
+    if (expr.kind == Expr::Kind::Range)
+      fail(at(expr), "a range belongs where its index is introduced; write sum[{}:N](..)", expr.name);
     if (expr.kind == Expr::Kind::Reduce) return reduction(expr);
     if (expr.kind == Expr::Kind::Call) return call(expr, in_subscript);
     const int index = expr.kind == Expr::Kind::Name ? find_index(expr.name) : -1;
@@ -189,7 +208,8 @@ class Resolver {
   Node load(const Expr& expr, bool in_subscript) {
     const int id = find_readable(expr.name);
     if (id < 0 && in_subscript && expr.kind == Expr::Kind::Name) {
-      fail(at(expr), "index '{0}' is not on the left side and is not reduced; add it there, or write sum[{0}](..)", expr.name);
+      fail(at(expr), "index '{0}' is not on the left side and is not reduced; add it there, or write sum[{0}](..)",
+           expr.name);
     }
     if (id < 0) {
       Strings known = expr.kind == Expr::Kind::Name ? names_in(scope_) : Strings{};
@@ -205,7 +225,8 @@ class Resolver {
     for (size_t dim = 0; dim < expr.args.size(); ++dim) {
       const Node& subscript = node.args.emplace_back(lower(expr.args[dim], true));
       if (subscript.number == Number::Real) {
-        fail(at(expr), "subscript {} of '{}' is not an integer; use // to divide, and integer tensors as indices", dim + 1, expr.name);
+        fail(at(expr), "subscript {} of '{}' is not an integer; use // to divide, and integer tensors as indices",
+             dim + 1, expr.name);
       }
       if (subscript.kind == Node::Kind::Index) note_use(subscript.id, id, dim, expr.line);
     }
@@ -215,7 +236,8 @@ class Resolver {
 
   Node reduction(const Expr& expr) {
     if (expr.name != "sum" && expr.name != "max" && expr.name != "min") {
-      fail(at(expr), "'{}[..](..)' is not a reduction; use sum, max or min, or put an operator before the bracket", expr.name);
+      fail(at(expr), "'{}[..](..)' is not a reduction; use sum, max or min, or put an operator before the bracket",
+           expr.name);
     }
     if (expr.over.empty()) fail(at(expr), "this {0} names no index; write {0}[j](..)", expr.name);
     Node node{.kind = Node::Kind::Reduce, .name = expr.name, .over = bind(expr.over)};
@@ -235,7 +257,8 @@ class Resolver {
 
 }  // namespace
 
-Formula resolve_formula(std::string_view text, const Location& where, std::vector<FormulaTensor> tensors, const Scope& scope) {
+Formula resolve_formula(std::string_view text, const Location& where, std::vector<FormulaTensor> tensors,
+                        const Scope& scope) {
   return Resolver(where, std::move(tensors), scope).resolve(parse_assignments(text, where));
 }
 

@@ -19,7 +19,8 @@ void collect_sums(const Node& node, std::vector<const Node*>& sums) {
 
 class MaskFinder {
  public:
-  MaskFinder(const Formula& formula, const std::function<bool(int, double)>& may_hold) : formula_(formula), may_hold_(may_hold) {}
+  MaskFinder(const Formula& formula, const std::function<bool(int, double)>& may_hold)
+      : formula_(formula), may_hold_(may_hold) {}
 
   // Masks that make `node` equal `rest` at most values of the indices `over`, or none.
   [[nodiscard]] Masks find(const Node& node, const std::vector<int>& over, double rest) const {
@@ -30,7 +31,8 @@ class MaskFinder {
     if (rest != 0) return name == "-" ? of(0) : Masks{};
     if (name == "exp") return find(node.args[0], over, kVanishingExponent);
     if (name == "where") return of(1);
-    if (name == "/" || name == "neg" || name == "abs" || name == "power" || name == "rounded" || name == "max") return of(0);
+    if (name == "/" || name == "neg" || name == "abs" || name == "power" || name == "rounded" || name == "max")
+      return of(0);
     if (name != "*" && name != "+" && name != "-") return {};
     Masks first = of(0);
     const Masks second = of(1);
@@ -42,11 +44,14 @@ class MaskFinder {
  private:
   [[nodiscard]] double size_of(const Masks& masks) const {
     // Zeros are preferred: they leave the tensor's other uses in their usual range.
-    return masks.empty() ? 0 : masks[0].rest != 0 ? 1 : 1 + approximate_elements(formula_.tensors[masks[0].tensor].shape);
+    return masks.empty()        ? 0
+           : masks[0].rest != 0 ? 1
+                                : 1 + approximate_elements(formula_.tensors[masks[0].tensor].shape);
   }
 
   [[nodiscard]] Masks at_load(const Node& load, const std::vector<int>& over, double rest) const {
-    const auto definition = std::find_if(formula_.statements.begin(), formula_.statements.end(), [&](const Statement& s) { return s.target == load.id; });
+    const auto definition = std::find_if(formula_.statements.begin(), formula_.statements.end(),
+                                         [&](const Statement& s) { return s.target == load.id; });
     SparseMask mask{load.id, 0, rest};
     std::vector<int> inner;
     for (size_t dim = 0; dim < load.args.size(); ++dim) {

@@ -28,7 +28,8 @@ bool is_separable(const Plan& plan, const std::string& name) {
       const std::vector<int>& defined = stage_defining(plan, load->id).indices;
       for (size_t dim = 0; dim < defined.size(); ++dim) {
         const Node& subscript = load->args[dim];
-        const bool same = subscript.kind == Node::Kind::Index && is_named(subscript.id) && contains(stage.indices, subscript.id);
+        const bool same =
+            subscript.kind == Node::Kind::Index && is_named(subscript.id) && contains(stage.indices, subscript.id);
         if (is_named(defined[dim]) && !same) return false;
       }
     }
@@ -56,10 +57,12 @@ Tile first_tile(const Plan& plan, double budget_elements) {
     if (before <= budget_elements) break;
     if (tile.contains(index.name) || !is_separable(plan, index.name)) continue;
     Window& window = tile[index.name] = {0, common_extent(plan, index.name)};
-    while (window.count > 1 && intermediate_elements(plan, tile) > budget_elements) window.count = ceil_div(window.count, 2);
+    while (window.count > 1 && intermediate_elements(plan, tile) > budget_elements)
+      window.count = ceil_div(window.count, 2);
     // An index that the large intermediates lack would only multiply the launches.
     constexpr double kWorthwhileShare = 0.75;
-    if (intermediate_elements(plan, tile) > std::max(kWorthwhileShare * before, budget_elements)) tile.erase(index.name);
+    if (intermediate_elements(plan, tile) > std::max(kWorthwhileShare * before, budget_elements))
+      tile.erase(index.name);
   }
   return tile;
 }
@@ -76,7 +79,8 @@ bool next_tile(const Plan& plan, const Tile& first, Tile& tile) {
 
 Window window_of(const Plan& plan, const Tile& tile, const Stage& stage, int index) {
   const auto found = tile.find(plan.formula.indices[index].name);
-  return found != tile.end() && contains(stage.indices, index) ? found->second : Window{0, plan.formula.indices[index].extent};
+  return found != tile.end() && contains(stage.indices, index) ? found->second
+                                                               : Window{0, plan.formula.indices[index].extent};
 }
 
 std::vector<Window> stored_windows(const Plan& plan, const Tile& tile, const Stage& stage) {

@@ -75,10 +75,13 @@ class HostTimer : public Timer {
 
 class CpuDevice : public Workbench {
  public:
-  explicit CpuDevice(const DeviceOptions& options) : info_(cpu_backend().devices().at(0)), sanitize_(options.sanitize) {}
+  explicit CpuDevice(const DeviceOptions& options)
+      : info_(cpu_backend().devices().at(0)), sanitize_(options.sanitize) {}
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
-  std::unique_ptr<Buffer> allocate(int64_t size_bytes) override { return std::make_unique<HostBuffer>(size_bytes, sanitize_); }
+  std::unique_ptr<Buffer> allocate(int64_t size_bytes) override {
+    return std::make_unique<HostBuffer>(size_bytes, sanitize_);
+  }
   void write(const Span& to, const void* from) override { std::memcpy(to.pointer(), from, to.size_bytes); }
   void read(const Span& from, void* to) override { std::memcpy(to, from.pointer(), from.size_bytes); }
   void copy(const Span& from, const Span& to) override { write(to, from.pointer()); }
@@ -106,15 +109,19 @@ class CpuDevice : public Workbench {
   std::unique_ptr<Timer> timer() override { return std::make_unique<HostTimer>(); }
   Clocks clocks() override { return processor_clocks(); }
 
-  [[nodiscard]] std::string compile_routines(const std::string& source) const override { return compile_cpu_routines(source); }
+  [[nodiscard]] std::string compile_routines(const std::string& source) const override {
+    return compile_cpu_routines(source);
+  }
 
   Routines load_routines(const std::string& source) override {
     if (!routines_.contains(source)) routines_.emplace(source, SharedLibrary::load_fresh(compile_routines(source)));
-    return [library = routines_.at(source), most_chunks = lanes()](const std::string& name, const void* params, int64_t count) {
+    return [library = routines_.at(source), most_chunks = lanes()](const std::string& name, const void* params,
+                                                                   int64_t count) {
       const auto routine = library.required<void (*)(const void*, kg::i64, kg::i64)>(name.c_str());
       const int64_t chunks = std::min(count, most_chunks);
       const DefaultFloatMode mode;
-      parallel_for(chunks, [&](int64_t chunk) { routine(params, count * chunk / chunks, count * (chunk + 1) / chunks); });
+      parallel_for(chunks,
+                   [&](int64_t chunk) { routine(params, count * chunk / chunks, count * (chunk + 1) / chunks); });
     };
   }
 
@@ -158,7 +165,8 @@ Command address_sanitizer() {
   const std::string runtime(trim(run_program({arguments}).output));
   if (!is_file(runtime)) fail({}, "the system compiler has no AddressSanitizer library; set CXX to g++");
   // The C++ library is named too, or the sanitizer would not find its exception functions.
-  return {.variables = {"LD_PRELOAD=" + runtime + ":libstdc++.so.6", "ASAN_OPTIONS=detect_leaks=0:" + environment("ASAN_OPTIONS")}};
+  return {.variables = {"LD_PRELOAD=" + runtime + ":libstdc++.so.6",
+                        "ASAN_OPTIONS=detect_leaks=0:" + environment("ASAN_OPTIONS")}};
 }
 
 }  // namespace
@@ -171,7 +179,9 @@ Backend cpu_backend() {
           .numbered = false,
           .type_name = cpu_type_name,
           .devices = cpu_devices,
-          .open = [](int, const DeviceOptions& options) -> std::unique_ptr<Device> { return std::make_unique<CpuDevice>(options); },
+          .open = [](int, const DeviceOptions& options) -> std::unique_ptr<Device> {
+            return std::make_unique<CpuDevice>(options);
+          },
           .sanitizer = address_sanitizer};
 }
 

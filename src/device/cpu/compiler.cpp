@@ -50,12 +50,21 @@ std::string compile_for_cpu(const Code& code, bool sanitize) {
   const Source source(code);
   const bool plain_c = Path(code.source).extension() == ".c";
   const CallerStyle style{.type_name = cpu_type_name, .plain_c = plain_c};
-  const std::string header = embedded_source(plain_c ? "device/cpu/kernels/narrow_floats.c" : "device/cpu/kernels/narrow_floats.h");
+  const std::string header =
+      embedded_source(plain_c ? "device/cpu/kernels/narrow_floats.c" : "device/cpu/kernels/narrow_floats.h");
   const Strings compiler = system_compiler();
   const Strings flags = kernel_flags(source, plain_c, sanitize);
-  const Strings link = link_arguments(code, [](const std::string& folder) { return Strings{"-Xlinker", "-rpath", "-Xlinker", folder}; });
-  const Strings key{digest(compiler), compiler_version(compiler), processor_identity(), digest(flags), digest(link),
-                    linked_archives_digest(code), header, generate_callers(code, style, false)};
+  const Strings link = link_arguments(code, [](const std::string& folder) {
+    return Strings{"-Xlinker", "-rpath", "-Xlinker", folder};
+  });
+  const Strings key{digest(compiler),
+                    compiler_version(compiler),
+                    processor_identity(),
+                    digest(flags),
+                    digest(link),
+                    linked_archives_digest(code),
+                    header,
+                    generate_callers(code, style, false)};
   return source.cached_build(key, [&] {
     const BuildFolder folder(code);
     const Path unit = folder.write("unit", source.unit(header) + generate_callers(code, style));
@@ -83,7 +92,8 @@ std::string compile_cpu_routines(const std::string& source) {
     append(arguments, {folder.write("routines.cpp", source), "-o", library});
     const Finished finished = run_program({arguments});
     if (!finished.succeeded()) {
-      fail({}, "the system compiler cannot build kgauge's own checks; set CXX to g++ 11, clang 12 or newer:\n{}", finished.output);
+      fail({}, "the system compiler cannot build kgauge's own checks; set CXX to g++ 11, clang 12 or newer:\n{}",
+           finished.output);
     }
     return read_file(library);
   });

@@ -43,8 +43,8 @@ void multiply_on_cpu(const MatrixProduct& p) {
   const auto n = static_cast<int>(p.n);
   const auto k = static_cast<int>(p.k);
   for (int64_t i = 0; i < p.batch; ++i) {
-    dgemm(kRowMajor, kNoTranspose, kNoTranspose, m, n, k, 1, p.a + i * m * k, k, p.b + i * k * n, n, p.accumulate ? 1 : 0,
-          p.c + i * m * n, n);
+    dgemm(kRowMajor, kNoTranspose, kNoTranspose, m, n, k, 1, p.a + i * m * k, k, p.b + i * k * n, n,
+          p.accumulate ? 1 : 0, p.c + i * m * n, n);
   }
 }
 

@@ -19,7 +19,8 @@ constexpr int64_t kAssumedCacheBytes = int64_t{64} << 20;
 std::string cpuinfo_field(const Strings& names) {
   for (const std::string& line : split(try_read_file("/proc/cpuinfo").value_or(""), '\n')) {
     const size_t colon = line.find(':');
-    if (colon != std::string::npos && contains(names, trim(line.substr(0, colon)))) return std::string(trim(line.substr(colon + 1)));
+    if (colon != std::string::npos && contains(names, trim(line.substr(0, colon))))
+      return std::string(trim(line.substr(colon + 1)));
   }
   return "";
 }
@@ -37,7 +38,8 @@ int64_t total_cache_bytes() {
       const Path folder = fmt::format("/sys/devices/system/cpu/cpu{}/cache/index{}", cpu, index);
       const int64_t level = number_in(folder / "level");
       if (level == 0) break;
-      if (level > 1) caches[{level, try_read_file(folder / "shared_cpu_list").value_or("")}] = number_in(folder / "size") * 1024;
+      if (level > 1)
+        caches[{level, try_read_file(folder / "shared_cpu_list").value_or("")}] = number_in(folder / "size") * 1024;
     }
   }
   int64_t total = 0;
@@ -74,12 +76,14 @@ const DeviceInfo& processor_info() {
 }
 
 const std::string& processor_identity() {
-  static const std::string identity = processor_info().name + cpuinfo_field({"CPU part"}) + cpuinfo_field({"flags", "Features"});
+  static const std::string identity =
+      processor_info().name + cpuinfo_field({"CPU part"}) + cpuinfo_field({"flags", "Features"});
   return identity;
 }
 
 Clocks processor_clocks() {
-  const int64_t khz = number_in(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_cur_freq", ::sched_getcpu()));
+  const int64_t khz =
+      number_in(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_cur_freq", ::sched_getcpu()));
   return {.core_mhz = khz > 0 ? static_cast<int>(khz / 1000) : std::atoi(cpuinfo_field({"cpu MHz"}).c_str())};
 }
 

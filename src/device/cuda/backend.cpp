@@ -4,8 +4,8 @@
 #include <future>
 
 #include "base/embedded.h"
-#include "device/cuda/module.h"
 #include "device/cuda/clocks.h"
+#include "device/cuda/module.h"
 #include "device/cuda/timers.h"
 #include "device/cuda/toolkit.h"
 
@@ -56,7 +56,8 @@ DeviceInfo describe_cuda_device(int index) {
 class CudaDevice : public Workbench {
  public:
   // The context takes a third of a second, so it starts in the background while the first kernels compile.
-  CudaDevice(int index, const DeviceOptions& options) : device_(cuda_device_at(index)), info_(describe_cuda_device(index)) {
+  CudaDevice(int index, const DeviceOptions& options)
+      : device_(cuda_device_at(index)), info_(describe_cuda_device(index)) {
     target_ = {.capability = device_attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
                              device_attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
                .line_info = options.sanitize};
@@ -66,7 +67,8 @@ class CudaDevice : public Workbench {
       check_cuda(cuda().cuDevicePrimaryCtxRetain(&context, device), "create a context");
       return context;
     });
-    support_ = std::async(std::launch::async, compile_cuda_routines, embedded_source("device/cuda/kernels/support.cu"), target_);
+    support_ = std::async(std::launch::async, compile_cuda_routines, embedded_source("device/cuda/kernels/support.cu"),
+                          target_);
     std::array<char, 64> bus{};
     cuda().cuDeviceGetPCIBusId(bus.data(), bus.size() - 1, device_);
     clock_reader_ = std::async(std::launch::async, open_clock_reader, std::string(bus.data()));
@@ -99,7 +101,8 @@ class CudaDevice : public Workbench {
     const long long half = ceil_div(info_.cache_bytes, kBytesPerThread);
     if (eviction_.buffer == nullptr) eviction_ = Block(*this, 2 * half * kBytesPerThread);
     const void* data = eviction_.pointer();
-    context().launch(context().support().function("evict"), ceil_div(half, kRoutineThreads), kRoutineThreads, {&data, &half});
+    context().launch(context().support().function("evict"), ceil_div(half, kRoutineThreads), kRoutineThreads,
+                     {&data, &half});
   }
 
   [[nodiscard]] std::string compile(const Code& code) const override { return compile_for_cuda(code, target_).image; }
@@ -113,22 +116,26 @@ class CudaDevice : public Workbench {
   }
   Clocks clocks() override { return clock_reader_.get()(); }
 
-  [[nodiscard]] std::string compile_routines(const std::string& source) const override { return compile_cuda_routines(source, target_); }
+  [[nodiscard]] std::string compile_routines(const std::string& source) const override {
+    return compile_cuda_routines(source, target_);
+  }
 
   Routines load_routines(const std::string& source) override {
     context();
     if (!routines_.contains(source)) routines_.emplace(source, CudaImage(compile_routines(source)));
     return [this, &image = routines_.at(source)](const std::string& name, const void* params, int64_t count) {
       if (count == 0) return;
-      context().launch(image.function(name), ceil_div(std::min(count, lanes()), kRoutineThreads), kRoutineThreads, {params, &count});
+      context().launch(image.function(name), ceil_div(std::min(count, lanes()), kRoutineThreads), kRoutineThreads,
+                       {params, &count});
     };
   }
 
   void multiply(const MatrixProduct& p) override {
     constexpr int64_t kTile = 128;
-    const std::array<int, 4> numbers{static_cast<int>(p.m), static_cast<int>(p.n), static_cast<int>(p.k), p.accumulate ? 1 : 0};
-    context().launch(context().support().function("multiply"), p.batch * ceil_div(p.m, kTile) * ceil_div(p.n, kTile), kRoutineThreads,
-                     {&p.a, &p.b, &p.c, &numbers[0], &numbers[1], &numbers[2], &numbers[3]});
+    const std::array<int, 4> numbers{static_cast<int>(p.m), static_cast<int>(p.n), static_cast<int>(p.k),
+                                     p.accumulate ? 1 : 0};
+    context().launch(context().support().function("multiply"), p.batch * ceil_div(p.m, kTile) * ceil_div(p.n, kTile),
+                     kRoutineThreads, {&p.a, &p.b, &p.c, &numbers[0], &numbers[1], &numbers[2], &numbers[3]});
   }
 
   [[nodiscard]] int64_t lanes() const override { return info_.units * info_.threads_per_unit; }
@@ -168,8 +175,9 @@ Command compute_sanitizer() {
   if (!program) program = find_program("compute-sanitizer");
   if (!program) fail({}, "compute-sanitizer is not installed; install it with the CUDA toolkit");
   // Padding keeps one buffer's overrun from landing in the next. Failed API calls are kgauge's own probing.
-  return {.arguments = {*program, "--padding=1024", "--report-api-errors=no", "--print-limit=5", "--show-backtrace=device"},
-          .variables = {"KGAUGE_CUDA_TIMER=events"}};
+  return {
+      .arguments = {*program, "--padding=1024", "--report-api-errors=no", "--print-limit=5", "--show-backtrace=device"},
+      .variables = {"KGAUGE_CUDA_TIMER=events"}};
 }
 
 }  // namespace
@@ -178,7 +186,9 @@ Backend cuda_backend() {
   Backend backend = cuda_backend_outline();
   backend.type_name = cuda_type_name;
   backend.devices = cuda_devices;
-  backend.open = [](int index, const DeviceOptions& options) -> std::unique_ptr<Device> { return std::make_unique<CudaDevice>(index, options); };
+  backend.open = [](int index, const DeviceOptions& options) -> std::unique_ptr<Device> {
+    return std::make_unique<CudaDevice>(index, options);
+  };
   backend.sanitizer = compute_sanitizer;
   return backend;
 }

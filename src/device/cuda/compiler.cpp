@@ -14,11 +14,14 @@ namespace kgauge {
 namespace {
 
 // From Hopper on, the "a" targets hold the instructions that kernel authors come for, such as wgmma.
-std::string architecture(const CudaTarget& target) { return fmt::format("{}{}", target.capability, target.capability >= 90 ? "a" : ""); }
+std::string architecture(const CudaTarget& target) {
+  return fmt::format("{}{}", target.capability, target.capability >= 90 ? "a" : "");
+}
 
 bool has_flag(const Code& code, std::initializer_list<std::string_view> prefixes) {
   for (const std::string& flag : code.flags) {
-    if (std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view p) { return flag.starts_with(p); })) return true;
+    if (std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view p) { return flag.starts_with(p); }))
+      return true;
   }
   return false;
 }
@@ -26,7 +29,8 @@ bool has_flag(const Code& code, std::initializer_list<std::string_view> prefixes
 // The user's flags, after the defaults that they do not replace.
 Strings cuda_flags(const Code& code, const CudaTarget& target, const std::string& architecture_flag) {
   Strings flags;
-  if (!has_flag(code, {"-arch", "--gpu-architecture", "-gencode", "--generate-code"})) flags.push_back(architecture_flag);
+  if (!has_flag(code, {"-arch", "--gpu-architecture", "-gencode", "--generate-code"}))
+    flags.push_back(architecture_flag);
   if (!has_flag(code, {"-std", "--std"})) flags.emplace_back("-std=c++20");
   if (target.line_info) flags.emplace_back("-lineinfo");
   append(flags, code.flags);
@@ -52,12 +56,15 @@ Strings entries_of(const Code& code) {
 
 // `with_addresses` instantiates each kernel and leaves its symbol in the PTX, which is how nvcc is made to tell it.
 std::string kernel_unit(const Source& source, const Code& code, bool with_addresses) {
-  std::string unit = source.unit(narrow_type_headers(code, join(entries_of(code), " ")) + embedded_source("device/cuda/kernels/signature.h"));
+  std::string unit = source.unit(narrow_type_headers(code, join(entries_of(code), " ")) +
+                                 embedded_source("device/cuda/kernels/signature.h"));
   for (size_t i = 0; i < code.launches.size(); ++i) {
     const Launch& launch = code.launches[i];
     unit += line_directive(launch.entry_where);
-    unit += fmt::format("extern \"C\" {{ __device__ kgauge::signature::Of<decltype(&{})> kgauge_signature{}; ", launch.entry, i);
-    if (with_addresses) unit += fmt::format("__device__ const void* kgauge_entry{} = (const void*)&{}; ", i, launch.entry);
+    unit += fmt::format("extern \"C\" {{ __device__ kgauge::signature::Of<decltype(&{})> kgauge_signature{}; ",
+                        launch.entry, i);
+    if (with_addresses)
+      unit += fmt::format("__device__ const void* kgauge_entry{} = (const void*)&{}; ", i, launch.entry);
     unit += "}\n";
   }
   return unit;
@@ -66,17 +73,21 @@ std::string kernel_unit(const Source& source, const Code& code, bool with_addres
 std::string symbol_in_ptx(const std::string& ptx, size_t launch, const Code& code) {
   const std::string marker = fmt::format("kgauge_entry{} = ", launch);
   const size_t at = ptx.find(marker);
-  if (at == std::string::npos) fail(code.launches[launch].entry_where, "nvcc gave no kernel for '{}'; name a __global__ function", code.launches[launch].entry);
+  if (at == std::string::npos)
+    fail(code.launches[launch].entry_where, "nvcc gave no kernel for '{}'; name a __global__ function",
+         code.launches[launch].entry);
   return ptx.substr(at + marker.size(), ptx.find(';', at) - at - marker.size());
 }
 
 Strings nvcc_command(const Code& code, const CudaTarget& target, const Path& nvcc) {
   Strings arguments{nvcc, "--expt-relaxed-constexpr", "--extended-lambda"};
-  append(arguments, cuda_flags(code, target, fmt::format("-gencode=arch=compute_{0},code=sm_{0}", architecture(target))));
+  append(arguments,
+         cuda_flags(code, target, fmt::format("-gencode=arch=compute_{0},code=sm_{0}", architecture(target))));
   return arguments;
 }
 
-std::string run_nvcc(Strings arguments, const Code& code, const BuildFolder& folder, const std::string& unit, const Strings& last) {
+std::string run_nvcc(Strings arguments, const Code& code, const BuildFolder& folder, const std::string& unit,
+                     const Strings& last) {
   const Path product = folder.path() / "product";
   append(arguments, folder.include_flags());
   append(arguments, {folder.write("unit.cu", unit), "-o", product});
@@ -91,14 +102,16 @@ Strings try_nvrtc(const Source& source, const Code& code, const CudaTarget& targ
   Strings options = cuda_flags(code, target, "-arch=sm_" + architecture(target));
   // Device code is always optimised, and NVRTC refuses to be told so.
   std::erase_if(options, [](const std::string& flag) { return flag.starts_with("-O") || has_text(flag, "-expt-"); });
-  const Strings key{nvrtc_identity(), digest(options), digest(entries_of(code)), embedded_source("device/cuda/kernels/signature.h")};
+  const Strings key{nvrtc_identity(), digest(options), digest(entries_of(code)),
+                    embedded_source("device/cuda/kernels/signature.h")};
   return unpack_strings(source.cached_build(key, [&] {
     options.push_back("-I" + Path(code.source).parent_path().string());
     for (const Strings& folders : {code.include, toolkit_include_folders()}) {
       for (const std::string& folder : folders) options.push_back("-I" + folder);
     }
     const NvrtcResult result = compile_with_nvrtc(kernel_unit(source, code, false), options, entries_of(code));
-    if (!result.succeeded && !find_nvcc()) BuildFolder(code).fail_with(result.log + "\nIf the file needs host headers, install nvcc.");
+    if (!result.succeeded && !find_nvcc())
+      BuildFolder(code).fail_with(result.log + "\nIf the file needs host headers, install nvcc.");
     Strings parts;
     if (result.succeeded) parts = {"nvrtc", result.cubin};
     append(parts, result.symbols);
@@ -114,10 +127,12 @@ Path required_nvcc(const Code& code) {
 
 Strings kernels_by_nvcc(const Source& source, const Code& code, const CudaTarget& target) {
   const Strings command = nvcc_command(code, target, required_nvcc(code));
-  const Strings key{"cubin", compiler_version({command[0]}), digest(command), digest(entries_of(code)), embedded_source("device/cuda/kernels/signature.h")};
+  const Strings key{"cubin", compiler_version({command[0]}), digest(command), digest(entries_of(code)),
+                    embedded_source("device/cuda/kernels/signature.h")};
   return unpack_strings(source.cached_build(key, [&] {
     const BuildFolder folder(code);
-    Strings parts{"nvcc", run_nvcc(command, code, folder, kernel_unit(source, code, true), {"-cubin", "-keep", "-keep-dir", folder.path()})};
+    Strings parts{"nvcc", run_nvcc(command, code, folder, kernel_unit(source, code, true),
+                                   {"-cubin", "-keep", "-keep-dir", folder.path()})};
     const std::string ptx = read_file(folder.path() / "unit.ptx");
     for (size_t i = 0; i < code.launches.size(); ++i) parts.push_back(symbol_in_ptx(ptx, i, code));
     return pack_strings(parts);
@@ -129,14 +144,17 @@ std::string constant_finders(const Source& source, const Code& code) {
   for (const std::string& name : code.constants) {
     if (!has_text(source.text(), name) && !has_text(code.prelude, name)) continue;
     text += fmt::format(
-        "extern \"C\" __attribute__((visibility(\"default\"))) void kgauge_constant_{0}(void** kgauge_at, size_t* kgauge_size) {{ "
-        "cudaGetSymbolAddress(kgauge_at, {0}); *kgauge_size = sizeof({0}); }}\n", name);
+        "extern \"C\" __attribute__((visibility(\"default\"))) void kgauge_constant_{0}(void** kgauge_at, size_t* "
+        "kgauge_size) {{ "
+        "cudaGetSymbolAddress(kgauge_at, {0}); *kgauge_size = sizeof({0}); }}\n",
+        name);
   }
   return text;
 }
 
 std::string launchers_by_nvcc(const Source& source, const Code& code, const CudaTarget& target) {
-  const CallerStyle style{.type_name = cuda_type_name, .stream_type = "cudaStream_t", .failure = "kgauge::last_cuda_error()"};
+  const CallerStyle style{
+      .type_name = cuda_type_name, .stream_type = "cudaStream_t", .failure = "kgauge::last_cuda_error()"};
   const std::string callers = generate_callers(code, style, false) + constant_finders(source, code);
   const std::string header = narrow_type_headers(code, callers) + embedded_source("device/cuda/kernels/launcher.cuh");
   const auto rpath = [](const std::string& folder) { return Strings{"-Xlinker", "-rpath=" + folder}; };
@@ -146,7 +164,8 @@ std::string launchers_by_nvcc(const Source& source, const Code& code, const Cuda
   if (source.uses_openmp()) append(command, {"-Xcompiler", "-fopenmp"});
   Strings link = link_arguments(code, rpath);
   for (const std::string& folder : toolkit_library_folders()) append(link, rpath(folder));
-  const Strings key{compiler_version({command[0]}), digest(command), digest(link), linked_archives_digest(code), header, callers};
+  const Strings key{compiler_version({command[0]}), digest(command), digest(link),
+                    linked_archives_digest(code),   header,          callers};
   return source.cached_build(key, [&] {
     const std::string unit = source.unit(header) + generate_callers(code, style) + constant_finders(source, code);
     return run_nvcc(command, code, BuildFolder(code), unit, link);
@@ -176,7 +195,8 @@ std::string cuda_type_name(DType type) {
 CudaBinary compile_for_cuda(const Code& code, const CudaTarget& target) {
   const std::string extension = lower_case(Path(code.source).extension().string());
   if (extension == ".ptx" || extension == ".cubin") {
-    if (code.on_host()) fail(code.where, "a {} file holds no host function; give the kernel a `grid` and a `block`", extension);
+    if (code.on_host())
+      fail(code.where, "a {} file holds no host function; give the kernel a `grid` and a `block`", extension);
     return {"given", std::string(without_bom(read_file(code.source))), entries_of(code)};
   }
   const Source source(code);
@@ -191,7 +211,8 @@ std::string compile_cuda_routines(const std::string& source, const CudaTarget& t
   const Strings options{fmt::format("-arch=sm_{}", target.capability), "-std=c++17", "-fmad=false"};
   return cached(digest({nvrtc_identity(), digest(options), source}), [&] {
     const NvrtcResult result = compile_with_nvrtc(source, options, {});
-    if (!result.succeeded) fail({}, "NVRTC cannot build kgauge's own checks; install a CUDA toolkit that knows this GPU:\n{}", result.log);
+    if (!result.succeeded)
+      fail({}, "NVRTC cannot build kgauge's own checks; install a CUDA toolkit that knows this GPU:\n{}", result.log);
     return result.cubin;
   });
 }

@@ -11,7 +11,8 @@ CudaImage::CudaImage(const std::string& image) {
   std::array<CUjit_option, 2> options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
   CUmodule module = nullptr;
-  const CUresult result = cuda().cuModuleLoadDataEx(&module, image.c_str(), options.size(), options.data(), values.data());
+  const CUresult result =
+      cuda().cuModuleLoadDataEx(&module, image.c_str(), options.size(), options.data(), values.data());
   if (result != CUDA_SUCCESS) {
     CudaContext::synchronize();
     fail({}, "the driver refuses the code: {}; build it for this GPU, with a toolkit no newer than the driver\n{}",
@@ -39,8 +40,10 @@ void CudaContext::read(CUdeviceptr from, void* to, size_t size_bytes) const {
   check_cuda(cuda().cuStreamSynchronize(stream()), "copy to the host");
 }
 
-void CudaContext::launch(CUfunction function, int64_t blocks, int threads, std::initializer_list<const void*> arguments) const {
-  check_cuda(cuda().cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream(), const_cast<void**>(arguments.begin()), nullptr),
+void CudaContext::launch(CUfunction function, int64_t blocks, int threads,
+                         std::initializer_list<const void*> arguments) const {
+  check_cuda(cuda().cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream(),
+                                   const_cast<void**>(arguments.begin()), nullptr),
              "launch one of kgauge's kernels");
 }
 

@@ -52,17 +52,20 @@ void CUPTIAPI give_record_buffer(uint8_t** buffer, size_t* size_bytes, size_t* m
 }
 
 // Later versions of these records only add fields at the end.
-void CUPTIAPI take_record_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/, size_t used_bytes) {
+void CUPTIAPI take_record_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/,
+                                 size_t used_bytes) {
   const Handle<void*> owner(buffer, std::free);
   const std::scoped_lock lock(cupti().mutex);
-  for (CUpti_Activity* record = nullptr; cupti().api.cuptiActivityGetNextRecord(buffer, used_bytes, &record) == CUPTI_SUCCESS;) {
+  for (CUpti_Activity* record = nullptr;
+       cupti().api.cuptiActivityGetNextRecord(buffer, used_bytes, &record) == CUPTI_SUCCESS;) {
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
       keep_activity(*reinterpret_cast<CUpti_ActivityKernel9*>(record), &Sample::kernels);
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
       keep_activity(*reinterpret_cast<CUpti_ActivityMemset4*>(record), &Sample::device_copies);
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
       const auto& copy = *reinterpret_cast<CUpti_ActivityMemcpy5*>(record);
-      keep_activity(copy, copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD ? &Sample::device_copies : &Sample::host_copies);
+      keep_activity(copy,
+                    copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD ? &Sample::device_copies : &Sample::host_copies);
     }
   }
 }
@@ -86,9 +89,11 @@ void subscribe_to_cupti() {
   KGAUGE_CUPTI_FUNCTIONS(KGAUGE_REQUIRE)
   CUpti_SubscriberHandle subscriber = nullptr;
   check_cupti(api.cuptiSubscribe(&subscriber, note_marker, nullptr));
-  check_cupti(api.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuCtxGetApiVersion));
+  check_cupti(
+      api.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuCtxGetApiVersion));
   check_cupti(api.cuptiActivityRegisterCallbacks(give_record_buffer, take_record_buffer));
-  for (const CUpti_ActivityKind kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET}) {
+  for (const CUpti_ActivityKind kind :
+       {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET}) {
     check_cupti(api.cuptiActivityEnable(kind));
   }
 }
@@ -104,7 +109,9 @@ class CuptiTimer : public Timer {
   }
   ~CuptiTimer() override { context_.release_stream(); }
 
-  [[nodiscard]] TimerInfo info() const override { return {.name = "cupti", .resolution_us = 0.032, .counts_launches = true}; }
+  [[nodiscard]] TimerInfo info() const override {
+    return {.name = "cupti", .resolution_us = 0.032, .counts_launches = true};
+  }
 
   void sample(const std::function<void()>& work) override {
     if (isolate_) {

@@ -12,16 +12,19 @@ std::string describe_with(const CudaDriver& api, CUresult result) {
   const char* text = nullptr;
   api.cuGetErrorName(result, &name);
   api.cuGetErrorString(result, &text);
-  return name != nullptr && text != nullptr ? fmt::format("{} ({})", text, name) : fmt::format("CUDA error {}", static_cast<int>(result));
+  return name != nullptr && text != nullptr ? fmt::format("{} ({})", text, name)
+                                            : fmt::format("CUDA error {}", static_cast<int>(result));
 }
 
 CudaDriver load_driver() {
   const auto library = SharedLibrary::find({"libcuda.so.1"});
-  if (!library) fail({}, "libcuda.so.1 is not installed; on a machine with an NVIDIA GPU, install its driver (550 or newer)");
+  if (!library)
+    fail({}, "libcuda.so.1 is not installed; on a machine with an NVIDIA GPU, install its driver (550 or newer)");
   CudaDriver api;
   KGAUGE_DRIVER_FUNCTIONS(KGAUGE_REQUIRE)
   if (const CUresult result = api.cuInit(0); result != CUDA_SUCCESS) {
-    fail({}, "the NVIDIA driver does not start: {}; check nvidia-smi and CUDA_VISIBLE_DEVICES", describe_with(api, result));
+    fail({}, "the NVIDIA driver does not start: {}; check nvidia-smi and CUDA_VISIBLE_DEVICES",
+         describe_with(api, result));
   }
   return api;
 }
@@ -37,13 +40,15 @@ std::string describe_cuda_result(CUresult result) { return describe_with(cuda(),
 
 void check_cuda(CUresult result, const char* doing) {
   if (result == CUDA_SUCCESS) return;
-  constexpr std::array kFaults{CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_LAUNCH_TIMEOUT, CUDA_ERROR_ASSERT,
-                               CUDA_ERROR_HARDWARE_STACK_ERROR, CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
-                               CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC, CUDA_ERROR_LAUNCH_FAILED};
+  constexpr std::array kFaults{
+      CUDA_ERROR_ILLEGAL_ADDRESS,       CUDA_ERROR_LAUNCH_TIMEOUT,      CUDA_ERROR_ASSERT,
+      CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
+      CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED};
   if (contains(kFaults, result)) {
     throw KernelFault(fmt::format("the kernel faulted: {}; --sanitize finds the line", describe_cuda_result(result)));
   }
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) fail({}, "the device is out of memory; use a smaller shape, or free the GPU of other work");
+  if (result == CUDA_ERROR_OUT_OF_MEMORY)
+    fail({}, "the device is out of memory; use a smaller shape, or free the GPU of other work");
   fail({}, "CUDA could not {}: {}; check the GPU with nvidia-smi", doing, describe_cuda_result(result));
 }
 

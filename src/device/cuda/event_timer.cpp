@@ -18,7 +18,8 @@ class CudaEventTimer : public Timer {
             .resolution_us = 0.032,
             .least_sample_us = kLeastSampleUs,
             .caveat = fmt::format("timed with CUDA events, because {}: they add about 3 µs to a sample and the gaps "
-                                  "between launches, count no launches, and miss work on side streams", why_)};
+                                  "between launches, count no launches, and miss work on side streams",
+                                  why_)};
   }
 
   void sample(const std::function<void()>& work) override {

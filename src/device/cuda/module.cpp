@@ -10,9 +10,12 @@
 namespace kgauge {
 namespace {
 
-void copy_to_symbol(const CudaContext& context, const Code& code, const std::string& name, const Span& value, CUdeviceptr address, size_t size_bytes) {
+void copy_to_symbol(const CudaContext& context, const Code& code, const std::string& name, const Span& value,
+                    CUdeviceptr address, size_t size_bytes) {
   if (static_cast<size_t>(value.size_bytes) > size_bytes) {
-    fail(code.where, "the constant '{}' holds {} bytes and its value has {}; make the symbol larger, or the value smaller", name, size_bytes, value.size_bytes);
+    fail(code.where,
+         "the constant '{}' holds {} bytes and its value has {}; make the symbol larger, or the value smaller", name,
+         size_bytes, value.size_bytes);
   }
   check_cuda(cuda().cuMemcpyDtoDAsync(address, value.address(), value.size_bytes, context.stream()), "set a constant");
 }
@@ -36,12 +39,16 @@ class KernelModule : public Module {
 
   Call bind(size_t index, const std::vector<Span>& tensors) override {
     const Launch& launch = code_.launches.at(index);
-    const auto arguments = std::make_shared<PackedArguments>(launch, tensors, reinterpret_cast<uintptr_t>(context_.stream()));
-    return [&launch, arguments, function = functions_[index], stream = context_.stream(), grid = padded(launch.grid), block = padded(launch.block)] {
-      const CUresult result = cuda().cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2], launch.shared_bytes, stream, arguments->pointers(), nullptr);
+    const auto arguments =
+        std::make_shared<PackedArguments>(launch, tensors, reinterpret_cast<uintptr_t>(context_.stream()));
+    return [&launch, arguments, function = functions_[index], stream = context_.stream(), grid = padded(launch.grid),
+            block = padded(launch.block)] {
+      const CUresult result = cuda().cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                                                    launch.shared_bytes, stream, arguments->pointers(), nullptr);
       if (result == CUDA_SUCCESS) return;
       CudaContext::synchronize();  // an earlier launch may be the cause
-      fail(launch.grid_where, "{} cannot be launched with grid {} and block {}: {}; change them to what the kernel needs", launch.entry,
+      fail(launch.grid_where,
+           "{} cannot be launched with grid {} and block {}: {}; change them to what the kernel needs", launch.entry,
            format_shape(launch.grid), format_shape(launch.block), describe_cuda_result(result));
     };
   }
@@ -75,28 +82,34 @@ class KernelModule : public Module {
       cuda().cuFuncGetName(&mangled, function);
       names.push_back(kernel_name_of(mangled));
       if (replace_all(names.back(), " ", "") != replace_all(symbol, " ", "")) continue;
-      if (found != nullptr) fail(launch.entry_where, "several kernels are named '{}'; give one's symbol, such as {}", symbol, mangled);
+      if (found != nullptr)
+        fail(launch.entry_where, "several kernels are named '{}'; give one's symbol, such as {}", symbol, mangled);
       found = image_.function(mangled);
     }
-    if (found == nullptr) fail(launch.entry_where, "there is no __global__ kernel named '{}'; {}", launch.entry, suggest(launch.entry, names));
+    if (found == nullptr)
+      fail(launch.entry_where, "there is no __global__ kernel named '{}'; {}", launch.entry,
+           suggest(launch.entry, names));
     return found;
   }
 
   // The driver knows the sizes. The kinds come from kernels/signature.h, if we compiled the source.
   [[nodiscard]] std::vector<Parameter> parameters_of(size_t launch) const {
     std::vector<Parameter> parameters;
-    for (size_t offset = 0, size = 0; cuda().cuFuncGetParamInfo(functions_[launch], parameters.size(), &offset, &size) == CUDA_SUCCESS;) {
+    for (size_t offset = 0, size = 0;
+         cuda().cuFuncGetParamInfo(functions_[launch], parameters.size(), &offset, &size) == CUDA_SUCCESS;) {
       parameters.push_back({.size_bytes = static_cast<int64_t>(size)});
     }
     std::vector<int> described(2 * (parameters.size() + 1));
     CUdeviceptr address = 0;
     size_t size_bytes = 0;
-    const CUresult found = cuda().cuModuleGetGlobal(&address, &size_bytes, image_.get(), fmt::format("kgauge_signature{}", launch).c_str());
+    const CUresult found = cuda().cuModuleGetGlobal(&address, &size_bytes, image_.get(),
+                                                    fmt::format("kgauge_signature{}", launch).c_str());
     if (found != CUDA_SUCCESS || size_bytes != described.size() * sizeof(int)) return parameters;
     context_.read(address, described.data(), size_bytes);
     for (size_t i = 0; i < parameters.size(); ++i) {
       parameters[i].kind = static_cast<Parameter::Kind>(described[i]);
-      if (const int pointee = described[described.size() / 2 + i]; pointee >= 0) parameters[i].pointee = static_cast<DType>(pointee);
+      if (const int pointee = described[described.size() / 2 + i]; pointee >= 0)
+        parameters[i].pointee = static_cast<DType>(pointee);
     }
     return parameters;
   }
@@ -104,20 +117,28 @@ class KernelModule : public Module {
   void prepare_geometry(CUfunction function, const Launch& launch) const {
     const int most_threads = function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     if (element_count(launch.block) > most_threads) {
-      fail(launch.grid_where, "a block of {} threads is more than the {} that {} allows; use a smaller block", element_count(launch.block), most_threads, launch.entry);
+      fail(launch.grid_where, "a block of {} threads is more than the {} that {} allows; use a smaller block",
+           element_count(launch.block), most_threads, launch.entry);
     }
     const auto grid = padded(launch.grid);
     for (int d = 0; d < 3; ++d) {
-      const int most = device_attribute(context_.device(), static_cast<CUdevice_attribute>(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + d));
-      if (grid.at(d) > most) fail(launch.grid_where, "the grid {} exceeds {} in dimension {}; move the excess to dimension 0", format_shape(launch.grid), most, d);
+      const int most =
+          device_attribute(context_.device(), static_cast<CUdevice_attribute>(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + d));
+      if (grid.at(d) > most)
+        fail(launch.grid_where, "the grid {} exceeds {} in dimension {}; move the excess to dimension 0",
+             format_shape(launch.grid), most, d);
     }
     const int most_shared = device_attribute(context_.device(), CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
                             function_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     if (launch.shared_bytes > most_shared) {
-      fail(launch.grid_where, "{} bytes of dynamic shared memory are more than the {} that this GPU has left for {}; use less", launch.shared_bytes, most_shared, launch.entry);
+      fail(launch.grid_where,
+           "{} bytes of dynamic shared memory are more than the {} that this GPU has left for {}; use less",
+           launch.shared_bytes, most_shared, launch.entry);
     }
     if (launch.shared_bytes > function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)) {
-      check_cuda(cuda().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, static_cast<int>(launch.shared_bytes)), "raise the shared memory limit");
+      check_cuda(cuda().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                           static_cast<int>(launch.shared_bytes)),
+                 "raise the shared memory limit");
     }
   }
 
@@ -154,7 +175,8 @@ class LauncherModule : public HostModule {
 }  // namespace
 
 std::string kernel_name_of(const std::string& symbol) {
-  const Handle<char*> demangled(symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, ::free);
+  const Handle<char*> demangled(
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, ::free);
   if (demangled.get() == nullptr) return symbol;
   std::string name = demangled.get();
   if (name.starts_with("void ")) name.erase(0, name.find(' ') + 1);

@@ -22,7 +22,8 @@ struct NvrtcApi {
 const NvrtcApi& nvrtc() {
   static const NvrtcApi loaded = [] {
     const auto library = find_toolkit_library("nvrtc");
-    if (!library) fail({}, "NVRTC {} is not installed; install that CUDA toolkit, or point CUDA_HOME at it", CUDA_VERSION / 1000);
+    if (!library)
+      fail({}, "NVRTC {} is not installed; install that CUDA toolkit, or point CUDA_HOME at it", CUDA_VERSION / 1000);
     NvrtcApi api;
     KGAUGE_NVRTC_FUNCTIONS(KGAUGE_REQUIRE)
     return api;
@@ -45,7 +46,8 @@ std::string nvrtc_identity() {
   for (const std::string& folder : toolkit_library_folders()) {
     const Path library = Path(folder) / fmt::format("libnvrtc.so.{}", CUDA_VERSION / 1000);
     if (!is_file(library)) continue;
-    return fmt::format("{} {}", std::filesystem::canonical(library).filename().string(), std::filesystem::file_size(library));
+    return fmt::format("{} {}", std::filesystem::canonical(library).filename().string(),
+                       std::filesystem::file_size(library));
   }
   int major = 0;
   int minor = 0;
@@ -64,7 +66,8 @@ NvrtcResult compile_with_nvrtc(const std::string& unit, const Strings& options, 
   for (const std::string& option : options) pointers.push_back(option.c_str());
 
   NvrtcResult result;
-  result.succeeded = nvrtc().nvrtcCompileProgram(program, static_cast<int>(pointers.size()), pointers.data()) == NVRTC_SUCCESS;
+  result.succeeded =
+      nvrtc().nvrtcCompileProgram(program, static_cast<int>(pointers.size()), pointers.data()) == NVRTC_SUCCESS;
   result.log = program_text(program, nvrtc().nvrtcGetProgramLogSize, nvrtc().nvrtcGetProgramLog);
   std::erase(result.log, '\0');
   if (!result.succeeded) return result;

@@ -11,7 +11,8 @@ Strings toolkit_folders(const Strings& candidates) {
   Strings folders;
   std::error_code ignored;
   for (const std::string& candidate : candidates) {
-    if (std::filesystem::is_directory(toolkit_root() / candidate, ignored)) folders.push_back(toolkit_root() / candidate);
+    if (std::filesystem::is_directory(toolkit_root() / candidate, ignored))
+      folders.push_back(toolkit_root() / candidate);
   }
   return folders;
 }
@@ -22,7 +23,8 @@ const Path& toolkit_root() {
   static const Path root = []() -> Path {
     const std::optional<Path> nvcc = find_program("nvcc");
     const Path beside_nvcc = nvcc ? std::filesystem::canonical(*nvcc).parent_path().parent_path() : Path();
-    for (const Path& folder : {Path(environment("CUDA_HOME")), Path(environment("CUDA_PATH")), beside_nvcc, Path("/usr/local/cuda")}) {
+    for (const Path& folder :
+         {Path(environment("CUDA_HOME")), Path(environment("CUDA_PATH")), beside_nvcc, Path("/usr/local/cuda")}) {
       if (!folder.empty() && is_file(folder / "include/cuda_fp16.h")) return std::filesystem::absolute(folder);
     }
     return KGAUGE_CUDA_ROOT;

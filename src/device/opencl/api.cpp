@@ -55,11 +55,18 @@ const Api& api() {
 }
 
 std::string status_name(Status status) {
-  static const std::map<Status, std::string> names{
-      {-4, "CL_MEM_OBJECT_ALLOCATION_FAILURE"}, {-5, "CL_OUT_OF_RESOURCES"}, {-6, "CL_OUT_OF_HOST_MEMORY"},
-      {-30, "CL_INVALID_VALUE"}, {-36, "CL_INVALID_COMMAND_QUEUE"}, {-43, "CL_INVALID_BUILD_OPTIONS"},
-      {-50, "CL_INVALID_ARG_VALUE"}, {-51, "CL_INVALID_ARG_SIZE"}, {-54, "CL_INVALID_WORK_GROUP_SIZE"},
-      {-55, "CL_INVALID_WORK_ITEM_SIZE"}, {-61, "CL_INVALID_BUFFER_SIZE"}, {-63, "CL_INVALID_GLOBAL_WORK_SIZE"}};
+  static const std::map<Status, std::string> names{{-4, "CL_MEM_OBJECT_ALLOCATION_FAILURE"},
+                                                   {-5, "CL_OUT_OF_RESOURCES"},
+                                                   {-6, "CL_OUT_OF_HOST_MEMORY"},
+                                                   {-30, "CL_INVALID_VALUE"},
+                                                   {-36, "CL_INVALID_COMMAND_QUEUE"},
+                                                   {-43, "CL_INVALID_BUILD_OPTIONS"},
+                                                   {-50, "CL_INVALID_ARG_VALUE"},
+                                                   {-51, "CL_INVALID_ARG_SIZE"},
+                                                   {-54, "CL_INVALID_WORK_GROUP_SIZE"},
+                                                   {-55, "CL_INVALID_WORK_ITEM_SIZE"},
+                                                   {-61, "CL_INVALID_BUFFER_SIZE"},
+                                                   {-63, "CL_INVALID_GLOBAL_WORK_SIZE"}};
   return names.contains(status) ? names.at(status) : fmt::format("OpenCL error {}", status);
 }
 

@@ -31,7 +31,8 @@ struct Api {
   Status (*clGetPlatformIDs)(uint32_t, Object*, uint32_t*);
   Status (*clGetDeviceIDs)(Object, uint64_t, uint32_t, Object*, uint32_t*);
   GetInfo clGetPlatformInfo, clGetDeviceInfo, clGetProgramInfo, clGetKernelInfo, clGetEventProfilingInfo;
-  Release clReleaseContext, clReleaseCommandQueue, clReleaseMemObject, clReleaseProgram, clReleaseKernel, clReleaseEvent;
+  Release clReleaseContext, clReleaseCommandQueue, clReleaseMemObject, clReleaseProgram, clReleaseKernel,
+      clReleaseEvent;
   Object (*clCreateContext)(const intptr_t*, uint32_t, const Object*, void*, void*, Status*);
   Object (*clCreateCommandQueue)(Object, Object, uint64_t, Status*);
   Object (*clCreateBuffer)(Object, uint64_t, size_t, void*, Status*);
@@ -45,9 +46,11 @@ struct Api {
   Status (*clGetKernelWorkGroupInfo)(Object, Object, uint32_t, size_t, void*, size_t*);
   Status (*clSetKernelArg)(Object, uint32_t, size_t, const void*);
   // Each of these ends with the events to wait for and the event to return.
-  Status (*clEnqueueNDRangeKernel)(Object, Object, uint32_t, const size_t*, const size_t*, const size_t*, uint32_t, const Object*, Object*);
+  Status (*clEnqueueNDRangeKernel)(Object, Object, uint32_t, const size_t*, const size_t*, const size_t*, uint32_t,
+                                   const Object*, Object*);
   Status (*clEnqueueReadBuffer)(Object, Object, uint32_t, size_t, size_t, void*, uint32_t, const Object*, Object*);
-  Status (*clEnqueueWriteBuffer)(Object, Object, uint32_t, size_t, size_t, const void*, uint32_t, const Object*, Object*);
+  Status (*clEnqueueWriteBuffer)(Object, Object, uint32_t, size_t, size_t, const void*, uint32_t, const Object*,
+                                 Object*);
   Status (*clEnqueueCopyBuffer)(Object, Object, Object, size_t, size_t, size_t, uint32_t, const Object*, Object*);
   Status (*clEnqueueFillBuffer)(Object, Object, const void*, size_t, size_t, size_t, uint32_t, const Object*, Object*);
   Status (*clFinish)(Object);

@@ -22,16 +22,18 @@ FoundDevice describe_cl_device(cl::Object platform, cl::Object device) {
   const auto get = cl::api().clGetDeviceInfo;
   const auto number = [&](uint32_t what) { return cl::query<int64_t>(get, device, what); };
   const auto type = cl::query<uint64_t>(get, device, cl::kDeviceType);
-  DeviceInfo info{
-      .name = std::string(trim(cl::query_text(get, device, cl::kDeviceName))),
-      .driver = cl::query_text(cl::api().clGetPlatformInfo, platform, cl::kPlatformName) + " " + cl::query_text(get, device, cl::kDriverVersion),
-      .is_gpu = (type & cl::kTypeGpu) != 0,
-      .units = cl::query<uint32_t>(get, device, cl::kComputeUnits),
-      .threads_per_unit = number(cl::kMaxWorkGroupSize),
-      .memory_bytes = number(cl::kMemorySize),
-      .largest_buffer_bytes = number(cl::kMaxAllocation),
-      .cache_bytes = (type & cl::kTypeCpu) != 0 ? processor_info().cache_bytes : std::max(number(cl::kCacheSize), kLeastGpuCacheBytes)};
-  info.alignment_bytes = std::max<int64_t>(info.alignment_bytes, cl::query<uint32_t>(get, device, cl::kBaseAlignmentBits) / 8);
+  DeviceInfo info{.name = std::string(trim(cl::query_text(get, device, cl::kDeviceName))),
+                  .driver = cl::query_text(cl::api().clGetPlatformInfo, platform, cl::kPlatformName) + " " +
+                            cl::query_text(get, device, cl::kDriverVersion),
+                  .is_gpu = (type & cl::kTypeGpu) != 0,
+                  .units = cl::query<uint32_t>(get, device, cl::kComputeUnits),
+                  .threads_per_unit = number(cl::kMaxWorkGroupSize),
+                  .memory_bytes = number(cl::kMemorySize),
+                  .largest_buffer_bytes = number(cl::kMaxAllocation),
+                  .cache_bytes = (type & cl::kTypeCpu) != 0 ? processor_info().cache_bytes
+                                                            : std::max(number(cl::kCacheSize), kLeastGpuCacheBytes)};
+  info.alignment_bytes =
+      std::max<int64_t>(info.alignment_bytes, cl::query<uint32_t>(get, device, cl::kBaseAlignmentBits) / 8);
   return {device, info};
 }
 
@@ -44,10 +46,13 @@ std::vector<FoundDevice> find_cl_devices() {
   platforms.resize(cl::api().clGetPlatformIDs(kMost, platforms.data(), &count) == 0 ? std::min(count, kMost) : 0);
   for (cl::Object platform : platforms) {
     std::vector<cl::Object> devices(kMost);
-    devices.resize(cl::api().clGetDeviceIDs(platform, cl::kTypeAll, kMost, devices.data(), &count) == 0 ? std::min(count, kMost) : 0);
+    devices.resize(cl::api().clGetDeviceIDs(platform, cl::kTypeAll, kMost, devices.data(), &count) == 0
+                       ? std::min(count, kMost)
+                       : 0);
     for (cl::Object device : devices) found.push_back(describe_cl_device(platform, device));
   }
-  if (found.empty()) fail({}, "no OpenCL platform has a device; for OpenCL on the CPU, run: apt install pocl-opencl-icd");
+  if (found.empty())
+    fail({}, "no OpenCL platform has a device; for OpenCL on the CPU, run: apt install pocl-opencl-icd");
   std::stable_partition(found.begin(), found.end(), [](const FoundDevice& each) { return each.info.is_gpu; });
   for (size_t i = 0; i < found.size(); ++i) found[i].info.id = fmt::format("opencl:{}", i);
   return found;
@@ -62,7 +67,9 @@ class EventTimer : public Timer {
     const auto resolution_ns = cl::query<size_t>(cl::api().clGetDeviceInfo, context_.device, cl::kTimerResolution);
     // NVIDIA's driver claims 1 µs and ticks every 32 ns. A claim that coarse would excuse any spread.
     constexpr size_t kCoarsestBelievedNs = 32;
-    return {.name = "opencl-events", .resolution_us = static_cast<double>(std::min(resolution_ns, kCoarsestBelievedNs)) / 1000, .counts_launches = true};
+    return {.name = "opencl-events",
+            .resolution_us = static_cast<double>(std::min(resolution_ns, kCoarsestBelievedNs)) / 1000,
+            .counts_launches = true};
   }
 
   void sample(const std::function<void()>& work) override {
@@ -77,7 +84,8 @@ class EventTimer : public Timer {
     for (const std::vector<ClHandle>& events : std::exchange(events_, {})) {
       std::vector<std::pair<uint64_t, uint64_t>> intervals_ns;
       intervals_ns.reserve(events.size());
-      for (const ClHandle& event : events) intervals_ns.emplace_back(time_ns(event, cl::kProfilingStart), time_ns(event, cl::kProfilingEnd));
+      for (const ClHandle& event : events)
+        intervals_ns.emplace_back(time_ns(event, cl::kProfilingStart), time_ns(event, cl::kProfilingEnd));
       set_times(samples.emplace_back(Sample{.kernels = static_cast<int>(events.size())}), intervals_ns);
     }
     return samples;
@@ -98,7 +106,8 @@ class ClDevice : public Device {
  public:
   explicit ClDevice(const FoundDevice& found) : info_(found.info) {
     context_.device = found.device;
-    context_.identity = info_.name + info_.driver + cl::query_text(cl::api().clGetDeviceInfo, found.device, cl::kDeviceVersion);
+    context_.identity =
+        info_.name + info_.driver + cl::query_text(cl::api().clGetDeviceInfo, found.device, cl::kDeviceVersion);
     cl::Status status = 0;
     cl::Object context = cl::api().clCreateContext(nullptr, 1, &found.device, nullptr, nullptr, &status);
     cl::check(status, "create a context");
@@ -117,20 +126,24 @@ class ClDevice : public Device {
     return std::make_unique<ClBuffer>(memory);
   }
   void write(const Span& to, const void* from) override {
-    cl::check_completion(cl::api().clEnqueueWriteBuffer(queue(), ClBuffer::of(to), 1, to.offset_bytes, to.size_bytes, from, 0, nullptr, nullptr));
+    cl::check_completion(cl::api().clEnqueueWriteBuffer(queue(), ClBuffer::of(to), 1, to.offset_bytes, to.size_bytes,
+                                                        from, 0, nullptr, nullptr));
   }
   void read(const Span& from, void* to) override {
-    cl::check_completion(cl::api().clEnqueueReadBuffer(queue(), ClBuffer::of(from), 1, from.offset_bytes, from.size_bytes, to, 0, nullptr, nullptr));
+    cl::check_completion(cl::api().clEnqueueReadBuffer(queue(), ClBuffer::of(from), 1, from.offset_bytes,
+                                                       from.size_bytes, to, 0, nullptr, nullptr));
   }
   void copy(const Span& from, const Span& to) override {
-    cl::check_completion(cl::api().clEnqueueCopyBuffer(queue(), ClBuffer::of(from), ClBuffer::of(to), from.offset_bytes, to.offset_bytes, to.size_bytes, 0, nullptr, nullptr));
+    cl::check_completion(cl::api().clEnqueueCopyBuffer(queue(), ClBuffer::of(from), ClBuffer::of(to), from.offset_bytes,
+                                                       to.offset_bytes, to.size_bytes, 0, nullptr, nullptr));
   }
   void set(const Span& to, uint8_t byte) override {
     // Drivers fill one pattern at a time, so the longest that divides the span is the fastest.
     const std::vector<uint8_t> pattern(128, byte);
     size_t length = pattern.size();
     while ((to.offset_bytes | to.size_bytes) % length != 0) length /= 2;
-    cl::check_completion(cl::api().clEnqueueFillBuffer(queue(), ClBuffer::of(to), pattern.data(), length, to.offset_bytes, to.size_bytes, 0, nullptr, nullptr));
+    cl::check_completion(cl::api().clEnqueueFillBuffer(queue(), ClBuffer::of(to), pattern.data(), length,
+                                                       to.offset_bytes, to.size_bytes, 0, nullptr, nullptr));
   }
   void finish() override { cl::check_completion(cl::api().clFinish(queue())); }
 
@@ -154,8 +167,12 @@ class ClDevice : public Device {
     eviction_ = Block(*this, groups * kThreads * kBytesPerThread);
     set(eviction_, 1);
     const TempFolder folder;
-    const Launch launch{.entry = "evict", .grid = {groups}, .block = {kThreads}, .arguments = {{.kind = Argument::Kind::Tensor, .dtype = DType::U8, .tensor = 0}}};
-    eviction_module_ = load({.source = folder.write("evict.cl", embedded_source("device/opencl/kernels/evict.cl")), .launches = {launch}});
+    const Launch launch{.entry = "evict",
+                        .grid = {groups},
+                        .block = {kThreads},
+                        .arguments = {{.kind = Argument::Kind::Tensor, .dtype = DType::U8, .tensor = 0}}};
+    eviction_module_ = load(
+        {.source = folder.write("evict.cl", embedded_source("device/opencl/kernels/evict.cl")), .launches = {launch}});
     evict_ = eviction_module_->bind(0, {eviction_});
   }
 
@@ -179,7 +196,9 @@ Backend opencl_backend() {
           .extensions = {".cl"},
           .type_name = opencl_type_name,
           .devices = opencl_devices,
-          .open = [](int index, const DeviceOptions&) -> std::unique_ptr<Device> { return std::make_unique<ClDevice>(find_cl_devices().at(index)); }};
+          .open = [](int index, const DeviceOptions&) -> std::unique_ptr<Device> {
+            return std::make_unique<ClDevice>(find_cl_devices().at(index));
+          }};
 }
 
 }  // namespace kgauge

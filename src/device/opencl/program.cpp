@@ -1,7 +1,7 @@
 #include "device/opencl/program.h"
 
-#include <array>
 #include <algorithm>
+#include <array>
 
 #include "device/arguments.h"
 #include "device/build.h"
@@ -25,7 +25,8 @@ std::string describe_parameters(cl::Object kernel) {
   for (uint32_t i = 0; i < count; ++i) {
     uint32_t space = 0;
     cl::api().clGetKernelArgInfo(kernel, i, cl::kArgumentAddressSpace, sizeof(space), &space, nullptr);
-    text += fmt::format("{} {}\n", space, cl::query_text(cl::api().clGetKernelArgInfo, kernel, i, cl::kArgumentTypeName));
+    text +=
+        fmt::format("{} {}\n", space, cl::query_text(cl::api().clGetKernelArgInfo, kernel, i, cl::kArgumentTypeName));
   }
   return text;
 }
@@ -33,7 +34,9 @@ std::string describe_parameters(cl::Object kernel) {
 Parameter parse_parameter(const std::string& line) {
   const auto space = static_cast<uint32_t>(std::stoul(line));
   const std::string name = replace_all(replace_all(line.substr(line.find(' ') + 1), "*", ""), "unsigned ", "u");
-  const std::optional<DType> type = trim(name) == "char" ? DType::I8 : trim(name) == "ulong" ? DType::I64 : parse_dtype(name);
+  const std::optional<DType> type = trim(name) == "char"    ? DType::I8
+                                    : trim(name) == "ulong" ? DType::I64
+                                                            : parse_dtype(name);
   if (space == 0) return {};
   if (space == cl::kLocalSpace) return {Parameter::Kind::Local};
   if (space != cl::kPrivateSpace) return {Parameter::Kind::Pointer, 0, type};
@@ -42,8 +45,9 @@ Parameter parse_parameter(const std::string& line) {
 }
 
 bool holds_pointer(const Argument& argument) {
-  return std::any_of(argument.fields.begin(), argument.fields.end(),
-                     [](const Argument& field) { return field.kind == Argument::Kind::Tensor || holds_pointer(field); });
+  return std::any_of(argument.fields.begin(), argument.fields.end(), [](const Argument& field) {
+    return field.kind == Argument::Kind::Tensor || holds_pointer(field);
+  });
 }
 
 class ClModule : public Module {
@@ -53,7 +57,8 @@ class ClModule : public Module {
     const size_t size = parts.at(0).size();
     const char* binary = parts[0].data();
     cl::Status status = 0;
-    cl::Object program = cl::api().clCreateProgramWithBinary(context.context.get(), 1, &context.device, &size, &binary, nullptr, &status);
+    cl::Object program = cl::api().clCreateProgramWithBinary(context.context.get(), 1, &context.device, &size, &binary,
+                                                             nullptr, &status);
     cl::check(status, "load a program");
     program_ = {program, cl::api().clReleaseProgram};
     cl::check(cl::api().clBuildProgram(program, 1, &context.device, "", nullptr, nullptr), "load a program");
@@ -75,8 +80,8 @@ class ClModule : public Module {
     for (uint32_t i = 0; i < launch.arguments.size(); ++i) {
       const cl::Status status = set_argument(launch.arguments[i], i, tensors, *objects);
       if (status == 0) continue;
-      fail(launch.arguments_where, "{} refuses argument {}, '{}' ({}); give it the parameter's type and size", launch.entry, i + 1,
-           launch.arguments[i].label, cl::status_name(status));
+      fail(launch.arguments_where, "{} refuses argument {}, '{}' ({}); give it the parameter's type and size",
+           launch.entry, i + 1, launch.arguments[i].label, cl::status_name(status));
     }
     check_local_memory(launch, objects->front().get());
     const size_t rank = std::max(launch.grid.size(), launch.block.size());
@@ -87,7 +92,8 @@ class ClModule : public Module {
     for (size_t d = 0; d < rank; ++d) global.at(d) *= local.at(d);
     return [this, &launch, objects, rank, global, local] {
       cl::Object event = nullptr;
-      const cl::Status status = cl::api().clEnqueueNDRangeKernel(context_.queue.get(), objects->front().get(), rank, nullptr, global.data(),
+      const cl::Status status =
+          cl::api().clEnqueueNDRangeKernel(context_.queue.get(), objects->front().get(), rank, nullptr, global.data(),
                                            local.data(), 0, nullptr, context_.events != nullptr ? &event : nullptr);
       if (status != 0) fail_to_launch(launch, status);
       if (event != nullptr) context_.events->emplace_back(event, cl::api().clReleaseEvent);
@@ -101,7 +107,8 @@ class ClModule : public Module {
       const Argument& argument = launch.arguments[i];
       const bool by_value = argument.kind == Argument::Kind::Tensor && parameters[i].kind == Parameter::Kind::Struct;
       if (by_value || argument.kind == Argument::Kind::Stream || holds_pointer(argument)) {
-        fail(launch.arguments_where, "OpenCL cannot pass '{}' as argument {}; pass tensors only to __global pointers, and no stream",
+        fail(launch.arguments_where,
+             "OpenCL cannot pass '{}' as argument {}; pass tensors only to __global pointers, and no stream",
              argument.label, i + 1);
       }
     }
@@ -109,13 +116,16 @@ class ClModule : public Module {
 
   // Some drivers abort, and give no error, when this is exceeded.
   void check_local_memory(const Launch& launch, cl::Object kernel) const {
-    const auto used = cl::query<uint64_t>(cl::api().clGetKernelWorkGroupInfo, kernel, context_.device, cl::kKernelLocalMemorySize);
+    const auto used =
+        cl::query<uint64_t>(cl::api().clGetKernelWorkGroupInfo, kernel, context_.device, cl::kKernelLocalMemorySize);
     const auto limit = cl::query<uint64_t>(cl::api().clGetDeviceInfo, context_.device, cl::kLocalMemorySize);
     if (used <= limit) return;
-    fail(launch.arguments_where, "{} needs {} bytes of local memory, and the device has {}; use less", launch.entry, used, limit);
+    fail(launch.arguments_where, "{} needs {} bytes of local memory, and the device has {}; use less", launch.entry,
+         used, limit);
   }
 
-  static cl::Status set_argument(const Argument& argument, uint32_t index, const std::vector<Span>& tensors, std::vector<ClHandle>& objects) {
+  static cl::Status set_argument(const Argument& argument, uint32_t index, const std::vector<Span>& tensors,
+                                 std::vector<ClHandle>& objects) {
     cl::Object kernel = objects.front().get();
     cl::Object memory = nullptr;
     if (argument.kind == Argument::Kind::Local) return cl::api().clSetKernelArg(kernel, index, argument.bits, nullptr);
@@ -136,7 +146,9 @@ class ClModule : public Module {
   [[noreturn]] void fail_to_launch(const Launch& launch, cl::Status status) const {
     if (status == cl::kAllocationFailure) cl::check(status, "launch");
     cl::check_completion(cl::api().clFinish(context_.queue.get()));  // an earlier launch may be the cause
-    fail(launch.grid_where, "{} cannot be launched with grid {} and block {} ({}); use a block that the kernel allows, of at most {} threads",
+    fail(launch.grid_where,
+         "{} cannot be launched with grid {} and block {} ({}); use a block that the kernel allows, of at most {} "
+         "threads",
          launch.entry, format_shape(launch.grid), format_shape(launch.block), cl::status_name(status),
          cl::query<size_t>(cl::api().clGetDeviceInfo, context_.device, cl::kMaxWorkGroupSize));
   }
@@ -149,7 +161,8 @@ class ClModule : public Module {
 std::string program_binary(cl::Object program) {
   std::string binary(cl::query<size_t>(cl::api().clGetProgramInfo, program, cl::kProgramBinarySizes), '\0');
   char* destination = binary.data();
-  cl::check(cl::api().clGetProgramInfo(program, cl::kProgramBinaries, sizeof(destination), &destination, nullptr), "save a program");
+  cl::check(cl::api().clGetProgramInfo(program, cl::kProgramBinaries, sizeof(destination), &destination, nullptr),
+            "save a program");
   return binary;
 }
 
@@ -183,14 +196,16 @@ std::string compile_for_opencl(const ClContext& context, const Code& code) {
     cl::Object created = cl::api().clCreateProgramWithSource(context.context.get(), 1, &text, nullptr, &status);
     cl::check(status, "create a program");
     const ClHandle program(created, cl::api().clReleaseProgram);
-    const std::string options = "-cl-kernel-arg-info " + join(folder.include_flags(), " ") + " " + join(code.flags, " ");
+    const std::string options =
+        "-cl-kernel-arg-info " + join(folder.include_flags(), " ") + " " + join(code.flags, " ");
     status = cl::api().clBuildProgram(created, 1, &context.device, options.c_str(), nullptr, nullptr);
     if (status != 0) {
       const std::string log = cl::query_text(cl::api().clGetProgramBuildInfo, created, context.device, cl::kBuildLog);
       folder.fail_with(trim(log).empty() ? cl::status_name(status) : log);
     }
     Strings parts{program_binary(created)};
-    for (const Launch& launch : code.launches) parts.push_back(describe_parameters(create_kernel(created, launch).get()));
+    for (const Launch& launch : code.launches)
+      parts.push_back(describe_parameters(create_kernel(created, launch).get()));
     return pack_strings(parts);
   });
 }

@@ -34,7 +34,7 @@ template <int Size>
 struct LooseStruct {
   const void* bytes;
 
-  template <typename T, typename OnlyIf<sizeof(T) == Size && __is_class(T)>::Type = 0>
+  template <typename T, typename OnlyIf<sizeof(T) == Size&& __is_class(T)>::Type = 0>
   operator T() const {
     alignas(T) unsigned char copy[Size];
     __builtin_memcpy(copy, bytes, Size);
@@ -45,7 +45,8 @@ struct LooseStruct {
 
 // Calls `exact` if it takes these arguments. Otherwise `loose` gets a way to call, and only then is compiled.
 template <typename Exact, typename Loose, typename... Arguments>
-auto first_that_fits(int /*preferred*/, Exact exact, Loose /*loose*/, Arguments... arguments) -> decltype(exact(arguments...)) {
+auto first_that_fits(int /*preferred*/, Exact exact, Loose /*loose*/, Arguments... arguments)
+    -> decltype(exact(arguments...)) {
   exact(arguments...);
 }
 template <typename Exact, typename Loose, typename... Arguments>

@@ -30,12 +30,16 @@ KG_FUNCTION Bounded result(double v, double e, double roundings, const Rounding&
 }
 
 KG_FUNCTION Bounded exact(i64 v) { return {double(v), 0}; }
-KG_FUNCTION Bounded constant(double v, const Rounding& r) { return settle(v, double(float(v)) == v ? 0 : 2 * r.unit * magnitude(v)); }
+KG_FUNCTION Bounded constant(double v, const Rounding& r) {
+  return settle(v, double(float(v)) == v ? 0 : 2 * r.unit * magnitude(v));
+}
 // `unit` is not zero where the kernel works in a type narrower than the input's.
 KG_FUNCTION Bounded input(double v, double unit, const Rounding& r) {
   return settle(v, magnitude(v) < r.tiny ? magnitude(v) : unit * magnitude(v));
 }
-KG_FUNCTION Bounded rounded(Bounded a, double unit, double tiny) { return settle(a.v, a.e + unit * magnitude(a.v) + tiny); }
+KG_FUNCTION Bounded rounded(Bounded a, double unit, double tiny) {
+  return settle(a.v, a.e + unit * magnitude(a.v) + tiny);
+}
 
 KG_FUNCTION Bounded negate(Bounded a) { return {-a.v, a.e}; }
 KG_FUNCTION Bounded absolute(Bounded a) { return {magnitude(a.v), a.e}; }
@@ -44,7 +48,8 @@ KG_FUNCTION Bounded absolute(Bounded a) { return {magnitude(a.v), a.e}; }
 // kernel may also start a sum from the value that the formula adds to it: `terms` is the length of such a sum.
 KG_FUNCTION Bounded add(Bounded a, Bounded b, const Rounding& r, i64 a_terms = 0, i64 b_terms = 0) {
   const double carried = root(double(a_terms)) * magnitude(b.v) + root(double(b_terms)) * magnitude(a.v);
-  return settle(a.v + b.v, a.e + b.e + r.unit * (magnitude(a.v) + magnitude(b.v)) + r.sum_unit * r.sum_factor * carried);
+  return settle(a.v + b.v,
+                a.e + b.e + r.unit * (magnitude(a.v) + magnitude(b.v)) + r.sum_unit * r.sum_factor * carried);
 }
 
 KG_FUNCTION Bounded multiply(Bounded a, Bounded b, const Rounding& r) {
@@ -77,7 +82,8 @@ KG_FUNCTION Bounded fn_log2(Bounded a, const Rounding& r) { return multiply(fn_l
 
 KG_FUNCTION Bounded fn_sqrt(Bounded a, const Rounding& r) {
   const double v = root(a.v);
-  return result(v, a.e == 0 ? 0 : smaller(a.e / (v + root(larger(a.v - kSafety * a.e, 0.0))), root(a.e / kSafety)), 2, r);
+  return result(v, a.e == 0 ? 0 : smaller(a.e / (v + root(larger(a.v - kSafety * a.e, 0.0))), root(a.e / kSafety)), 2,
+                r);
 }
 
 KG_FUNCTION Bounded fn_rsqrt(Bounded a, const Rounding& r) { return divide(exact(1), fn_sqrt(a, r), r); }
@@ -105,8 +111,12 @@ KG_FUNCTION Bounded fn_erf(Bounded a, const Rounding& r) {
 KG_FUNCTION Bounded fn_sigmoid(Bounded a, const Rounding& r) {
   return saturating(1 / (1 + KG_MATH(exp)(-a.v)), smaller(KG_MATH(exp)(-nearest_to_zero(a)), 0.25), a, 1, r);
 }
-KG_FUNCTION Bounded fn_sin(Bounded a, const Rounding& r) { return saturating(KG_MATH(sin)(a.v), 1, a, 3 + magnitude(a.v), r); }
-KG_FUNCTION Bounded fn_cos(Bounded a, const Rounding& r) { return saturating(KG_MATH(cos)(a.v), 1, a, 3 + magnitude(a.v), r); }
+KG_FUNCTION Bounded fn_sin(Bounded a, const Rounding& r) {
+  return saturating(KG_MATH(sin)(a.v), 1, a, 3 + magnitude(a.v), r);
+}
+KG_FUNCTION Bounded fn_cos(Bounded a, const Rounding& r) {
+  return saturating(KG_MATH(cos)(a.v), 1, a, 3 + magnitude(a.v), r);
+}
 
 // A step function's result is uncertain by a whole step where its argument may lie on either side of one.
 template <typename Step>
@@ -114,9 +124,15 @@ KG_FUNCTION Bounded stepped(Bounded a, Step step) {
   const double v = step(a.v);
   return settle(v, larger(step(a.v + kSafety * a.e) - v, v - step(a.v - kSafety * a.e)) / kSafety);
 }
-KG_FUNCTION Bounded fn_floor(Bounded a, const Rounding& /*unused*/) { return stepped(a, [](double x) { return KG_MATH(floor)(x); }); }
-KG_FUNCTION Bounded fn_ceil(Bounded a, const Rounding& /*unused*/) { return stepped(a, [](double x) { return KG_MATH(ceil)(x); }); }
-KG_FUNCTION Bounded fn_trunc(Bounded a, const Rounding& /*unused*/) { return stepped(a, [](double x) { return KG_MATH(trunc)(x); }); }
+KG_FUNCTION Bounded fn_floor(Bounded a, const Rounding& /*unused*/) {
+  return stepped(a, [](double x) { return KG_MATH(floor)(x); });
+}
+KG_FUNCTION Bounded fn_ceil(Bounded a, const Rounding& /*unused*/) {
+  return stepped(a, [](double x) { return KG_MATH(ceil)(x); });
+}
+KG_FUNCTION Bounded fn_trunc(Bounded a, const Rounding& /*unused*/) {
+  return stepped(a, [](double x) { return KG_MATH(trunc)(x); });
+}
 // Kernels break ties both ways, so a tie is always uncertain.
 KG_FUNCTION Bounded fn_round(Bounded a, const Rounding& /*unused*/) {
   return stepped({a.v, a.e + magnitude(a.v) * power_of_two(-52)}, [](double x) { return KG_MATH(rint)(x); });

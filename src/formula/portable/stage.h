@@ -25,7 +25,9 @@ struct Sum {
   }
 };
 
-KG_FUNCTION i64 as_value(i64 /*kind*/, double v) { return v > 0 ? highest_integer(DType::I64) : lowest_integer(DType::I64); }
+KG_FUNCTION i64 as_value(i64 /*kind*/, double v) {
+  return v > 0 ? highest_integer(DType::I64) : lowest_integer(DType::I64);
+}
 KG_FUNCTION Bounded as_value(Bounded /*kind*/, double v) { return {v, 0}; }
 
 // T is Bounded or i64.
@@ -107,7 +109,8 @@ KG_FUNCTION Sum unpack(const Job& job, i64 at, const Rounding& r) {
   const Planes& planes = job.planes;
   const double factors = planes.error_squares != nullptr ? root(planes.error_squares[at]) : 0;
   const double error = factors + r.unit * root(planes.squares[at]);
-  return {planes.values[at], planes.squares[at], error * error, planes.nonzero != nullptr ? planes.nonzero[at] : double(job.terms)};
+  return {planes.values[at], planes.squares[at], error * error,
+          planes.nonzero != nullptr ? planes.nonzero[at] : double(job.terms)};
 }
 
 }  // namespace kg

@@ -36,7 +36,8 @@ struct kgauge_f16 {
   unsigned short bits;
 
   kgauge_f16() = default;
-  kgauge_f16(float value) : bits(static_cast<unsigned short>(kg::encode_narrow(kg::float_format(kg::DType::F16), value))) {}
+  kgauge_f16(float value)
+      : bits(static_cast<unsigned short>(kg::encode_narrow(kg::float_format(kg::DType::F16), value))) {}
   operator float() const { return static_cast<float>(kg::decode_narrow(kg::float_format(kg::DType::F16), bits)); }
 };
 #endif

@@ -8,10 +8,14 @@ struct __nv_fp8_e5m2;
 
 namespace kgauge {
 
-template <> inline constexpr bool kIsFloat<const __half> = true;
-template <> inline constexpr bool kIsFloat<const __nv_bfloat16> = true;
-template <> inline constexpr bool kIsFloat<const __nv_fp8_e4m3> = true;
-template <> inline constexpr bool kIsFloat<const __nv_fp8_e5m2> = true;
+template <>
+inline constexpr bool kIsFloat<const __half> = true;
+template <>
+inline constexpr bool kIsFloat<const __nv_bfloat16> = true;
+template <>
+inline constexpr bool kIsFloat<const __nv_fp8_e4m3> = true;
+template <>
+inline constexpr bool kIsFloat<const __nv_fp8_e5m2> = true;
 
 // A launch with a bad grid fails in silence unless somebody asks.
 inline const char* last_cuda_error() {

@@ -10,19 +10,30 @@ namespace kgauge::signature {
 constexpr int kPointer = 1, kInteger = 2, kFloat = 3, kStruct = 4;
 
 // The type's place in DType, or -1.
-template <typename T> constexpr int kDType = -1;
-template <> inline constexpr int kDType<const double> = 0;
-template <> inline constexpr int kDType<const float> = 1;
-template <> inline constexpr int kDType<const __half> = 2;
-template <> inline constexpr int kDType<const __nv_bfloat16> = 3;
-template <> inline constexpr int kDType<const int> = 9;
-template <> inline constexpr int kDType<const unsigned> = 10;
-template <> inline constexpr int kDType<const long> = 11;
-template <> inline constexpr int kDType<const long long> = 11;
+template <typename T>
+constexpr int kDType = -1;
+template <>
+inline constexpr int kDType<const double> = 0;
+template <>
+inline constexpr int kDType<const float> = 1;
+template <>
+inline constexpr int kDType<const __half> = 2;
+template <>
+inline constexpr int kDType<const __nv_bfloat16> = 3;
+template <>
+inline constexpr int kDType<const int> = 9;
+template <>
+inline constexpr int kDType<const unsigned> = 10;
+template <>
+inline constexpr int kDType<const long> = 11;
+template <>
+inline constexpr int kDType<const long long> = 11;
 
 template <typename T>
 struct Describe {
-  static constexpr int kKind = __is_class(T) || __is_union(T) ? kStruct : kDType<const T> == 0 || kDType<const T> == 1 ? kFloat : kInteger;
+  static constexpr int kKind = __is_class(T) || __is_union(T)                 ? kStruct
+                               : kDType<const T> == 0 || kDType<const T> == 1 ? kFloat
+                                                                              : kInteger;
   static constexpr int kPointee = -1;
 };
 template <typename T>

@@ -56,7 +56,8 @@ extern "C" __global__ void __launch_bounds__(kSide* kSide)
 #pragma unroll 1
     for (int d = 0; d < kDepth; ++d) {
       for (int i = 0; i < kEach; ++i) {
-        for (int j = 0; j < kEach; ++j) sums[i][j] = fma(a_tile[d][y + i * kSide], b_tile[d][x + j * kSide], sums[i][j]);
+        for (int j = 0; j < kEach; ++j)
+          sums[i][j] = fma(a_tile[d][y + i * kSide], b_tile[d][x + j * kSide], sums[i][j]);
       }
     }
     __syncthreads();

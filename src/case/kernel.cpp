@@ -1,0 +1,48 @@
+#include "case/kernel.h"
+
+#include "case/result.h"
+#include "device/arguments.h"
+
+namespace kgauge {
+
+Kernel::Kernel(const Case& c, Device& device) : case_(c), device_(device) {
+  for (const Code& code : c.codes) modules_.push_back(device.load(code));
+}
+
+Call Kernel::bind(const std::vector<Span>& tensors) {
+  std::vector<Call> calls;
+  for (const Step& step : case_.steps) calls.push_back(modules_.at(step.code)->bind(step.launch, tensors));
+  if (calls.size() == 1) return calls[0];
+  return [calls] {
+    for (const Call& call : calls) call();
+  };
+}
+
+void Kernel::set_constants(const std::vector<Span>& tensors) {
+  for (const Constant& constant : case_.constants) {
+    Block staging;
+    if (constant.value.kind != Argument::Kind::Tensor) {
+      const std::string bytes = argument_bytes(constant.value, tensors, 0);
+      staging = Block(device_, static_cast<int64_t>(bytes.size()));
+      device_.write(staging, bytes.data());
+    }
+    const Span value = staging.buffer != nullptr ? staging : tensors.at(constant.value.tensor);
+    bool found = false;
+    for (const auto& module : modules_) found |= module->set_constant(constant.name, value);
+    if (!found)
+      fail(constant.where,
+           "the source has no __constant__ named '{}'; declare it outside any namespace, or remove it here",
+           constant.name);
+    device_.finish();
+  }
+}
+
+void require_device_work(const Sample& sample, const TimerInfo& timer, std::string_view when) {
+  // A plain copy on the device is work. Copies to the host and back with no kernel between them are not.
+  if (!timer.counts_launches || sample.kernels > 0 || (sample.device_copies > 0 && sample.host_copies == 0)) return;
+  throw WrongAnswer(
+      fmt::format("no GPU activity {}: the driver saw no kernel launch{}; do the work in a kernel, on every call", when,
+                  sample.host_copies > 0 ? ", only copies to or from the host" : ""));
+}
+
+}  // namespace kgauge

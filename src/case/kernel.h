@@ -1,0 +1,26 @@
+// A case's code, loaded on its device.
+#pragma once
+
+#include "case/case.h"
+#include "device/workbench.h"
+
+namespace kgauge {
+
+class Kernel {
+ public:
+  Kernel(const Case& c, Device& device);
+
+  // One invocation: every step, in order.
+  Call bind(const std::vector<Span>& tensors);
+  void set_constants(const std::vector<Span>& tensors);
+
+ private:
+  const Case& case_;
+  Device& device_;
+  std::vector<std::unique_ptr<Module>> modules_;
+};
+
+// Throws WrongAnswer if the driver counts launches and the sample shows that the device did not do the work.
+void require_device_work(const Sample& sample, const TimerInfo& timer, std::string_view when);
+
+}  // namespace kgauge

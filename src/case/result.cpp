@@ -1,0 +1,21 @@
+#include "case/result.h"
+
+namespace kgauge {
+
+std::string status_name(Status status) {
+  constexpr std::array kNames{"ok", "unverified", "wrong", "crashed", "error", "skipped"};
+  return kNames.at(static_cast<size_t>(status));
+}
+
+Result result_for(const Case& c, Status status, const std::string& reason) {
+  Result result{static_cast<const CaseName&>(c), status, reason};
+  result.notes = c.notes;
+  result.flops = c.flops;
+  result.bytes = c.bytes;
+  result.precision = c.precision;
+  result.tolerance = c.tolerance;
+  result.fill = describe_fills(c, 0);
+  return result;
+}
+
+}  // namespace kgauge

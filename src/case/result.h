@@ -1,0 +1,64 @@
+// A Result: all that was found out about one Case.
+#pragma once
+
+#include <array>
+
+#include "case/case.h"
+
+namespace kgauge {
+
+enum class Status { Ok, Unverified, Wrong, Crashed, Error, Skipped };
+std::string status_name(Status status);
+
+// A check failed. The message says which, and what can be told of why.
+class WrongAnswer : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Timing {
+  std::vector<double> samples_us;  // a launch each, whatever the batch
+  double median_us = 0, mean_us = 0, min_us = 0, p10_us = 0;
+  std::array<double, 2> ci_us{};
+  double busy_us = 0;   // the median of the time in which something ran; median_us also holds the gaps
+  bool stable = false;  // the interval is as narrow as was asked
+  std::string timer;
+  std::string cache;   // "cold" or "warm"
+  std::string method;  // "rotation", "rotation+eviction", "flush" or "none"
+  int64_t copies = 1, batch = 1, warmup = 0;
+  double sustained_s = 0;
+  double sampling_ms = 0;  // wall clock, from the first probe to the last sample
+  Clocks clocks;
+};
+
+struct ErrorSize {
+  double max_abs = 0;
+  double of_bound = 0;  // the largest error as a share of its element's bound
+};
+
+struct Result : CaseName {
+  Status status = Status::Error;
+  std::string reason;
+  std::string repeat;  // for a failure, the command that shows it again
+  Strings notes;
+  Strings checks;  // those that passed
+  std::optional<ErrorSize> error;
+  std::optional<Timing> timing;
+  std::optional<int> launches;
+  std::optional<double> flops;
+  double bytes = 0;
+  Precision precision;
+  std::optional<Tolerance> tolerance;
+  std::string fill;  // the one that is timed
+  uint64_t seed = 0;
+  double verify_ms = 0;  // wall clock of all checks, references included
+
+  [[nodiscard]] bool failed() const {
+    return status == Status::Wrong || status == Status::Crashed || status == Status::Error;
+  }
+};
+
+// A result that holds what is known of the case before it runs.
+Result result_for(const Case& c, Status status, const std::string& reason = "");
+
+}  // namespace kgauge

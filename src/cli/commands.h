@@ -1,0 +1,20 @@
+// What each of the command line's commands does. Each returns the exit code.
+#pragma once
+
+#include "run/job.h"
+
+namespace kgauge {
+
+struct Request {
+  Selection selection;
+  RunOptions options;
+  std::string baseline;
+  std::string json_path;  // "-" for standard output
+};
+
+// `run`, or `check` if the options are not timed.
+int run_command(const Request& request);
+int list_command(const Request& request);
+int devices_command(const Request& request);
+
+}  // namespace kgauge

@@ -1,0 +1,113 @@
+#include "measure/measure.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+
+#include "base/clock.h"
+#include "measure/ring.h"
+#include "measure/sampler.h"
+#include "stats/summary.h"
+
+namespace kgauge {
+namespace {
+
+constexpr int64_t kMostBatch = 4096;
+
+// The reference's BLAS leaves threads spinning for a while, and they would take cores from the kernel.
+void wait_for_idle_threads() {
+  constexpr double kLookS = 0.01;
+  constexpr int kMostLooks = 40;
+  for (int look = 0; look < kMostLooks; ++look) {
+    const std::clock_t before = std::clock();
+    sleep_s(kLookS);
+    if (static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC < kLookS / 2) return;
+  }
+}
+
+// The time of one launch, roughly. The fastest of a few counts, unless one launch is already slow.
+double probe_us(const Case& c, Device& device, Kernel& kernel, Copies& staged, Timer& timer) {
+  constexpr int kProbes = 3;
+  constexpr double kSlowUs = 1000;
+  Ring ring(c, device, kernel, staged, {});
+  double least_us = std::numeric_limits<double>::max();
+  for (int probe = 0; probe < kProbes && (probe == 0 || least_us < kSlowUs); ++probe) {
+    ring.sample(timer);
+    least_us = std::min(least_us, timer.collect().at(0).span_us);
+  }
+  ring.restore_all();
+  return std::max(least_us, 0.001);
+}
+
+void note_samples(const std::vector<Sample>& samples, const TimerInfo& timer, Strings& notes) {
+  if (!timer.caveat.empty()) add_unique(notes, timer.caveat);
+  for (const Sample& sample : samples) {
+    if (sample.side_stream)
+      add_unique<std::string>(notes, "it works on a side stream; that is timed in full, one call at a time");
+    if (sample.host_copies > 0)
+      add_unique<std::string>(notes, "it copies to or from the host, and the time includes that");
+    if (sample.kernels != samples[0].kernels)
+      add_unique<std::string>(notes, "the number of launches changes from call to call");
+  }
+}
+
+}  // namespace
+
+Timing measure(const Case& c, Device& device, Kernel& kernel, Copies& staged, const MeasureOptions& options,
+               const TimedOutputs& check, Strings& notes) {
+  if (!device.info().is_gpu) wait_for_idle_threads();
+  device.clocks();  // whatever reads them has started by now, and will not do so during the samples
+  const std::unique_ptr<Timer> timer = device.timer();
+  const TimerInfo timer_info = timer->info();
+  const double start_s = now_s();
+  const double launch_us = probe_us(c, device, kernel, staged, *timer);
+  const int64_t wanted_batch = options.batch.value_or(
+      std::clamp(static_cast<int64_t>(std::ceil(timer_info.least_sample_us / launch_us)), int64_t{1}, kMostBatch));
+  const Rotation rotation = plan_rotation(c, device.info(), options.cold, wanted_batch);
+  if (options.batch && rotation.batch != wanted_batch) {
+    notes.push_back(
+        fmt::format("the batch is {}, because each of its launches needs a copy of the tensors", rotation.batch));
+  }
+  Ring ring(c, device, kernel, staged, rotation);
+  // Making the copies has just warmed the cache.
+  if (options.cold && !rotation.evict && !c.tensors.empty()) device.evict_cache();
+
+  const auto take = [&](int64_t count) {
+    for (int64_t i = 0; i < count; ++i) ring.sample(*timer);
+    std::vector<Sample> samples = timer->collect();
+    for (const Sample& sample : samples) require_device_work(sample, timer_info, "in a timed call");
+    return samples;
+  };
+  const auto batch = static_cast<double>(rotation.batch);
+  Sampled sampled = run_sampler(
+      {take, now_s, launch_us * batch, timer_info.resolution_us, ceil_div(rotation.copies, rotation.batch)}, options);
+  const double sampling_ms = (now_s() - start_s) * 1000;
+  const Clocks clocks = device.clocks();
+  for (const auto& [first, count] : ring.written()) check(ring.copies(), first, count);
+
+  note_samples(sampled.samples, timer_info, notes);
+  if (!clocks.throttling.empty())
+    notes.push_back(fmt::format("the clock was held to {} MHz by: {}", clocks.core_mhz, join(clocks.throttling, ", ")));
+  std::vector<double> samples_us = times_of(sampled.samples);
+  for (double& sample_us : samples_us) sample_us /= batch;
+  const Summary summary = summarize(samples_us);
+  return {.samples_us = std::move(samples_us),
+          .median_us = summary.median,
+          .mean_us = summary.mean,
+          .min_us = summary.min,
+          .p10_us = summary.p10,
+          .ci_us = summary.ci,
+          .busy_us = median_of(times_of(sampled.samples, &Sample::busy_us)) / batch,
+          .stable = sampled.stable,
+          .timer = timer_info.name,
+          .cache = options.cold ? "cold" : "warm",
+          .method = options.cold ? rotation.method() : "none",
+          .copies = rotation.copies,
+          .batch = rotation.batch,
+          .warmup = sampled.warmup,
+          .sustained_s = options.sustained_s,
+          .sampling_ms = sampling_ms,
+          .clocks = clocks};
+}
+
+}  // namespace kgauge

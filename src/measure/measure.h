@@ -1,0 +1,18 @@
+// Times a verified kernel.
+#pragma once
+
+#include "case/copies.h"
+#include "case/kernel.h"
+#include "case/result.h"
+#include "measure/options.h"
+
+namespace kgauge {
+
+// Is shown the copies that hold what the timed launches wrote, while they still exist.
+using TimedOutputs = std::function<void(const Copies& copies, int64_t first, int64_t count)>;
+
+// `staged` holds the tensors as they are before a launch. Adds to `notes` what a reader of the figure should know.
+Timing measure(const Case& c, Device& device, Kernel& kernel, Copies& staged, const MeasureOptions& options,
+               const TimedOutputs& check, Strings& notes);
+
+}  // namespace kgauge

@@ -1,0 +1,18 @@
+// How a kernel is to be timed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace kgauge {
+
+struct MeasureOptions {
+  bool cold = true;
+  double sustained_s = 0;
+  double budget_s = 0.5;
+  double interval = 0.005;  // sampling stops once the median is known to within this share of itself
+  // Each is chosen by kgauge unless it is set.
+  std::optional<int64_t> warmup, samples, batch;
+};
+
+}  // namespace kgauge

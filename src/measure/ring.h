@@ -1,0 +1,37 @@
+// Launches a kernel on one copy of its tensors after another, with the restoring and evicting between the samples.
+#pragma once
+
+#include "case/copies.h"
+#include "case/kernel.h"
+#include "measure/rotation.h"
+
+namespace kgauge {
+
+class Ring {
+ public:
+  // `staged` holds the tensors as they are before a launch. A ring of one copy runs in it.
+  Ring(const Case& c, Device& device, Kernel& kernel, Copies& staged, const Rotation& rotation);
+
+  // Enqueues one timed batch.
+  void sample(Timer& timer);
+  // Puts every restored tensor back as it was.
+  void restore_all();
+
+  [[nodiscard]] const Copies& copies() const { return own_ ? *own_ : staged_; }
+  // The runs of copies, as first and count, that hold what a timed launch wrote.
+  [[nodiscard]] std::vector<std::pair<int64_t, int64_t>> written() const;
+
+ private:
+  void restore(int64_t copy);
+
+  Device& device_;
+  Copies& staged_;
+  Rotation rotation_;
+  std::optional<Copies> own_;
+  std::vector<std::pair<size_t, Block>> originals_;  // of the restored tensors
+  std::vector<Call> calls_;
+  std::vector<bool> written_;
+  int64_t next_ = 0;
+};
+
+}  // namespace kgauge

@@ -1,0 +1,142 @@
+#include "measure/sampler.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "stats/summary.h"
+
+namespace kgauge {
+namespace {
+
+// Warm-up compares the medians of successive windows of about this much work, and ends when they agree.
+constexpr double kWindowUs = 1000;
+constexpr int64_t kLeastWindow = 3, kMostWindow = 24;
+constexpr double kSteadyChange = 0.01;
+constexpr double kWarmupShareOfBudget = 0.25;
+// Fewer samples give a narrow interval by luck too often.
+constexpr int64_t kLeastSamples = 32;
+// A kernel too slow for that still gets enough for an interval, if this many budgets allow it.
+constexpr double kSlowKernelBudgets = 20;
+constexpr int64_t kFewestSamples = 3;
+constexpr int64_t kMostSamples = 4096;
+// The driver's queue holds about a thousand launches, and a run must fit in it to go back to back.
+constexpr int64_t kMostSamplesAtOnce = 128;
+// A sustained run is enqueued in pieces long enough that the pauses between them cool nothing.
+constexpr double kSustainedPieceUs = 50'000;
+constexpr size_t kMostSustainedSamples = 2048;
+
+class Sampler {
+ public:
+  Sampler(const SampleSource& source, const MeasureOptions& options)
+      : source_(source), options_(options), start_s_(source.now_s()) {}
+
+  Sampled run() {
+    if (options_.warmup) {
+      result_.warmup = static_cast<int64_t>(take(*options_.warmup).size());
+    } else if (options_.sustained_s == 0) {
+      warm_up();
+    }
+    if (options_.sustained_s > 0) {
+      sustain();
+    } else if (options_.samples) {
+      result_.samples = take(*options_.samples);
+    } else {
+      sample_until_narrow();
+    }
+    result_.stable = narrow();
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] double elapsed_s() const { return source_.now_s() - start_s_; }
+
+  // How many samples fit in this time, by what they have cost so far, overheads included.
+  [[nodiscard]] int64_t affordable(double seconds) const {
+    const double each_s = taken_ > 0 ? elapsed_s() / static_cast<double>(taken_) : source_.estimate_us / 1e6;
+    return static_cast<int64_t>(std::clamp(seconds / std::max(each_s, 1e-9), 0.0, 1e9));
+  }
+
+  std::vector<Sample> take(int64_t count, int64_t at_once = kMostSamplesAtOnce) {
+    std::vector<Sample> samples;
+    for (int64_t left = count; left > 0; left -= at_once) append(samples, source_.take(std::min(left, at_once)));
+    taken_ += count;
+    return samples;
+  }
+
+  [[nodiscard]] bool narrow() const {
+    return result_.samples.size() >= kLeastSamplesForInterval &&
+           is_narrow(summarize(times_of(result_.samples)), options_.interval, source_.resolution_us);
+  }
+
+  void warm_up() {
+    const double limit_s = kWarmupShareOfBudget * options_.budget_s;
+    const int64_t window = std::clamp(static_cast<int64_t>(kWindowUs / source_.estimate_us), kLeastWindow, kMostWindow);
+    double previous_us = 0;
+    while (affordable(limit_s - elapsed_s()) >= kLeastWindow) {
+      const double median_us = median_of(times_of(take(std::min(window, affordable(limit_s - elapsed_s())))));
+      const bool agrees =
+          std::abs(median_us - previous_us) <= std::max(kSteadyChange * median_us, 1.5 * source_.resolution_us);
+      // The cache is in its steady state only after a pass round the ring.
+      if (agrees && taken_ >= std::min(source_.pass_samples, kMostSamplesAtOnce)) break;
+      previous_us = median_us;
+    }
+    result_.warmup = taken_;
+  }
+
+  void sample_until_narrow() {
+    const auto count = [&] { return static_cast<int64_t>(result_.samples.size()); };
+    const int64_t fewest = std::clamp<int64_t>(affordable(kSlowKernelBudgets * options_.budget_s), kFewestSamples,
+                                               kLeastSamplesForInterval);
+    for (int64_t wanted = kLeastSamples;; wanted = std::min(count() * 3 / 2, kMostSamples)) {
+      const int64_t more =
+          std::max(std::min(wanted - count(), affordable(options_.budget_s - elapsed_s())), fewest - count());
+      if (more <= 0) return;
+      append(result_.samples, take(more));
+      if (narrow()) return;
+    }
+  }
+
+  // The first half brings the clock and the temperature to where they stay. The second half is the figure.
+  void sustain() {
+    const int64_t piece =
+        std::clamp<int64_t>(static_cast<int64_t>(kSustainedPieceUs / source_.estimate_us), 1, kMostSamples);
+    const double begin_s = elapsed_s();
+    while (elapsed_s() - begin_s < options_.sustained_s / 2)
+      result_.warmup += static_cast<int64_t>(take(piece, piece).size());
+    // Every `stride`th sample is kept, and the stride doubles as the list fills, so that the whole half is covered.
+    size_t stride = 1;
+    size_t seen = 0;
+    std::vector<Sample>& kept = result_.samples;
+    while (kept.empty() || elapsed_s() - begin_s < options_.sustained_s) {
+      for (const Sample& sample : take(piece, piece)) {
+        if (seen++ % stride == 0) kept.push_back(sample);
+        if (kept.size() < kMostSustainedSamples) continue;
+        for (size_t i = 0; i < kept.size() / 2; ++i) kept[i] = kept[2 * i];
+        kept.resize(kept.size() / 2);
+        stride *= 2;
+      }
+    }
+  }
+
+  const SampleSource& source_;
+  const MeasureOptions& options_;
+  double start_s_;
+  int64_t taken_ = 0;
+  Sampled result_;
+};
+
+}  // namespace
+
+Sampled run_sampler(const SampleSource& source, const MeasureOptions& options) {
+  return Sampler(source, options).run();
+}
+
+std::vector<double> times_of(const std::vector<Sample>& samples, double Sample::*which) {
+  std::vector<double> times;
+  times.reserve(samples.size());
+  for (const Sample& sample : samples) times.push_back(sample.*which);
+  return times;
+}
+
+}  // namespace kgauge

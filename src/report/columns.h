@@ -1,0 +1,24 @@
+// Lays text out for a terminal.
+#pragma once
+
+#include "base/text.h"
+
+namespace kgauge {
+
+constexpr size_t kPageWidth = 120;
+
+// In characters, not bytes.
+size_t text_width(std::string_view text);
+// With control characters other than newlines made visible, so that a name cannot steer the terminal.
+std::string printable(std::string_view text);
+// Breaks each line at spaces to fit the page. Every line starts with `indent` spaces.
+std::string wrapped(std::string_view text, size_t indent);
+
+// The first `left` columns align left and the others right. A row with fewer cells runs its last one on. A first
+// cell too long for the page stands on a line of its own.
+std::string aligned(const std::vector<Strings>& rows, size_t left);
+
+// Four significant digits, with no exponent.
+std::string four_digits(double value);
+
+}  // namespace kgauge

@@ -1,0 +1,162 @@
+#include "report/json.h"
+
+#include <fmt/chrono.h>
+#include <sys/utsname.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace kgauge {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchema = 1;
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+// Counts are written as integers.
+Json amount(const std::optional<double>& value) {
+  return value && *value == std::floor(*value) && *value < 0x1p63 ? Json(static_cast<int64_t>(*value)) : or_null(value);
+}
+
+// Compilers' messages may hold bytes that are not UTF-8.
+std::string dumped(const Json& json) { return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+Json name_json(const CaseName& name) {
+  Json params = Json::object();
+  for (const Scope* scope : {&name.axes, &name.variant}) {
+    for (const auto& [key, value] : *scope) {
+      params[key] = std::visit(
+          [](const auto& held) -> Json {
+            if constexpr (std::is_same_v<decltype(held), const DType&>)
+              return dtype_name(held);
+            else
+              return held;
+          },
+          value);
+    }
+  }
+  return {{"id", name.id},
+          {"benchmark", name.benchmark},
+          {"kernel", name.kernel},
+          {"params", params},
+          {"axes", names_in(name.axes)},
+          {"device", name.device},
+          {"check_shape", !name.timed}};
+}
+
+Json device_json(const DeviceInfo& device) {
+  return {{"id", device.id},
+          {"name", device.name},
+          {"driver", device.driver},
+          {"gpu", device.is_gpu},
+          {"units", device.units},
+          {"threads_per_unit", device.threads_per_unit},
+          {"memory_bytes", device.memory_bytes},
+          {"cache_bytes", device.cache_bytes}};
+}
+
+Json machine_json(const std::vector<DeviceInfo>& devices) {
+  utsname system{};
+  ::uname(&system);
+  Json machine{{"kgauge", KGAUGE_VERSION},
+               {"date", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)))},
+               {"os", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
+               {"devices", Json::array()}};
+  for (const DeviceInfo& device : devices) machine["devices"].push_back(device_json(device));
+  return machine;
+}
+
+void add_timing(Json& json, const Timing& timing) {
+  const auto known = [](int mhz) { return mhz > 0 ? Json(mhz) : Json(); };
+  json["time_us"] = {{"median", timing.median_us},
+                     {"mean", timing.mean_us},
+                     {"min", timing.min_us},
+                     {"p10", timing.p10_us},
+                     {"ci", timing.ci_us}};
+  json["samples_us"] = timing.samples_us;
+  json["span_us"] = timing.median_us;
+  json["busy_us"] = timing.busy_us;
+  json["unstable"] = !timing.stable;
+  json["method"] = {{"timer", timing.timer},
+                    {"cache", timing.cache},
+                    {"cold_by", timing.method},
+                    {"copies", timing.copies},
+                    {"batch", timing.batch},
+                    {"warmup", timing.warmup},
+                    {"sustained_s", timing.sustained_s},
+                    {"sampling_ms", timing.sampling_ms}};
+  json["clocks"] = {{"core_mhz", known(timing.clocks.core_mhz)},
+                    {"memory_mhz", known(timing.clocks.memory_mhz)},
+                    {"throttling", timing.clocks.throttling_known ? Json(timing.clocks.throttling) : Json()}};
+}
+
+Json result_json(const Result& result, const Standing& standing) {
+  Json json = name_json(result);
+  json.update(Json{{"status", status_name(result.status)},
+                   {"reason", result.reason + (result.repeat.empty() ? "" : "\nrepeat with: " + result.repeat)},
+                   {"notes", result.notes},
+                   {"time_us", nullptr},
+                   {"samples_us", Json::array()},
+                   {"flops", amount(result.flops)},
+                   {"bytes", amount(result.bytes)},
+                   {"gflops", or_null(gflops(result))},
+                   {"gbps", or_null(gbps(result))},
+                   {"launches", or_null(result.launches)},
+                   {"error", nullptr},
+                   {"roofline", nullptr},
+                   {"speedup", or_null(standing.speedup)},
+                   {"fastest_variant", standing.fastest_variant},
+                   {"precision", result.precision.arithmetic},
+                   {"accumulate", result.precision.accumulate},
+                   {"tolerance", nullptr},
+                   {"fill", result.fill},
+                   {"seed", result.seed},
+                   {"checks", result.checks},
+                   {"verify_ms", result.verify_ms}});
+  // JSON has no infinity, which is the error of a NaN. The largest number keeps comparisons right.
+  const auto finite = [](double x) { return std::min(x, std::numeric_limits<double>::max()); };
+  if (result.error)
+    json["error"] = {{"max_abs", finite(result.error->max_abs)}, {"of_bound", finite(result.error->of_bound)}};
+  if (result.tolerance) json["tolerance"] = {{"rtol", result.tolerance->rtol}, {"atol", result.tolerance->atol}};
+  if (result.timing) add_timing(json, *result.timing);
+  return json;
+}
+
+}  // namespace
+
+std::string report_json(const Report& report) {
+  Json json{{"schema", kSchema},
+            {"machine", machine_json(report.devices)},
+            {"not_run", report.not_run},
+            {"cases", Json::array()}};
+  const std::vector<Standing> all = standings(report);
+  for (size_t i = 0; i < all.size(); ++i) json["cases"].push_back(result_json(report.results[i], all[i]));
+  return dumped(json);
+}
+
+std::string cases_json(const std::vector<Case>& cases, const std::vector<DeviceInfo>& devices) {
+  Json json{{"schema", kSchema}, {"machine", machine_json(devices)}, {"cases", Json::array()}};
+  for (const Case& c : cases) {
+    Json entry = name_json(c);
+    entry.update(Json{{"status", c.skip_reason.empty() ? Json() : Json("skipped")},
+                      {"reason", c.skip_reason},
+                      {"flops", amount(c.flops)},
+                      {"bytes", amount(c.bytes)}});
+    json["cases"].push_back(std::move(entry));
+  }
+  return dumped(json);
+}
+
+std::string devices_json(const std::vector<DeviceInfo>& devices,
+                         const std::vector<std::pair<std::string, std::string>>& absent) {
+  Json json{{"schema", kSchema}, {"machine", machine_json(devices)}, {"absent", Json::object()}};
+  for (const auto& [backend, why] : absent) json["absent"][backend] = why;
+  return dumped(json);
+}
+
+}  // namespace kgauge

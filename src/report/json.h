@@ -1,0 +1,15 @@
+// Results as JSON, in the schema that docs/results.md describes.
+#pragma once
+
+#include "report/report.h"
+
+namespace kgauge {
+
+std::string report_json(const Report& report);
+// For `list`: each case's name, costs and whether it would be skipped.
+std::string cases_json(const std::vector<Case>& cases, const std::vector<DeviceInfo>& devices);
+// `absent` holds pairs of a backend's name and why it has no device.
+std::string devices_json(const std::vector<DeviceInfo>& devices,
+                         const std::vector<std::pair<std::string, std::string>>& absent);
+
+}  // namespace kgauge

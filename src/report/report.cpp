@@ -1,0 +1,70 @@
+#include "report/report.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace kgauge {
+
+std::vector<Standing> standings(const Report& report) {
+  const std::vector<Result>& results = report.results;
+  const auto variant_key = [](const Result& r) {
+    return Strings{r.benchmark, r.kernel, r.device, format_scope(r.variant)};
+  };
+  const auto point_key = [](const Result& r, const std::string& kernel) {
+    return Strings{r.benchmark, kernel, format_scope(r.axes)};
+  };
+  std::set<Strings> failed_variants;
+  for (const Result& result : results) {
+    if (result.status == Status::Wrong || result.status == Status::Crashed) failed_variants.insert(variant_key(result));
+  }
+
+  struct Contest {
+    size_t entrants = 0;
+    const Result* fastest = nullptr;
+  };
+  std::map<Strings, std::map<std::string, Contest>> contests;  // by point, then by device
+  for (const Result& result : results) {
+    Contest& contest = contests[point_key(result, result.kernel)][result.device];
+    contest.entrants += result.status != Status::Skipped ? 1 : 0;
+    if (!result.timing || failed_variants.contains(variant_key(result))) continue;
+    if (contest.fastest == nullptr || result.timing->median_us < contest.fastest->timing->median_us)
+      contest.fastest = &result;
+  }
+
+  std::vector<Standing> all;
+  for (const Result& result : results) {
+    const Contest& own = contests[point_key(result, result.kernel)][result.device];
+    Standing& standing = all.emplace_back(
+        Standing{.fastest_variant = own.entrants > 1 && own.fastest == &result && result.status == Status::Ok});
+    if (report.baseline.empty() || !result.timing) continue;
+    std::map<std::string, Contest> baselines = contests[point_key(result, report.baseline)];
+    std::erase_if(baselines, [](const auto& entry) { return entry.second.entrants == 0; });
+    const auto found = baselines.size() == 1 ? baselines.begin() : baselines.find(result.device);
+    if (found != baselines.end() && found->second.fastest != nullptr)
+      standing.speedup = found->second.fastest->timing->median_us / result.timing->median_us;
+  }
+  return all;
+}
+
+int exit_code(const Report& report) {
+  const auto any = [&](Status status) {
+    return std::any_of(report.results.begin(), report.results.end(),
+                       [&](const Result& result) { return result.status == status; });
+  };
+  if (any(Status::Wrong) || any(Status::Crashed)) return 1;
+  if (any(Status::Error)) return 2;
+  return any(Status::Ok) || (report.timed && any(Status::Unverified)) ? 0 : 3;
+}
+
+std::optional<double> gbps(const Result& result) {
+  if (!result.timing) return std::nullopt;
+  return result.bytes / result.timing->median_us / 1000;
+}
+
+std::optional<double> gflops(const Result& result) {
+  if (!result.timing || !result.flops) return std::nullopt;
+  return *result.flops / result.timing->median_us / 1000;
+}
+
+}  // namespace kgauge

@@ -1,0 +1,32 @@
+// A run's results, and what follows from setting them side by side.
+#pragma once
+
+#include "case/result.h"
+
+namespace kgauge {
+
+struct Standing {
+  std::optional<double> speedup;  // the baseline's time over this case's
+  // Of its kernel's variants at these axes, it is the fastest that failed nowhere. Set only where there is a choice.
+  bool fastest_variant = false;
+};
+
+struct Report {
+  std::vector<Result> results;
+  std::vector<DeviceInfo> devices;
+  std::string baseline;  // a kernel's name, or empty
+  bool timed = true;     // false for `check`
+  size_t not_run = 0;    // cases that an interrupt cut off
+};
+
+// One for each result. The baseline is its fastest variant on the same device, or else on the one device that has it.
+std::vector<Standing> standings(const Report& report);
+
+// 1 for a wrong or crashed case, else 2 for one in error, else 3 if nothing ran or was verified, else 0.
+int exit_code(const Report& report);
+
+// In GB/s and GFLOP/s, at the median.
+std::optional<double> gbps(const Result& result);
+std::optional<double> gflops(const Result& result);
+
+}  // namespace kgauge

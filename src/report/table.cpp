@@ -1,0 +1,221 @@
+#include "report/table.h"
+
+#include <algorithm>
+#include <map>
+
+#include "report/columns.h"
+
+namespace kgauge {
+namespace {
+
+std::string error_cell(const Result& result) {
+  if (!result.error) return "-";
+  const double share = result.error->of_bound;
+  return share == 0     ? "0"
+         : share < 0.01 ? "<0.01"
+         : share < 100  ? fmt::format("{:.2f}", share)
+                        : fmt::format("{:.0e}", share);
+}
+
+// The results of one benchmark on one device.
+class Section {
+ public:
+  Section(const Report& report, const std::vector<Standing>& standings, size_t first, size_t last)
+      : report_(report), standings_(standings), first_(first), last_(last) {
+    for (const auto& [name, value] : at(first).axes) {
+      bool same = true;
+      for (size_t i = first; i < last; ++i)
+        same &= find_value(at(i).axes, name) != nullptr && *find_value(at(i).axes, name) == value;
+      if (same) common_.emplace_back(name, value);
+    }
+    for (size_t i = first; i < last; ++i) {
+      if (at(i).timing) add_unique(methods_, method_of(*at(i).timing));
+    }
+  }
+
+  std::string text() {
+    bool one_reason = true;
+    for (size_t i = first_; i < last_; ++i)
+      one_reason &= at(i).status == Status::Skipped && at(i).reason == at(first_).reason;
+    if (one_reason)
+      return wrapped(fmt::format("{} on {}: {} skipped, {}", at(first_).benchmark, at(first_).device,
+                                 count_of(static_cast<int64_t>(last_ - first_), "case"), at(first_).reason),
+                     0);
+    std::vector<Strings> rows{header()};
+    for (size_t i = first_; i < last_; ++i) rows.push_back(row(i));
+    std::string out = wrapped(title(), 0) + aligned(rows, 2);
+    for (size_t n = 0; n < footnotes_.size(); ++n) out += wrapped(fmt::format("[{}] {}", n + 1, footnotes_[n]), 0);
+    for (const std::string& line : winners_) out += wrapped(line, 0);
+    return out;
+  }
+
+ private:
+  [[nodiscard]] const Result& at(size_t i) const { return report_.results[i]; }
+  [[nodiscard]] bool has_times() const { return !methods_.empty(); }
+
+  static std::string method_of(const Timing& timing) {
+    return fmt::format("{}, {} cache{}", timing.timer, timing.cache,
+                       timing.sustained_s > 0 ? fmt::format(", sustained for {:g} s", timing.sustained_s) : "");
+  }
+
+  [[nodiscard]] std::string title() const {
+    std::string text = fmt::format("{} on {}", at(first_).benchmark, at(first_).device);
+    for (const DeviceInfo& device : report_.devices) {
+      if (device.id == at(first_).device) text += " (" + device.name + ")";
+    }
+    if (!common_.empty()) text += ", " + format_scope(common_);
+    return has_times() ? fmt::format("{}: times in µs, by {}", text, join(methods_, "; ")) : text;
+  }
+
+  [[nodiscard]] Strings header() const {
+    if (!has_times()) return {"case", "status", "max error", "error/bound", "launches"};
+    Strings cells{"case", "status", "median", "min", "mean", "p10", "±95%", "GB/s", "GFLOP/s", "error", "launches"};
+    if (!report_.baseline.empty()) cells.emplace_back("speed-up");
+    return cells;
+  }
+
+  [[nodiscard]] std::string varying_axes(const Result& result) const {
+    Scope varying = result.axes;
+    std::erase_if(varying, [&](const auto& entry) { return find_value(common_, entry.first) != nullptr; });
+    return format_scope(varying);
+  }
+
+  std::string footnotes_for(const Result& result) {
+    Strings notes = result.notes;
+    if (result.status == Status::Unverified || result.status == Status::Skipped)
+      notes.insert(notes.begin(), result.reason);
+    if (result.timing && !result.timing->stable)
+      notes.emplace_back("unstable: the interval was still too wide when sampling ended; --budget allows more time");
+    if (result.timing && result.launches > 1)
+      notes.push_back(fmt::format("the time is the span of the launches, and the device was busy for {} µs of it",
+                                  four_digits(result.timing->busy_us)));
+    if (result.tolerance)
+      notes.push_back(
+          fmt::format("user-set tolerance: rtol {}, atol {}", result.tolerance->rtol, result.tolerance->atol));
+    if (result.precision != Precision{} && result.precision != Precision{"f64", "f64"} &&
+        result.status != Status::Skipped) {
+      notes.push_back(fmt::format("declared precision {}, accumulating in {}", result.precision.arithmetic,
+                                  result.precision.accumulate));
+    }
+    Strings numbers;
+    for (const std::string& note : notes) {
+      add_unique(footnotes_, note);
+      numbers.push_back(std::to_string(std::find(footnotes_.begin(), footnotes_.end(), note) - footnotes_.begin() + 1));
+    }
+    return numbers.empty() ? "" : " [" + join(numbers, ",") + "]";
+  }
+
+  Strings row(size_t i) {
+    const Result& result = at(i);
+    Strings words{result.kernel, varying_axes(result), format_scope(result.variant)};
+    if (standings_[i].fastest_variant)
+      winners_.push_back(
+          fmt::format("fastest {}{}: {}", words[0], words[1].empty() ? "" : " at " + words[1], words[2]));
+    std::erase(words, "");
+    Strings cells{join(words, " ") + footnotes_for(result), status_name(result.status)};
+    if (result.status == Status::Skipped || result.failed()) return {cells[0], cells[1], ""};
+    const std::string launches = result.launches ? std::to_string(*result.launches) : "-";
+    if (!has_times())
+      return {cells[0], cells[1], result.error ? fmt::format("{:.2g}", result.error->max_abs) : "-", error_cell(result),
+              launches};
+    if (const std::optional<Timing>& timing = result.timing) {
+      const double reach_us = std::max(timing->median_us - timing->ci_us[0], timing->ci_us[1] - timing->median_us);
+      for (const double time_us : {timing->median_us, timing->min_us, timing->mean_us, timing->p10_us})
+        cells.push_back(four_digits(time_us));
+      cells.push_back(fmt::format("{:.1f}%", 100 * reach_us / timing->median_us));
+      for (const std::optional<double>& rate : {gbps(result), gflops(result)})
+        cells.push_back(rate ? four_digits(*rate) : "-");
+    } else {
+      append(cells, {"check", "", "", "", "", "", ""});
+    }
+    append(cells, {error_cell(result), launches});
+    if (!report_.baseline.empty())
+      cells.push_back(standings_[i].speedup
+                          ? fmt::format("{:.{}f}x", *standings_[i].speedup, *standings_[i].speedup < 0.1 ? 3 : 2)
+                          : "-");
+    return cells;
+  }
+
+  const Report& report_;
+  const std::vector<Standing>& standings_;
+  size_t first_, last_;
+  Scope common_;
+  Strings methods_, footnotes_, winners_;
+};
+
+std::string failures_text(const Report& report) {
+  std::string out;
+  for (const Result& result : report.results) {
+    if (result.status != Status::Wrong && result.status != Status::Crashed) continue;
+    out += "\n" + wrapped(fmt::format("{}: {} on {}", status_name(result.status), result.id, result.device), 0) +
+           wrapped(result.reason, 2);
+    out += "  repeat with: " + printable(result.repeat) + "\n";  // not wrapped, so that it can be pasted
+  }
+  return out;
+}
+
+std::string totals_text(const Report& report) {
+  std::map<Status, int64_t> counts;
+  for (const Result& result : report.results) ++counts[result.status];
+  Strings parts;
+  for (const auto& [status, count] : counts) parts.push_back(fmt::format("{} {}", count, status_name(status)));
+  if (report.not_run > 0) parts.push_back(fmt::format("{} not run (interrupted)", report.not_run));
+  return fmt::format("{}: {}\n", count_of(static_cast<int64_t>(report.results.size() + report.not_run), "case"),
+                     join(parts, ", "));
+}
+
+}  // namespace
+
+std::string report_text(const Report& report) {
+  const std::vector<Result>& results = report.results;
+  const std::vector<Standing> all = standings(report);
+  Strings sections;
+  for (size_t first = 0, last = 0; first < results.size(); first = last) {
+    while (last < results.size() && results[last].benchmark == results[first].benchmark &&
+           results[last].device == results[first].device)
+      ++last;
+    sections.push_back(Section(report, all, first, last).text());
+  }
+  return join(sections, "\n") + failures_text(report) + (sections.empty() ? "" : "\n") + totals_text(report);
+}
+
+std::string errors_text(const Report& report) {
+  Strings reasons;
+  for (const Result& result : report.results) {
+    if (result.status == Status::Error) add_unique(reasons, printable(result.reason) + "\n");
+  }
+  return join(reasons, "");
+}
+
+std::string cases_text(const std::vector<Case>& cases) {
+  size_t widest = 0;
+  for (const Case& c : cases) widest = std::max(widest, text_width(c.id));
+  std::string out;
+  // One line a case, however long, for scripts to read.
+  for (const Case& c : cases) {
+    const std::string remark =
+        !c.skip_reason.empty() ? "  skipped: " + split(c.skip_reason, c.skip_reason.starts_with("no ") ? ':' : '\n')[0]
+        : c.timed              ? ""
+                               : "  check only";
+    out +=
+        replace_all(printable(c.id + std::string(widest - text_width(c.id) + 2, ' ') + c.device + remark), "\n", " ") +
+        "\n";
+  }
+  return out;
+}
+
+std::string devices_text(const std::vector<DeviceInfo>& devices,
+                         const std::vector<std::pair<std::string, std::string>>& absent) {
+  std::string out;
+  for (const DeviceInfo& device : devices) {
+    out += wrapped(fmt::format("{:<9} {}", device.id, device.name), 0);
+    out += wrapped(fmt::format("{}, {} of memory, {} of cache; {}", count_of(device.units, "unit"),
+                               human_bytes(static_cast<double>(device.memory_bytes)),
+                               human_bytes(static_cast<double>(device.cache_bytes)), device.driver),
+                   10);
+  }
+  for (const auto& [backend, why] : absent) out += fmt::format("{:<9} not available\n", backend) + wrapped(why, 10);
+  return out;
+}
+
+}  // namespace kgauge

@@ -1,0 +1,28 @@
+#include "run/interrupt.h"
+
+#include <csignal>
+#include <initializer_list>
+
+namespace kgauge {
+namespace {
+
+volatile std::sig_atomic_t caught_signal = 0;
+
+void note_signal(int signal) { caught_signal = signal; }
+
+}  // namespace
+
+void catch_interrupts() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action {};
+    // nohup asked for the hang-up to be ignored.
+    if (signal == SIGHUP && ::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) continue;
+    action.sa_handler = note_signal;
+    action.sa_flags = SA_RESTART;
+    ::sigaction(signal, &action, nullptr);
+  }
+}
+
+int interrupted() { return caught_signal; }
+
+}  // namespace kgauge

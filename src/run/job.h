@@ -1,0 +1,43 @@
+// A whole command's work: from targets to Cases, and from Cases to Results.
+#pragma once
+
+#include <list>
+
+#include "run/supervisor.h"
+
+namespace kgauge {
+
+// Which cases a command is about.
+struct Selection {
+  Strings targets;
+  Strings devices;  // empty for the first device of each backend that the targets have kernels for
+  Strings filters;
+  Strings axes;  // "n=512,1024"
+};
+
+// Is told how far a stage has come, and what is being worked on.
+using OnProgress = std::function<void(std::string_view stage, size_t done, size_t total, const std::string& item)>;
+
+class Job {
+ public:
+  // Reads the specs, opens the devices and makes the cases. Any mistake in a spec is found here, before anything runs.
+  Job(const Path& program, Selection selection, const RunOptions& options);
+
+  [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }
+  [[nodiscard]] std::vector<DeviceInfo> devices();
+
+  // In the order of the cases. After Ctrl-C, those that were finished.
+  std::vector<Result> run(const OnProgress& on_progress);
+
+ private:
+  void add_cases(const std::vector<Spec>& specs, Supervisor& supervisor);
+  [[nodiscard]] std::string repeat_command(size_t index) const;
+
+  Selection selection_;
+  RunOptions options_;
+  std::list<Supervisor> supervisors_;
+  std::vector<Case> cases_;
+  Strings targets_;  // of each case
+};
+
+}  // namespace kgauge

@@ -1,0 +1,37 @@
+// The messages between kgauge and its workers. Both ends are the same binary, so the encoding has no version.
+#pragma once
+
+#include <variant>
+
+#include "device/facts.h"
+#include "run/run_case.h"
+
+namespace kgauge {
+
+// To the worker.
+struct BuildRequest {
+  std::vector<Case> cases;
+};
+struct RunRequest {
+  Case c;
+  RunOptions options;
+};
+
+// From the worker. A build is answered by a Phase for each step done and then by Built, and a run by Phases and a
+// Result.
+struct Opened {
+  DeviceInfo info;
+  std::string absence;
+};
+struct Built {
+  bool done = true;
+};
+
+using Message = std::variant<BuildRequest, RunRequest, Opened, Phase, Built, Result>;
+
+// One line, without a newline.
+std::string encode_message(const Message& message);
+// Nothing if the line is not a message, as when a kernel has written over the worker's memory.
+std::optional<Message> decode_message(const std::string& line);
+
+}  // namespace kgauge

@@ -1,0 +1,162 @@
+#include "run/supervisor.h"
+
+#include "base/clock.h"
+#include "run/interrupt.h"
+
+namespace kgauge {
+namespace {
+
+// A driver's start, one compile or one reference. Large templates take minutes to compile.
+constexpr double kPatienceS = 900;
+// Loaded host code is never unloaded and may leak, so a worker is replaced now and then.
+constexpr int kCasesInOneWorker = 256;
+// Time for a worker that has closed its channel to be seen to exit, and for a sanitizer to finish its report.
+constexpr double kExitGraceS = 2;
+
+bool is_kernels_time(Phase phase) { return phase == Phase::Verify || phase == Phase::Time; }
+
+}  // namespace
+
+Supervisor::Supervisor(Path program, const DeviceName& device, RunOptions options)
+    : program_(std::move(program)), name_(device), options_(std::move(options)) {
+  start();
+}
+
+void Supervisor::start() {
+  stop();
+  Command command;
+  if (options_.verify.sanitize && name_.backend->sanitizer != nullptr) {
+    try {
+      command = name_.backend->sanitizer();
+    } catch (const Error& error) {
+      start_failure_ = error.what();  // the device may be absent too, which would be the better thing to say
+    }
+  }
+  append(command.arguments, {program_, "worker", name_.id()});
+  if (name_.backend->sanitizer == nullptr) options_.verify.sanitize = false;
+  if (options_.verify.sanitize) command.arguments.emplace_back("--sanitize");
+  command.variables.push_back("TMPDIR=" + temporary_.emplace().path().string());
+  worker_.emplace(command);
+}
+
+void Supervisor::stop() {
+  worker_.reset();
+  temporary_.reset();
+  opened_ = false;
+  cases_in_worker_ = 0;
+}
+
+bool Supervisor::worker_gone() { return worker_->channel().closed() || worker_->has_exited(); }
+
+std::optional<Message> Supervisor::receive(double timeout_s) {
+  constexpr double kLookS = 0.1;
+  for (const double deadline_s = now_s() + timeout_s; interrupted() == 0;) {
+    const bool gone = worker_gone();  // what it said before it went is still to be read
+    if (const auto line = worker_->channel().receive(gone ? 0 : std::min(kLookS, deadline_s - now_s())))
+      return decode_message(*line);
+    if (gone || now_s() >= deadline_s) break;
+  }
+  return std::nullopt;
+}
+
+Opened Supervisor::await_opening() {
+  if (!worker_) start();
+  const std::optional<Message> message = receive(kPatienceS);
+  Opened opened;
+  if (message && std::holds_alternative<Opened>(*message)) {
+    opened = std::get<Opened>(*message);
+  } else {
+    opened.absence = fmt::format("the worker {} while it opened the device; check the driver",
+                                 describe_exit(worker_->stop(worker_gone() ? kExitGraceS : 0)));
+  }
+  opened_ = opened.absence.empty();
+  if (!opened_) stop();
+  return opened;
+}
+
+const DeviceChoice& Supervisor::device() {
+  if (!device_) {
+    const Opened opened = await_opening();
+    if (opened_ && !start_failure_.empty()) fail({"--sanitize"}, "{}", start_failure_);
+    device_ = opened_ ? DeviceChoice{name_, opened.info} : absent_device(name_, opened.absence);
+  }
+  return *device_;
+}
+
+void Supervisor::build(std::vector<Case> cases, const std::function<void()>& on_progress) {
+  if (!opened_ && !await_opening().absence.empty()) return;
+  worker_->channel().send(encode_message(BuildRequest{std::move(cases)}));
+  for (std::optional<Message> message; (message = receive(kPatienceS));) {
+    if (std::holds_alternative<Built>(*message)) return;
+    on_progress();
+  }
+  stop();
+}
+
+Result Supervisor::lost_case(const Case& c, Phase phase, double limit_s) {
+  const bool gone = worker_gone();
+  const std::string ending = describe_exit(worker_->stop(gone ? kExitGraceS : 0));
+  if (!is_kernels_time(phase)) {
+    const Location& where = phase == Phase::Build ? c.codes.at(0).where : c.reference.where;
+    const char* doing = phase == Phase::Build ? "building or loading the code" : "computing the reference";
+    return result_for(
+        c, Status::Error,
+        gone ? fmt::format("{}the worker {} while {}; correct that code, or use a smaller shape", where.prefix(),
+                           ending, doing)
+             : fmt::format("{}{} took more than {:g} s; use a smaller shape, or raise --timeout above that",
+                           where.prefix(), doing, limit_s));
+  }
+  const char* doing = phase == Phase::Time ? "being timed" : "being checked";
+  if (!gone)
+    return result_for(c, Status::Crashed,
+                      fmt::format("it hung, or ran past the timeout of {:g} s, while {}; look for an endless loop or a "
+                                  "barrier that some threads miss, or raise --timeout",
+                                  limit_s, doing));
+  const char* advice = options_.verify.sanitize              ? "see the sanitizer's report above"
+                       : ending.starts_with("exited")        ? "a kernel must return to its caller"
+                       : name_.backend->sanitizer != nullptr ? "--sanitize finds the line"
+                                                             : "check its indices";
+  return result_for(c, Status::Crashed,
+                    fmt::format("the process {} while the kernel was {}; {}", ending, doing, advice));
+}
+
+std::optional<Result> Supervisor::run(const Case& c) {
+  if (!opened_) {
+    const Opened opened = await_opening();
+    if (interrupted() != 0) return std::nullopt;
+    if (!opened_) return result_for(c, Status::Error, "the device no longer opens: " + opened.absence);
+  }
+  RunOptions options = options_;
+  // Sampling must never be what runs a sound kernel into the timeout.
+  options.measure.budget_s = std::min(options.measure.budget_s, options.timeout_s / 4);
+  worker_->channel().send(encode_message(RunRequest{c, options}));
+
+  const double kernel_limit_s = options.timeout_s + options.measure.sustained_s;
+  const double own_limit_s = std::max(kPatienceS, options.timeout_s);
+  std::optional<Result> result;
+  double kernel_s = 0;
+  for (Phase phase = Phase::Build; !result;) {
+    const double start_s = now_s();
+    std::optional<Message> message = receive(is_kernels_time(phase) ? kernel_limit_s - kernel_s : own_limit_s);
+    if (is_kernels_time(phase)) kernel_s += now_s() - start_s;
+    if (message && std::holds_alternative<Phase>(*message)) {
+      phase = std::get<Phase>(*message);
+    } else if (message && std::holds_alternative<Result>(*message)) {
+      result = std::get<Result>(std::move(*message));
+    } else if (interrupted() != 0) {
+      stop();
+      return std::nullopt;
+    } else {
+      result = lost_case(c, phase, is_kernels_time(phase) ? options.timeout_s : own_limit_s);
+      stop();
+    }
+  }
+  result->seed = options.verify.seed;
+  // A kernel that wrote out of bounds may have damaged the worker. A merely inaccurate one has not.
+  const bool suspect = result->status == Status::Crashed ||
+                       (result->status == Status::Wrong && has_text(result->reason, "out of bounds"));
+  if (suspect || ++cases_in_worker_ >= kCasesInOneWorker) stop();
+  return result;
+}
+
+}  // namespace kgauge

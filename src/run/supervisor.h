@@ -1,0 +1,41 @@
+// Runs one device's cases in a worker process, and starts another whenever a case has cost it that one.
+#pragma once
+
+#include "run/protocol.h"
+#include "spec/expand.h"
+
+namespace kgauge {
+
+class Supervisor {
+ public:
+  // Starts the worker and does not wait for it. `program` is a kgauge binary.
+  Supervisor(Path program, const DeviceName& device, RunOptions options);
+
+  // Waits for the worker to open the device.
+  const DeviceChoice& device();
+  // Whatever goes wrong here is met again, and reported, by the case that it belongs to.
+  void build(std::vector<Case> cases, const std::function<void()>& on_progress);
+  // Nothing if Ctrl-C came first.
+  std::optional<Result> run(const Case& c);
+  void stop();
+
+ private:
+  void start();
+  Opened await_opening();
+  // Nothing if the time ran out, the worker has gone or Ctrl-C came.
+  std::optional<Message> receive(double timeout_s);
+  [[nodiscard]] bool worker_gone();
+  Result lost_case(const Case& c, Phase phase, double limit_s);
+
+  Path program_;
+  DeviceName name_;
+  RunOptions options_;
+  std::optional<DeviceChoice> device_;
+  std::optional<TempFolder> temporary_;  // the worker's TMPDIR, so that a killed worker leaves no file behind
+  std::optional<Child> worker_;
+  std::string start_failure_;
+  bool opened_ = false;
+  int cases_in_worker_ = 0;
+};
+
+}  // namespace kgauge

@@ -1,0 +1,42 @@
+#include "run/worker.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "run/protocol.h"
+
+namespace kgauge {
+
+void serve_as_worker(const DeviceName& name, const DeviceOptions& options) {
+  die_with_parent();
+  const rlimit no_core_files{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core_files);
+  Channel channel(Child::kChannelDescriptor);
+  const auto send = [&](const Message& message) {
+    std::fflush(stdout);  // what the kernel printed comes before anything that is said of it
+    channel.send(encode_message(message));
+  };
+  std::unique_ptr<Device> device;
+  try {
+    device = open_device(name, options);
+    send(Opened{device->info()});
+  } catch (const Error& error) {
+    send(Opened{.absence = error.what()});
+  }
+  while (device && !channel.closed()) {
+    const std::optional<std::string> line = channel.receive(3600);
+    const std::optional<Message> request = line ? decode_message(*line) : std::nullopt;
+    if (!request) continue;
+    if (const auto* build = std::get_if<BuildRequest>(&*request)) {
+      build_cases(build->cases, *device, [&] { send(Phase::Build); });
+      send(Built{});
+    } else if (const auto* run = std::get_if<RunRequest>(&*request)) {
+      send(run_case(run->c, *device, run->options, send));
+    }
+  }
+  ::_exit(0);  // drivers are slow to shut down, and the user's destructors may hang
+}
+
+}  // namespace kgauge

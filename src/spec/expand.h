@@ -1,0 +1,24 @@
+// Turns a spec into its Cases on one device.
+#pragma once
+
+#include "case/case.h"
+#include "spec/spec.h"
+
+namespace kgauge {
+
+struct DeviceChoice {
+  DeviceName name;
+  DeviceInfo info;
+  std::string absence;  // why there is no such device, if there is none
+};
+
+// Stands in for a device that is not there, so that its cases are still named and their mistakes still found.
+DeviceChoice absent_device(const DeviceName& name, const std::string& why);
+
+// A glob is matched against the id, and against the benchmark's and the kernel's names. No globs match everything.
+bool matches_filters(const CaseName& name, const Strings& globs);
+
+// The timed points, then the [check] points; at each, every kernel of the device's backend in every variant.
+std::vector<Case> expand_spec(const Spec& spec, const DeviceChoice& device, const Strings& filters = {});
+
+}  // namespace kgauge

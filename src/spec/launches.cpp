@@ -1,0 +1,205 @@
+#include "spec/launches.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "spec/tensors.h"
+
+namespace kgauge {
+namespace {
+
+// Metal has 31 buffer slots, and a CUDA kernel's parameters end at 4 KiB.
+constexpr int64_t kMostSlots = 512;
+
+Argument scalar_argument(const Point& point, const Item& item, const Expr& call, DType type) {
+  Argument argument{.kind = Argument::Kind::Scalar, .label = item.text(), .dtype = type};
+  std::array<unsigned char, sizeof(argument.bits)> bytes{};
+  if (kg::is_float(type)) {
+    kg::store(type, bytes.data(), 0, evaluate_number(call.args[0], point.scope, item.where));
+  } else {
+    const int64_t value = evaluate_integer(call.args[0], point.scope, item.where);
+    const bool is_unsigned = lower_case(call.name).starts_with('u');
+    if (type != DType::Bool && (kg::wrap_integer(type, value) != value || (is_unsigned && value < 0))) {
+      fail(item.where, "{} comes to {}, which does not fit {}; pass it as i64(..)", item.text(), value, call.name);
+    }
+    kg::store_integer(type, bytes.data(), 0, value);
+  }
+  argument.bits = std::bit_cast<uint64_t>(bytes);
+  return argument;
+}
+
+Argument read_argument(const Point& point, const Item& item, const std::vector<Tensor>& tensors) {
+  if (item.is_table()) {
+    item.allow({"struct", "value", "slot"}, "an argument");
+    const Item* fields = item.find("struct");
+    if (fields == nullptr) return read_argument(point, item.require("value", "{ value = \"x\", slot = 4 }"), tensors);
+    Argument argument{.kind = Argument::Kind::Struct, .label = "struct"};
+    for (const Item* field : fields->elements()) argument.fields.push_back(read_argument(point, *field, tensors));
+    if (argument.fields.empty())
+      fail(item.where, "this struct is empty; list its fields, as in {{ struct = [\"x\", \"i32(n)\"] }}");
+    return argument;
+  }
+  if (!item.is_text())
+    fail(item.where, "an argument needs a type; write it as a string, such as \"i32(4)\" or \"f32(0.5)\"");
+  const Expr expr = parse_expression(point.substitute(item.text(), item.where, true), item.text_where());
+  if (expr.kind == Expr::Kind::Name) {
+    if (const int place = find_tensor(tensors, expr.name); place >= 0)
+      return {Argument::Kind::Tensor, expr.name, tensors[place].dtype, place};
+    if (expr.name == "stream" || expr.name == "null")
+      return {expr.name == "null" ? Argument::Kind::Null : Argument::Kind::Stream, expr.name};
+    if (find_value(point.scope, expr.name) == nullptr)
+      fail(item.where, "the argument '{}' is not a tensor; {}", expr.name, suggest(expr.name, tensor_names(tensors)));
+  }
+  if (expr.kind == Expr::Kind::Call && expr.args.size() == 1) {
+    if (expr.name == "local") {
+      const int64_t size_bytes = evaluate_integer(expr.args[0], point.scope, item.where);
+      if (size_bytes < 1) fail(item.where, "{} comes to {} bytes; ask for at least 1", item.text(), size_bytes);
+      return {.kind = Argument::Kind::Local, .label = item.text(), .bits = static_cast<uint64_t>(size_bytes)};
+    }
+    // An axis that holds a dtype may type a scalar too: T(alpha).
+    const Value* axis = find_value(point.scope, expr.name);
+    const std::string name = axis != nullptr ? format_value(*axis) : lower_case(expr.name);
+    const std::optional<DType> type =
+        name == "u64" || name == "uint64" || name == "size_t" ? DType::I64 : parse_dtype(name);
+    if (type && !kg::is_block(*type)) return scalar_argument(point, item, expr, *type);
+  }
+  fail(item.where, "the argument '{0}' has no type; write i32({0}), or use u32, i64, u64, f32, f64 or bool",
+       item.text());
+}
+
+std::vector<Argument> read_arguments(const Point& point, const Item& list, const std::vector<Tensor>& tensors) {
+  std::vector<Argument> arguments;
+  int64_t slot = 0;
+  for (const Item* item : list.elements()) {
+    if (const Item* chosen = item->is_table() ? item->find("slot") : nullptr) slot = chosen->integer(point.scope);
+    const bool taken =
+        std::any_of(arguments.begin(), arguments.end(), [&](const Argument& other) { return other.slot == slot; });
+    if (slot < 0 || slot >= kMostSlots || taken)
+      fail(item->where, "slot {} cannot be used; give each argument a slot of its own, from 0 to {}", slot,
+           kMostSlots - 1);
+    arguments.push_back(read_argument(point, *item, tensors));
+    arguments.back().slot = static_cast<int>(slot++);
+  }
+  if (point.backend.has_slots) return arguments;
+  // Where arguments go by position, a gap is a null pointer.
+  std::vector<Argument> by_position;
+  for (Argument& argument : arguments) {
+    while (by_position.size() <= static_cast<size_t>(argument.slot))
+      by_position.push_back({.label = "null", .slot = static_cast<int>(by_position.size())});
+    by_position[argument.slot] = std::move(argument);
+  }
+  return by_position;
+}
+
+Shape read_extents(const Point& point, const Item& list) {
+  constexpr int64_t kLargest = (int64_t{1} << 31) - 1;
+  Shape extents;
+  for (const Item* item : list.elements()) {
+    extents.push_back(item->integer(point.scope));
+    if (extents.back() < 1 || extents.back() > kLargest) {
+      fail(item->where, "`{}` comes to {} here; keep it between 1 and {}, and round up with cdiv(a, b)", list.key,
+           extents.back(), kLargest);
+    }
+  }
+  if (extents.empty() || extents.size() > 3)
+    fail(list.where, "`{}` has {} dimensions; give it 1, 2 or 3", list.key, extents.size());
+  if (approximate_elements(extents) > 0x1p62)
+    fail(list.where, "`{}` comes to {}, which no device can launch; make it smaller", list.key, format_shape(extents));
+  return extents;
+}
+
+Launch read_launch(const Point& point, const Item& step, const std::vector<Tensor>& tensors) {
+  const Item& entry = step.require("entry", "entry = \"my_function\"");
+  Launch launch{.entry = std::string(trim(point.text(entry))),
+                .entry_where = entry.where,
+                .arguments_where = entry.where,
+                .grid_where = entry.where};
+  if (launch.entry.empty() || has_text(launch.entry, "\n"))
+    fail(entry.where, "`entry` must be one function's name; write entry = \"my_kernel\"");
+  if (const Item* arguments = step.find("args")) {
+    launch.arguments = read_arguments(point, *arguments, tensors);
+    launch.arguments_where = arguments->where;
+  }
+  if (const Item* grid = step.find("grid")) {
+    launch.grid = read_extents(point, *grid);
+    launch.block = read_extents(point, *step.find("block"));
+    launch.grid_where = grid->where;
+  }
+  if (const Item* shared = step.find("shared")) {
+    launch.shared_bytes = shared->integer(point.scope);
+    if (launch.shared_bytes < 0)
+      fail(shared->where, "`shared` comes to {} bytes; make it 0 or more", launch.shared_bytes);
+  }
+  return launch;
+}
+
+Strings read_strings(const Point& point, const Item& step, const char* key) {
+  Strings words;
+  if (const Item* list = step.find(key)) {
+    if (!list->is_list()) fail(list->where, "`{0}` must be a list of strings; write {0} = [\"..\", \"..\"]", key);
+    for (const Item& item : list->items) words.push_back(point.text(item));
+  }
+  return words;
+}
+
+// Folders given by -I join `include`, so that their headers count in the cache's key.
+void read_options(const Point& point, const Item& step, Code& code) {
+  Strings folders = read_strings(point, step, "include");
+  const Strings flags = read_strings(point, step, "flags");
+  for (size_t i = 0; i < flags.size(); ++i) {
+    if ((flags[i] == "-I" || flags[i] == "-isystem" || flags[i] == "-iquote") && i + 1 < flags.size()) {
+      folders.push_back(flags[++i]);
+    } else {
+      (flags[i].starts_with("-I") ? folders : code.flags)
+          .push_back(flags[i].substr(flags[i].starts_with("-I") ? 2 : 0));
+    }
+  }
+  for (const std::string& folder : folders) code.include.push_back(point.path(folder));
+  code.link = read_strings(point, step, "link");
+  if (const Item* prelude = step.find("prelude")) {
+    code.prelude = point.substitute(prelude->text(), prelude->where, true);
+    code.prelude_where = prelude->text_where();
+  }
+}
+
+bool builds_alike(const Code& a, const Code& b) {
+  return a.source == b.source && a.prelude == b.prelude && a.flags == b.flags && a.include == b.include &&
+         a.link == b.link && a.on_host() == b.on_host();
+}
+
+}  // namespace
+
+Code read_code(const Point& point, const Item& step, const std::vector<Tensor>& tensors) {
+  const Item& source = step.require("source", "source = \"kernel.cu\"");
+  Code code{.source = point.existing_file(point.text(source), source.where),
+            .folder = point.spec.folder,
+            .launches = {read_launch(point, step, tensors)},
+            .where = source.where};
+  read_options(point, step, code);
+  return code;
+}
+
+void read_steps(const Point& point, const KernelSpec& kernel, Case& c) {
+  for (const Item& entry : entries_of(kernel.item, "constants")) {
+    if (!is_identifier(entry.key))
+      fail(entry.where, "'{}' cannot name a constant; use the symbol's name in the source", entry.key);
+    c.constants.push_back({entry.key, read_argument(point, entry, c.tensors), entry.where});
+  }
+  for (const Item& step : kernel.steps) {
+    Code code = read_code(point, step, c.tensors);
+    for (const std::string& name : kernel.defines)
+      code.defines.emplace_back(name, point.substitute("{" + name + "}", step.where));
+    for (const Constant& constant : c.constants) code.constants.push_back(constant.name);
+    auto same =
+        std::find_if(c.codes.begin(), c.codes.end(), [&](const Code& other) { return builds_alike(code, other); });
+    if (same != c.codes.end()) {
+      same->launches.push_back(code.launches[0]);
+    } else {
+      same = c.codes.insert(same, std::move(code));
+    }
+    c.steps.push_back({static_cast<int>(same - c.codes.begin()), static_cast<int>(same->launches.size()) - 1});
+  }
+}
+
+}  // namespace kgauge

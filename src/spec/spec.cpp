@@ -1,0 +1,191 @@
+#include "spec/spec.h"
+
+#include <algorithm>
+
+#include "spec/suites.h"
+
+namespace kgauge {
+namespace {
+
+const Strings kSpecKeys{"name", "op", "axes", "let", "inputs", "outputs", "reference", "check", "kernel"};
+const Strings kReferenceKeys{"formula", "source",  "entry", "args",  "flags", "include",
+                             "link",    "prelude", "files", "flops", "bytes", "tolerance"};
+const Strings kStepKeys{"source", "entry", "grid", "block", "shared", "args", "flags", "include", "link", "prelude"};
+const Strings kKernelOnlyKeys{"name",   "backend",   "params",     "defines",   "where",   "constants", "layout",
+                              "rotate", "precision", "accumulate", "tolerance", "scratch", "step"};
+
+// A key of `over` replaces the same key of `base`, in its place.
+Item merged(Item base, const Item& over) {
+  for (const Item& item : over.entries()) {
+    const auto same =
+        std::find_if(base.items.begin(), base.items.end(), [&](const Item& other) { return other.key == item.key; });
+    *(same != base.items.end() ? same : base.items.emplace(same)) = item;
+  }
+  base.where = over.where;
+  return base;
+}
+
+// Errors in an op's keys are reported at the line that asked for the op: there the user can do something.
+void relocate(Item& item, const Location& where) {
+  item.where = where;
+  item.text_line = where.line;
+  if (auto* text = std::get_if<std::string>(&item.value)) *text = replace_all(std::string(trim(*text)), "\n", ";");
+  for (Item& child : item.items) relocate(child, where);
+}
+
+void inherit_op(Spec& spec) {
+  const Item* named = spec.root.find("op");
+  if (named == nullptr) return;
+  const EmbeddedFile* file = find_op(lower_case(named->text()));
+  if (file == nullptr)
+    fail(named->where, "there is no built-in op '{}'; {}", named->text(), suggest(named->text(), op_names()));
+  Item op = parse_toml(file->content, std::string(file->path));
+  relocate(op, named->where);
+  for (const Item& axis : entries_of(op, "axes")) spec.axes.set(axis, Sweep::Holds::Axes);
+  Item inherited;
+  for (const char* key : {"let", "inputs", "outputs", "reference"}) {
+    const Item* theirs = op.find(key);
+    const Item* ours = spec.root.find(key);
+    if (theirs == nullptr) continue;
+    const bool other_kind = ours != nullptr && theirs->key == "reference" &&
+                            (ours->find("source") != nullptr || ours->find("files") != nullptr);
+    if (!other_kind) inherited.items.push_back(ours != nullptr ? merged(*theirs, *ours) : *theirs);
+  }
+  inherited.where = spec.root.where;
+  spec.root = merged(spec.root, inherited);
+}
+
+void declare(Strings& declared, const Item& item) {
+  for (const std::string& name : swept_names(item)) {
+    if (contains(declared, name))
+      fail(item.where, "'{}' is already an axis, a [let] value, a param or a define; give this one another name", name);
+    declared.push_back(name);
+  }
+}
+
+const Backend* backend_of(const Item& step) {
+  if (const Item* named = step.find("backend")) {
+    const Backend* backend = find_backend(named->text());
+    if (backend == nullptr)
+      fail(named->where, "unknown backend '{}'; {}", named->text(), suggest(named->text(), backend_names()));
+    return backend;
+  }
+  const Item& source = step.require("source", "source = \"kernel.cu\"");
+  const Backend* backend = backend_for_source(source.text());
+  if (backend == nullptr)
+    fail(source.where,
+         "the name '{}' does not tell the backend; end it in .cu, .cl, .c or .cpp, or add backend = \"cuda\"",
+         source.text());
+  return backend;
+}
+
+void check_step(const Item& step, const Backend& backend) {
+  (void)step.require("source", "source = \"kernel.cu\"").text();
+  (void)step.require("entry", "entry = \"my_kernel\"").text();
+  const Item* grid = step.find("grid");
+  if (grid != nullptr && !backend.has_kernels)
+    fail(grid->where, "a {} kernel is a plain function and has no grid; remove `grid` and `block`", backend.name);
+  if (grid != nullptr) (void)step.require("block", "block = [256]");
+  const bool wants_grid = !backend.has_host_functions ||
+                          (backend.has_kernels && (step.find("block") != nullptr || step.find("shared") != nullptr));
+  if (wants_grid) (void)step.require("grid", "grid = [\"cdiv(n, 256)\"]");
+  if (const Item* block = step.find("block"); block != nullptr && grid == nullptr)
+    fail(block->where, "a {} kernel is a plain function and has no block; remove `block`", backend.name);
+  if (const Item* constants = step.find("constants"); constants != nullptr && !backend.has_constants) {
+    fail(constants->where, "{} kernels have no `constants`; pass the value in `args` or `defines`", backend.name);
+  }
+}
+
+KernelSpec read_kernel(const Item& item, Strings declared) {
+  Strings keys = kStepKeys;
+  append(keys, kKernelOnlyKeys);
+  item.allow(keys, "[[kernel]]");
+  KernelSpec kernel{item};
+  if (const Item* steps = item.find("step")) {
+    for (const Item* step : steps->elements()) {
+      step->allow(kStepKeys, "[[kernel.step]]");
+      kernel.steps.push_back(merged(item, *step));
+      std::erase_if(kernel.steps.back().items, [](const Item& inherited) { return inherited.key == "step"; });
+    }
+  }
+  if (kernel.steps.empty()) kernel.steps.push_back(item);
+  kernel.backend = backend_of(kernel.steps[0]);
+  for (const Item& step : kernel.steps) {
+    if (backend_of(step) != kernel.backend)
+      fail(step.where, "this step is not for {}, as the first is; make it a [[kernel]] of its own",
+           kernel.backend->name);
+    check_step(step, *kernel.backend);
+  }
+  const Item* name = item.find("name");
+  kernel.name =
+      name != nullptr ? name->text() : std::string(trim(split(kernel.steps[0].find("entry")->text(), '<')[0]));
+  for (const char* table : {"params", "defines"}) {
+    for (const Item& entry : entries_of(item, table)) {
+      declare(declared, entry);
+      kernel.variants.set(entry, Sweep::Holds::Text);
+      if (table == std::string_view("defines")) append(kernel.defines, swept_names(entry));
+    }
+  }
+  return kernel;
+}
+
+void check_tensor_keys(const Item& owner, const char* table, const Strings& keys) {
+  for (const Item& tensor : entries_of(owner, table)) {
+    if (tensor.is_table()) tensor.allow(keys, fmt::format("the tensor '{}'", tensor.key));
+  }
+}
+
+}  // namespace
+
+Spec parse_spec(std::string_view text, const Path& path) {
+  Spec spec{.name = path.stem(),
+            .folder = std::filesystem::absolute(path).parent_path(),
+            .target = display_path(path),
+            .root = parse_toml(text, display_path(path))};
+  spec.root.allow(kSpecKeys, "the spec");
+  if (const Item* name = spec.root.find("name")) spec.name = name->text();
+  inherit_op(spec);
+  Strings declared;
+  for (const Item& axis : entries_of(spec.root, "axes")) {
+    declare(declared, axis);
+    spec.axes.set(axis, Sweep::Holds::Axes);
+  }
+  declared = spec.axes.names();
+  for (const Item& value : entries_of(spec.root, "let")) declare(declared, value);
+  for (const Item& axis : entries_of(spec.root, "check")) {
+    for (const std::string& name : swept_names(axis)) {
+      if (!contains(spec.axes.names(), name))
+        fail(axis.where, "[check] names '{}', which is not an axis; {}", name, suggest(name, spec.axes.names()));
+    }
+  }
+  check_tensor_keys(spec.root, "inputs", {"type", "fill"});
+  check_tensor_keys(spec.root, "outputs", {"type", "init"});
+  if (const Item* reference = spec.root.find("reference")) reference->allow(kReferenceKeys, "[reference]");
+  for (const Item* item :
+       spec.root.require("kernel", "a [[kernel]] line, with `source` and `entry` under it").elements()) {
+    KernelSpec kernel = read_kernel(*item, declared);
+    check_tensor_keys(*item, "scratch", {"type", "init"});
+    for (const KernelSpec& other : spec.kernels) {
+      if (other.name == kernel.name && other.backend == kernel.backend)
+        fail(item->where, "two {} kernels are named '{}'; give each a `name` of its own", kernel.backend->name,
+             kernel.name);
+    }
+    spec.kernels.push_back(std::move(kernel));
+  }
+  return spec;
+}
+
+bool override_axis(Spec& spec, const Item& option) {
+  const Strings names = swept_names(option);
+  const auto apply = [&](Sweep& sweep, Sweep::Holds holds) {
+    const bool fits =
+        std::all_of(names.begin(), names.end(), [&](const std::string& name) { return contains(sweep.names(), name); });
+    if (fits) sweep.set(option, holds);
+    return fits;
+  };
+  bool applied = apply(spec.axes, Sweep::Holds::Axes);
+  for (KernelSpec& kernel : spec.kernels) applied |= apply(kernel.variants, Sweep::Holds::Text);
+  return applied;
+}
+
+}  // namespace kgauge

@@ -1,0 +1,35 @@
+// A spec that has been read, and checked as far as it can be without the values of its axes.
+#pragma once
+
+#include "device/backend.h"
+#include "spec/sweep.h"
+
+namespace kgauge {
+
+struct KernelSpec {
+  Item item;
+  std::string name;
+  const Backend* backend = nullptr;
+  std::vector<Item> steps;  // each with the keys that it inherits; a kernel without steps is its own one
+  Sweep variants;           // params and defines
+  Strings defines;
+};
+
+struct Spec {
+  std::string name;
+  Path folder;
+  std::string target;  // what names it on the command line
+  Item root;           // with its op's keys merged in
+  Sweep axes;
+  std::vector<KernelSpec> kernels;
+};
+
+Spec parse_spec(std::string_view text, const Path& path);
+
+// A target is a spec, a folder of specs, or the name of a built-in suite.
+std::vector<Spec> load_target(const std::string& target);
+
+// Gives the axes or params that `option` names its values. Returns false if the spec has none of them.
+bool override_axis(Spec& spec, const Item& option);
+
+}  // namespace kgauge

@@ -1,0 +1,131 @@
+#include "spec/standard.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "formula/cost.h"
+#include "spec/launches.h"
+#include "spec/tensors.h"
+
+namespace kgauge {
+namespace {
+
+double read_amount(const Point& point, const Item& item) {
+  const double amount = item.number(point.scope);
+  if (!std::isfinite(amount) || amount < 0)
+    fail(item.where, "`{}` comes to {}; make it a finite number, 0 or more", item.key, amount);
+  return amount;
+}
+
+// Every tensor is doubles. Without `args`, the function takes the inputs, the outputs, and then the integer axes.
+Code read_function(const Point& shared, const Item& reference, const Case& c) {
+  std::vector<Tensor> tensors;
+  for (Tensor tensor : c.tensors) {
+    tensor.dtype = DType::F64;
+    if (tensor.input || tensor.output) tensors.push_back(std::move(tensor));
+  }
+  Item with_args = reference;
+  if (reference.find("args") == nullptr) {
+    const Location& where = reference.require("entry", "entry = \"my_reference\"").where;
+    Item& args = with_args.items.emplace_back(Item{.kind = Item::Kind::List, .key = "args", .where = where});
+    Strings words = tensor_names(tensors);
+    for (const auto& [name, value] : c.axes) {
+      if (std::holds_alternative<int64_t>(value)) words.push_back("i64(" + name + ")");
+    }
+    for (const std::string& word : words)
+      args.items.push_back({.kind = Item::Kind::Scalar, .value = word, .where = where, .text_line = where.line});
+  }
+  return read_code({shared.spec, *find_backend("cpu"), shared.scope}, with_args, tensors);
+}
+
+void read_files(const Point& shared, const Item& files, Case& c) {
+  Strings outputs;
+  for (const Tensor& tensor : c.tensors) {
+    if (tensor.input && (tensor.fills.size() > 1 || tensor.fills[0].is_random())) {
+      fail(tensor.where,
+           "the expected outputs are in files, so '{}' cannot be random or have several fills; give it fill = "
+           "\"{}.npy\"",
+           tensor.name, tensor.name);
+    }
+    if (!tensor.output) continue;
+    outputs.push_back(tensor.name);
+    c.reference.files.push_back(read_file_fill(
+        shared, files.require(tensor.name, fmt::format("files = {{ {0} = \"{0}.npy\" }}", tensor.name)), tensor));
+  }
+  files.allow(outputs, "`files`");
+}
+
+void read_reference(const Point& shared, const Item& reference, Case& c) {
+  const Item* formula = reference.find("formula");
+  const Item* files = reference.find("files");
+  const bool function = reference.find("source") != nullptr || reference.find("entry") != nullptr;
+  const int kinds =
+      static_cast<int>(formula != nullptr) + static_cast<int>(files != nullptr) + static_cast<int>(function);
+  if (kinds > 1) fail(reference.where, "[reference] has more than one of `formula`, `source` and `files`; keep one");
+  if (kinds == 1 && std::none_of(c.tensors.begin(), c.tensors.end(), [](const Tensor& t) { return t.output; })) {
+    fail(reference.where, "there is a reference but no output to check; declare one under [outputs]");
+  }
+  c.reference.where = reference.where;
+  if (formula != nullptr) {
+    c.reference = {.kind = Reference::Kind::Formula,
+                   .formula = formula->text(),
+                   .scope = shared.scope,
+                   .where = formula->text_where()};
+    const Cost cost = cost_of(formula_of(c));
+    c.flops = cost.flops;
+    c.bytes = cost.bytes;
+    if (cost.depends_on_data && reference.find("flops") == nullptr)
+      c.notes.emplace_back("FLOPs count every term of a sum whose condition reads data; set `flops` under [reference]");
+  } else if (files != nullptr) {
+    c.reference.kind = Reference::Kind::Files;
+    read_files(shared, *files, c);
+  } else if (function) {
+    c.reference.kind = Reference::Kind::Function;
+    c.reference.function = read_function(shared, reference, c);
+  }
+  if (const Item* flops = reference.find("flops")) c.flops = read_amount(shared, *flops);
+  if (const Item* bytes = reference.find("bytes")) c.bytes = read_amount(shared, *bytes);
+}
+
+std::string read_precision(const Point& point, const Item* item, const std::string& fallback) {
+  if (item == nullptr) return fallback;
+  const Value* axis = find_value(point.scope, item->text());
+  const std::string name =
+      axis != nullptr
+          ? format_value(*axis)
+          : point.substitute(replace_all(item->text(), "}", has_text(item->text(), ".name}") ? "}" : ".name}"),
+                             item->where);
+  const std::optional<std::string> precision = parse_precision(name);
+  if (!precision)
+    fail(item->where, "'{}' is not a float format; {}", name,
+         suggest(name, {"f64", "f32", "tf32", "f16", "bf16", "f8e4m3", "f8e5m2"}));
+  return *precision;
+}
+
+}  // namespace
+
+void read_standard(const Point& shared, const Point& point, const Item& kernel, Case& c) {
+  bool has_f64 = false;
+  bool has_narrower = false;
+  for (const Tensor& tensor : c.tensors) {
+    c.bytes += static_cast<double>(tensor.bytes()) * (static_cast<int>(tensor.input) + static_cast<int>(tensor.output));
+    if (kg::is_integer(tensor.dtype) || !(tensor.input || tensor.output)) continue;
+    (tensor.dtype == DType::F64 ? has_f64 : has_narrower) = true;
+  }
+  const Item* reference = shared.spec.root.find("reference");
+  if (reference != nullptr) read_reference(shared, *reference, c);
+
+  c.precision.arithmetic = read_precision(point, kernel.find("precision"), has_f64 && !has_narrower ? "f64" : "f32");
+  c.precision.accumulate =
+      read_precision(point, kernel.find("accumulate"), c.precision.arithmetic == "f64" ? "f64" : "f32");
+  const Item* tolerance = kernel.find("tolerance");
+  if (tolerance == nullptr && reference != nullptr) tolerance = reference->find("tolerance");
+  if (tolerance == nullptr) return;
+  tolerance->allow({"rtol", "atol"}, "`tolerance`");
+  const auto part = [&](const char* key) {
+    return tolerance->find(key) != nullptr ? read_amount(point, *tolerance->find(key)) : 0.0;
+  };
+  c.tolerance = {part("rtol"), part("atol")};
+}
+
+}  // namespace kgauge

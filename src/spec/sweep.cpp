@@ -1,0 +1,121 @@
+#include "spec/sweep.h"
+
+#include <algorithm>
+#include <set>
+
+namespace kgauge {
+namespace {
+
+Value swept_value(const Item& item, Sweep::Holds holds) {
+  if (item.kind != Item::Kind::Scalar) {
+    fail(item.where,
+         "`{}` has a list or a table where a value should be; to move several names together, write \"M,N\" = [[1, 2], "
+         "[3, 4]]",
+         item.key);
+  }
+  if (!item.is_text()) return item.value;
+  const std::optional<DType> type = parse_dtype(item.text());
+  // In a param, "half" or "long" may be a word of the user's own, and is put into the source as it stands.
+  if (holds == Sweep::Holds::Text)
+    return type && item.text().find_first_of("0123456789") != std::string::npos ? Value(*type) : item.value;
+  if (type) return *type;
+  if (is_identifier(trim(item.text())) && item.text() != "true" && item.text() != "false") {
+    fail(item.where, "axis `{}` holds '{}', which is neither a number nor a dtype; {}", item.key, item.text(),
+         suggest(item.text(), dtype_names()));
+  }
+  return evaluate(item.expression(), {}, item.where);
+}
+
+void drop_repeats(std::vector<std::vector<Value>>& rows) {
+  std::set<Strings> seen;
+  std::erase_if(rows, [&](const std::vector<Value>& row) {
+    Strings texts;
+    for (const Value& value : row) texts.push_back(format_value(value));
+    return !seen.insert(texts).second;
+  });
+}
+
+}  // namespace
+
+Strings swept_names(const Item& item) {
+  Strings names;
+  for (const std::string& part : split(item.key, ',')) {
+    const std::string name(trim(part));
+    if (!is_identifier(name) || contains(names, name))
+      fail(item.where, "'{}' cannot be used as a name here; use letters, digits and _, and each name once", name);
+    names.push_back(name);
+  }
+  return names;
+}
+
+void Sweep::set(const Item& item, Holds holds) {
+  Group group{swept_names(item)};
+  const bool one_row = group.names.size() > 1 && item.is_list() && !item.items.empty() && !item.items[0].is_list();
+  for (const Item* row : one_row ? std::vector{&item} : item.elements()) {
+    const std::vector<const Item*> cells = group.names.size() > 1 ? row->elements() : std::vector{row};
+    if (cells.size() != group.names.size()) {
+      fail(row->where, "`{}` names {} values, and this row has {}; give each row one for each name", item.key,
+           group.names.size(), cells.size());
+    }
+    std::vector<Value>& values = group.rows.emplace_back();
+    for (const Item* cell : cells) values.push_back(swept_value(*cell, holds));
+  }
+  if (group.rows.empty()) fail(item.where, "`{}` is an empty list; give it at least one value", item.key);
+  drop_repeats(group.rows);
+
+  for (Group& old : groups_) {
+    for (size_t column = old.names.size(); column-- > 0;) {
+      if (!contains(group.names, old.names[column])) continue;
+      old.names.erase(old.names.begin() + static_cast<ptrdiff_t>(column));
+      for (std::vector<Value>& row : old.rows) row.erase(row.begin() + static_cast<ptrdiff_t>(column));
+      drop_repeats(old.rows);
+    }
+  }
+  for (const std::string& name : group.names) add_unique(names_, name);
+  groups_.push_back(std::move(group));
+  std::erase_if(groups_, [](const Group& each) { return each.names.empty(); });
+  const auto place = [&](const Group& each) { return std::find(names_.begin(), names_.end(), each.names[0]); };
+  std::sort(groups_.begin(), groups_.end(), [&](const Group& a, const Group& b) { return place(a) < place(b); });
+}
+
+double Sweep::size() const {
+  double size = 1;
+  for (const Group& group : groups_) size *= static_cast<double>(group.rows.size());
+  return size;
+}
+
+std::vector<Scope> Sweep::points() const {
+  Shape lengths;
+  for (const Group& group : groups_) lengths.push_back(static_cast<int64_t>(group.rows.size()));
+  std::vector<Scope> points(element_count(lengths));
+  for (size_t i = 0; i < points.size(); ++i) {
+    const Shape rows = unflatten(lengths, static_cast<int64_t>(i));
+    Scope unordered;
+    for (size_t g = 0; g < groups_.size(); ++g) {
+      for (size_t column = 0; column < groups_[g].names.size(); ++column)
+        unordered.emplace_back(groups_[g].names[column], groups_[g].rows[rows[g]][column]);
+    }
+    for (const std::string& name : names_) points[i].emplace_back(name, *find_value(unordered, name));
+  }
+  return points;
+}
+
+Item parse_axis_option(const std::string& text) {
+  const Location where{"--axis " + text};
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos) fail(where, "there is no '='; write --axis n=512,1024");
+  Item list{.kind = Item::Kind::List, .key = std::string(trim(text.substr(0, equals))), .where = where};
+  const size_t width = swept_names(list).size();
+  const Strings cells = split(text.substr(equals + 1), ',');
+  for (size_t i = 0; i < cells.size(); ++i) {
+    Item cell{.kind = Item::Kind::Scalar, .key = list.key, .value = std::string(trim(cells[i])), .where = where};
+    if (cell.text().empty()) fail(where, "a value is missing; write --axis n=512,1024");
+    if (has_text("0123456789-.", cell.text().substr(0, 1)) || cell.text() == "true" || cell.text() == "false")
+      cell.value = evaluate(cell.expression(), {}, where);
+    if (width > 1 && i % width == 0) list.items.push_back({.kind = Item::Kind::List, .key = list.key, .where = where});
+    (width > 1 ? list.items.back().items : list.items).push_back(std::move(cell));
+  }
+  return list;
+}
+
+}  // namespace kgauge

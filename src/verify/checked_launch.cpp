@@ -1,0 +1,94 @@
+#include "verify/checked_launch.h"
+
+#include <array>
+
+namespace kgauge {
+namespace {
+
+// In every float type, bytes of 0xFF are NaN, 0x7B a huge number and 0xFB a huge negative one: max() and min() swallow
+// a NaN, and not both of the others. An integer output may rightly equal one poison, and not all three.
+// A written tensor's bands differ from the read ones', or copying one band to another would leave no trace; 0xA5 is a
+// small negative number, which an addition or a ReLU changes.
+struct Poison {
+  uint8_t outputs, around_read, around_written;
+};
+constexpr std::array<Poison, CheckedLaunch::kPoisons> kPoisonTable{
+    {{0xFF, 0xFF, 0xA5}, {0x7B, 0x7B, 0xFF}, {0xFB, 0xFB, 0x7B}}};
+
+}  // namespace
+
+CheckedLaunch::CheckedLaunch(const Case& c, Device& device, Kernel& kernel, Bench& bench, bool guarded)
+    : case_(c),
+      device_(device),
+      kernel_(kernel),
+      bench_(bench),
+      staged_(device, c.tensors, 1, guarded),
+      call_(kernel.bind(staged_.slot(0))),
+      timer_info_(device.timer()->info()) {}
+
+void CheckedLaunch::set_inputs(const std::vector<Block>& row_major) {
+  arranged_.assign(row_major.size(), {});
+  for (size_t i = 0; i < row_major.size(); ++i) {
+    if (row_major[i].buffer != nullptr) arranged_[i] = bench_.arranged(case_.tensors[i], row_major[i]);
+  }
+}
+
+uint8_t CheckedLaunch::output_poison() const { return kPoisonTable.at(poison_).outputs; }
+
+void CheckedLaunch::stage(int poison, bool keep_outputs) {
+  poison_ = poison;
+  std::vector<uint8_t> bands;
+  for (size_t i = 0; i < case_.tensors.size(); ++i) {
+    bands.push_back(case_.tensors[i].is_written() ? kPoisonTable.at(poison).around_written
+                                                  : kPoisonTable.at(poison).around_read);
+    if (arranged_.at(i).buffer != nullptr) {
+      bench_.to_device(arranged_[i], staged_.at(i));
+    } else if (!keep_outputs) {
+      device_.set(staged_.at(i), output_poison());
+    }
+  }
+  staged_.poison_guards(bands);
+  kernel_.set_constants(staged_.slot(0));
+  device_.finish();
+}
+
+Sample CheckedLaunch::launch() {
+  const std::unique_ptr<Timer> timer = device_.timer();
+  timer->sample(call_);
+  return timer->collect().at(0);
+}
+
+std::string CheckedLaunch::find_trespass(const Copies& copies, int64_t first, int64_t count) {
+  if (const std::optional<Copies::Damage> damage = copies.find_damage()) {
+    const Tensor& tensor = case_.tensors[damage->tensor];
+    const auto elements = [&](int64_t bytes) {
+      return ceil_div(bytes, block_bytes(tensor.dtype)) * block_values(tensor.dtype);
+    };
+    const int64_t nearest = elements(damage->nearest_bytes);
+    const int64_t farthest = elements(damage->farthest_bytes);
+    return fmt::format("it wrote out of bounds, {}{} {} of {}; check the test of its indices against the shape",
+                       nearest < farthest ? fmt::format("{} to ", nearest) : "", count_of(farthest, "element"),
+                       damage->after ? "past the end" : "before the start", tensor.name);
+  }
+  for (size_t i = 0; i < case_.tensors.size(); ++i) {
+    const Tensor& tensor = case_.tensors[i];
+    if (tensor.is_written()) continue;
+    const std::optional<int64_t> byte =
+        bench_.first_difference(arranged_[i], bench_.view(copies.at(i, first, count)), count, copies.stride_bytes(i));
+    if (!byte) continue;
+    return fmt::format(
+        "it changed its input {0}, first at element {1} in memory; if that is meant, list {0} under [outputs] too",
+        tensor.name, *byte / block_bytes(tensor.dtype) * block_values(tensor.dtype));
+  }
+  return "";
+}
+
+uint64_t CheckedLaunch::checksum() {
+  uint64_t sum = 0;
+  for (size_t i = 0; i < case_.tensors.size(); ++i) {
+    if (case_.tensors[i].output) sum = kg::random_bits(sum, bench_.checksum(bench_.view(staged_.at(i))));
+  }
+  return sum;
+}
+
+}  // namespace kgauge

@@ -1,0 +1,43 @@
+// Launches a kernel between poisoned guard bands, and finds what it did to memory that is not its own.
+#pragma once
+
+#include "case/copies.h"
+#include "case/kernel.h"
+#include "verify/bench.h"
+
+namespace kgauge {
+
+class CheckedLaunch {
+ public:
+  // Launches take turns among these ways of poisoning memory.
+  static constexpr int kPoisons = 3;
+
+  CheckedLaunch(const Case& c, Device& device, Kernel& kernel, Bench& bench, bool guarded);
+
+  void set_inputs(const std::vector<Block>& row_major);
+  // Copies the inputs in and poisons the rest. With `keep_outputs`, those stay as the last launch left them.
+  void stage(int poison, bool keep_outputs = false);
+  Sample launch();
+
+  // What the kernel did to the guard bands or the inputs of these copies, or nothing.
+  std::string find_trespass(const Copies& copies, int64_t first, int64_t count);
+  // Of all outputs.
+  uint64_t checksum();
+
+  [[nodiscard]] Copies& staged() { return staged_; }
+  [[nodiscard]] uint8_t output_poison() const;
+  [[nodiscard]] const TimerInfo& timer_info() const { return timer_info_; }
+
+ private:
+  const Case& case_;
+  Device& device_;
+  Kernel& kernel_;
+  Bench& bench_;
+  Copies staged_;
+  Call call_;
+  TimerInfo timer_info_;
+  std::vector<Block> arranged_;  // the inputs in the kernel's layout
+  int poison_ = 0;
+};
+
+}  // namespace kgauge

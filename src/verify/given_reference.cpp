@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "device/backend.h"
+#include "verify/inputs.h"
+#include "verify/reference.h"
+
+namespace kgauge {
+namespace {
+
+using Values = std::vector<double>;
+
+// With fewer elements than this, an output's own size says little of the terms that cancelled in it.
+constexpr size_t kFewElements = 64;
+
+Values values_of(const HostTensor& tensor) {
+  Values values(element_count(tensor.shape));
+  for (size_t i = 0; i < values.size(); ++i) values[i] = element_at(tensor, static_cast<int64_t>(i));
+  return values;
+}
+
+// Calls the user's function on a copy of `tensors`, and returns that copy.
+std::vector<Values> call_function(Module& module, std::vector<Values> tensors) {
+  Workbench& host = host_workbench();
+  std::vector<Block> blocks;
+  for (const Values& values : tensors) {
+    const auto size = static_cast<int64_t>(values.size() * sizeof(double));
+    blocks.push_back(size > 0 ? Block(host, size) : Block());
+    if (size > 0) host.write(blocks.back(), values.data());
+  }
+  module.bind(0, {blocks.begin(), blocks.end()})();
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (!tensors[i].empty()) host.read(blocks[i], tensors[i].data());
+  }
+  return tensors;
+}
+
+// How far each output moves, at most, for a relative change of 1 in the inputs: the size of the terms inside it.
+Values sensitivities(const Case& c, Module& module, const std::vector<Values>& before,
+                     const std::vector<Values>& after) {
+  constexpr double kNudge = 0x1p-30;
+  constexpr uint64_t kTries = 3;
+  Values largest(before.size());
+  for (uint64_t attempt = 0; attempt < kTries; ++attempt) {
+    std::vector<Values> nudged = before;
+    for (size_t t = 0; t < nudged.size(); ++t) {
+      for (size_t i = 0; i < nudged[t].size() && !kg::is_integer(c.tensors[t].dtype); ++i) {
+        nudged[t][i] *= 1 + (kg::random_bits(attempt * nudged.size() + t, i) % 2 == 0 ? kNudge : -kNudge);
+      }
+    }
+    nudged = call_function(module, std::move(nudged));
+    for (size_t t = 0; t < after.size(); ++t) {
+      for (size_t i = 0; i < after[t].size() && after[t].size() < kFewElements; ++i) {
+        // A jump is a tie or a threshold, and says nothing of rounding.
+        const double moved = std::abs(nudged[t][i] - after[t][i]);
+        if (moved < 1e-3 * std::abs(after[t][i])) largest[t] = std::max(largest[t], moved / kNudge);
+      }
+    }
+  }
+  return largest;
+}
+
+// A sort, a gather or a selection does no arithmetic, and is allowed no error.
+bool only_moves_data(const Case& c, const std::vector<Values>& inputs, const Values& output) {
+  Values known{0};
+  for (size_t t = 0; t < inputs.size(); ++t) {
+    if (c.tensors[t].input) std::copy_if(inputs[t].begin(), inputs[t].end(), std::back_inserter(known), kg::is_finite);
+  }
+  // Most outputs fail at once, which saves the sort.
+  if (kg::is_finite(output.back()) && !contains(known, output.back())) return false;
+  std::sort(known.begin(), known.end());
+  return std::all_of(output.begin(), output.end(),
+                     [&](double v) { return !kg::is_finite(v) || std::binary_search(known.begin(), known.end(), v); });
+}
+
+// Nothing is known of the arithmetic, so it is taken to be a sum as long as the inputs allow, of terms as large as a
+// typical output.
+std::vector<kg::Bounded> bound_values(const ReferenceJob& job, const Values& values, double sensitivity) {
+  double terms = 1;
+  for (const Tensor& tensor : job.c.tensors) {
+    if (!tensor.input) continue;
+    terms = std::max(terms, approximate_elements(tensor.shape) / static_cast<double>(values.size()));
+    for (const int64_t extent : tensor.shape) terms = std::max(terms, static_cast<double>(extent));
+  }
+  double squares = 0;
+  for (const double v : values) squares += kg::is_finite(v) ? v * v : 0;
+  const double typical = std::max(std::sqrt(squares / static_cast<double>(values.size())), sensitivity);
+  const kg::Rounding r = rounding_for(job.precision, false);
+  const double unit = 2 * r.unit + r.sum_factor * r.sum_unit * std::sqrt(terms);
+  std::vector<kg::Bounded> bounded;
+  bounded.reserve(values.size());
+  for (const double v : values) bounded.push_back(kg::settle(v, unit * (std::abs(v) + typical)));
+  return bounded;
+}
+
+Expected upload_expected(const Bench& bench, const std::vector<kg::Bounded>& bounded, bool exact_integers) {
+  Expected expected{bench.allocate(static_cast<int64_t>(bounded.size() * sizeof(kg::Bounded))), exact_integers};
+  bench.workbench().write(expected.values, bounded.data());
+  return expected;
+}
+
+Expected expect_values(const ReferenceJob& job, size_t tensor, const std::vector<Values>& inputs, const Values& values,
+                       double sensitivity, DType stored_as) {
+  std::vector<kg::Bounded> bounded;
+  if (kg::is_integer(job.c.tensors[tensor].dtype) || only_moves_data(job.c, inputs, values)) {
+    for (const double v : values) bounded.push_back({v, 0});
+    return upload_expected(job.bench, bounded, false);
+  }
+  bounded = bound_values(job, values, sensitivity);
+  for (kg::Bounded& each : bounded)
+    each = kg::rounded(each, rounding_unit(kg::float_format(stored_as)) / kg::kSafety, 0);
+  return upload_expected(job.bench, bounded, false);
+}
+
+Expected expect_file(const ReferenceJob& job, size_t tensor, const std::vector<Values>& inputs, const Fill& source) {
+  const HostTensor file = read_fill_file(source, job.c.tensors[tensor]);
+  if (file.shape != job.c.tensors[tensor].shape)
+    fail(source.where, "'{}' changed while kgauge was running; run again", display_path(source.path));
+  if (!kg::is_integer(file.dtype) || !kg::is_integer(job.c.tensors[tensor].dtype))
+    return expect_values(job, tensor, inputs, values_of(file), 0, file.dtype);
+  std::vector<kg::Bounded> exact;
+  for (int64_t i = 0; i < element_count(file.shape); ++i)
+    exact.push_back(kg::stored(kg::load_integer(file.dtype, file.bytes.data(), i)));
+  return upload_expected(job.bench, exact, true);
+}
+
+}  // namespace
+
+std::vector<Expected> evaluate_given(const ReferenceJob& job) {
+  const Case& c = job.c;
+  std::vector<Values> before(c.tensors.size());
+  bool has_small_output = false;
+  for (size_t t = 0; t < before.size(); ++t) {
+    const Tensor& tensor = c.tensors[t];
+    if (job.inputs[t].buffer != nullptr) before[t] = values_of(job.bench.read_tensor(tensor, job.inputs[t]));
+    if (tensor.output) before[t].resize(element_count(tensor.shape));
+    has_small_output |= tensor.output && before[t].size() < kFewElements;
+  }
+  std::vector<Values> after;
+  Values sensitivity(before.size());
+  if (c.reference.kind == Reference::Kind::Function) {
+    const std::unique_ptr<Module> module = host_workbench().load(c.reference.function);
+    after = call_function(*module, before);
+    if (has_small_output) sensitivity = sensitivities(c, *module, before, after);
+  }
+  std::vector<Expected> expected(before.size());
+  for (size_t t = 0, output = 0; t < before.size(); ++t) {
+    if (!c.tensors[t].output) continue;
+    expected[t] = after.empty() ? expect_file(job, t, before, c.reference.files.at(output++))
+                                : expect_values(job, t, before, after[t], sensitivity[t], DType::F64);
+  }
+  return expected;
+}
+
+}  // namespace kgauge

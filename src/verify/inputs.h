@@ -1,0 +1,39 @@
+// Makes the values that a kernel is given.
+#pragma once
+
+#include <map>
+
+#include "formula/sparse.h"
+#include "verify/bench.h"
+
+namespace kgauge {
+
+// One set of inputs.
+struct Trial {
+  std::string when;  // in a message: "with the fill ..."
+  size_t fill_set = 0;
+  uint64_t seed = 0;
+  bool halved = false;                 // how inputs that are not random are made new
+  std::map<size_t, SparseMask> masks;  // by the tensor's place in the case
+};
+
+// Row-major, for each tensor that has a fill; empty for the others. A tensor's values depend only on the seed, its
+// name and its fill.
+std::vector<Block> make_inputs(const Case& c, const Bench& bench, const Trial& trial);
+
+bool has_random_input(const Case& c, size_t fill_set);
+// Whether a sum's terms may repeat, so that its roundings lean one way.
+bool is_correlated(const Case& c, const Trial& trial);
+
+// Thins the inputs of the formula's long sums. `masks` is empty if there is nothing to thin.
+struct SparseTrial {
+  Trial trial;
+  int64_t longest_sum = 0;
+};
+SparseTrial sparse_trial(const Case& c, uint64_t seed);
+
+HostTensor read_fill_file(const Fill& fill, const Tensor& tensor);
+// Any dtype, block formats too.
+double element_at(const HostTensor& tensor, int64_t index);
+
+}  // namespace kgauge

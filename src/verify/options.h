@@ -1,0 +1,15 @@
+// How a kernel is to be verified.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace kgauge {
+
+struct VerifyOptions {
+  uint64_t seed = 0;
+  std::string dump_folder;
+  bool sanitize = false;  // a sanitizer watches the edges of the buffers, so there are no guard bands
+};
+
+}  // namespace kgauge

@@ -1,0 +1,133 @@
+#include "verify/output.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "verify/inputs.h"
+#include "verify/pattern.h"
+
+namespace kgauge {
+namespace {
+
+// Enough to tell a common factor. Each costs two reads from the device.
+constexpr int64_t kSampledElements = 128;
+
+int64_t worst_item(const kg::Tally& tally) { return static_cast<int64_t>(~tally.worst & kg::kItemMask); }
+
+kg::Judgement judge_element(const OutputCheck& check, int64_t index) {
+  const int64_t size = block_bytes(check.tensor.dtype);
+  const int64_t place = kg::place_of(check.job().layout, index);
+  const std::vector<char> bytes = check.bench.read<char>(check.got.part(place * size, size));
+  constexpr int64_t kSize = sizeof(kg::Bounded);
+  return kg::judge(check.standard(), bytes.data(), 0,
+                   check.bench.read<kg::Bounded>(check.expected.values.part(index * kSize, kSize))[0]);
+}
+
+bool passes_transposed(const OutputCheck& check) {
+  std::vector<int> order = check.tensor.layout;
+  if (check.tensor.shape.size() < 2) return false;
+  if (order.empty()) {
+    order.resize(check.tensor.shape.size());
+    std::iota(order.begin(), order.end(), 0);
+  }
+  std::swap(order[order.size() - 1], order[order.size() - 2]);
+  kg::CompareJob job = check.job();
+  job.layout = layout_of(check.tensor.shape, order);
+  return check.bench.compare(job, 1).wrong == 0;
+}
+
+HostTensor doubles_tensor(const Shape& shape, const std::vector<double>& values) {
+  return {DType::F64, shape, std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double))};
+}
+
+}  // namespace
+
+kg::Standard OutputCheck::standard() const {
+  const Tolerance given = tolerance.value_or(Tolerance{});
+  return {tensor.dtype, expected.exact_integers, tolerance.has_value(), finite_only, given.rtol, given.atol};
+}
+
+kg::CompareJob OutputCheck::job() const {
+  return {.got = got.pointer<kg::u8>(),
+          .expected = expected.values.pointer<kg::Bounded>(),
+          .elements = element_count(tensor.shape),
+          .stride_bytes = stride_bytes,
+          .element_bytes = static_cast<int>(block_bytes(tensor.dtype)),
+          .poison = poison,
+          .standard = standard(),
+          .layout = layout_of(tensor.shape, tensor.layout)};
+}
+
+OutputCheck OutputCheck::worst_copy(const kg::Tally& tally) const {
+  OutputCheck one = *this;
+  one.got = got.part(worst_item(tally) / element_count(tensor.shape) * stride_bytes, tensor.bytes());
+  one.copies = 1;
+  return one;
+}
+
+Strings OutputCheck::explain() const {
+  const int64_t elements = element_count(tensor.shape);
+  const Block marked = bench.allocate(elements);
+  kg::CompareJob marking = job();
+  marking.marks = marked.pointer<kg::Mark>();
+  const kg::Tally found = bench.compare(marking, 1);
+  const std::vector<kg::Mark> marks = bench.read<kg::Mark>(marked);
+  const auto wrong = static_cast<int64_t>(found.wrong);
+
+  std::vector<kg::Judgement> sample;
+  for (int64_t i = 0, seen = 0, step = ceil_div(wrong, kSampledElements); i < elements; ++i) {
+    if (marks[i] != kg::kSound && seen++ % step == 0) sample.push_back(judge_element(*this, i));
+  }
+  const std::string pattern = describe_marks(tensor.shape, marks);
+  const kg::Judgement worst = judge_element(*this, worst_item(found));
+  const int digits = tensor.dtype == DType::F64 || kg::is_integer(tensor.dtype) ? 17 : 9;
+  Strings lines{fmt::format("{} of {} of {} {} wrong{}", wrong, count_of(elements, "element"), tensor.name,
+                            wrong == 1 ? "is" : "are", pattern.empty() ? "" : ": " + pattern),
+                fmt::format("the worst is {}{} = {:.{}g}{}, expected {:.{}g} with a bound of {:.3g}", tensor.name,
+                            format_shape(unflatten(tensor.shape, worst_item(found))), worst.got, digits,
+                            marks[worst_item(found)] == kg::kUnwritten ? " (the poison)" : "", worst.expected, digits,
+                            worst.bound)};
+  if (passes_transposed(*this)) {
+    lines.push_back(fmt::format(
+        "the output is right if read transposed: swap the indices, or declare a `layout` for {}", tensor.name));
+  } else if (const std::string values = describe_values(sample); !values.empty()) {
+    lines.push_back(values);
+  }
+  return lines;
+}
+
+void dump_output(const OutputCheck& check, const Path& folder) {
+  const Tensor& tensor = check.tensor;
+  const HostTensor arranged = check.bench.read_tensor(tensor, check.got);
+  const kg::Layout layout = layout_of(tensor.shape, tensor.layout);
+  const int64_t size = block_bytes(tensor.dtype);
+  HostTensor got = arranged;
+  for (int64_t i = 0, count = element_count(tensor.shape); i < count; ++i)
+    std::memcpy(&got.bytes[i * size], &arranged.bytes[kg::place_of(layout, i) * size], size);
+  write_npy(folder / (tensor.name + ".npy"), got);
+  if (check.expected.values.buffer == nullptr) return;
+  std::vector<double> expected;
+  std::vector<double> bounds;
+  const kg::Standard standard = check.standard();
+  for (const kg::Bounded& each : check.bench.read<kg::Bounded>(check.expected.values)) {
+    const kg::Judgement judgement = kg::judge(standard, got.bytes.data(), static_cast<int64_t>(expected.size()), each);
+    expected.push_back(judgement.expected);
+    bounds.push_back(judgement.bound);
+  }
+  write_npy(folder / (tensor.name + ".expected.npy"), doubles_tensor(tensor.shape, expected));
+  write_npy(folder / (tensor.name + ".bound.npy"), doubles_tensor(tensor.shape, bounds));
+}
+
+void dump_input(const HostTensor& tensor, const std::string& name, const Path& folder) {
+  if (!kg::is_block(tensor.dtype)) return write_npy(folder / (name + ".npy"), tensor);
+  HostTensor decoded{DType::F32, tensor.shape, std::string(size_bytes(DType::F32, tensor.shape), '\0')};
+  for (int64_t i = 0, count = element_count(tensor.shape); i < count; ++i)
+    kg::store(DType::F32, decoded.bytes.data(), i, element_at(tensor, i));
+  write_npy(folder / (name + ".npy"), decoded);
+  Shape rows = tensor.shape;
+  rows.back() = size_bytes(tensor.dtype, {rows.back()});
+  write_npy(folder / (name + ".blocks.npy"), {DType::U8, rows, tensor.bytes});
+}
+
+}  // namespace kgauge

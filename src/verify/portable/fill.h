@@ -1,0 +1,90 @@
+// Seeded fills. Only operations that IEEE 754 rounds exactly are used, so every device gives the same bits.
+#pragma once
+
+#include "base/portable/blocks.h"
+
+namespace kg {
+
+constexpr int kMaxRank = 8;
+
+// The output function of SplitMix64, used as a counter-based generator.
+KG_FUNCTION u64 random_bits(u64 seed, u64 counter) {
+  u64 z = seed + (counter + 1) * 0x9E3779B97F4A7C15ULL;
+  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL;
+  z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL;
+  return z ^ (z >> 31);
+}
+
+// Between 0 and 1, and never either.
+KG_FUNCTION double unit_interval(u64 bits) { return (double(i64(bits >> 12)) + 0.5) * power_of_two(-52); }
+
+// The Box-Muller transform, with series in place of the library's log and sin, which differ between devices.
+KG_FUNCTION double standard_normal(u64 bits) {
+  const double u = unit_interval(bits);
+  const int exponent = int(bits_of(u * 1.4142135623730951) >> 52) - 1023;
+  const double mantissa = u * power_of_two(-exponent), s = (mantissa - 1) / (mantissa + 1), t = s * s;
+  const double log_u =
+      exponent * 0.6931471805599453 + 2 * s * (1 + t * (1.0 / 3 + t * (1.0 / 5 + t * (1.0 / 7 + t * (1.0 / 9)))));
+  const double angle = (unit_interval(random_bits(bits, 0)) - 0.5) * 3.141592653589793, a = angle * angle;
+  const double sine =
+      angle * (1 - a * (1.0 / 6 - a * (1.0 / 120 - a * (1.0 / 5040 - a * (1.0 / 362880 - a * (1.0 / 39916800))))));
+  return root(-2 * log_u) * sine;
+}
+
+struct FillJob {
+  enum Kind { Normal, Uniform, Integers, Constant };
+  void* data;
+  DType dtype;
+  Kind kind;
+  double a, b;
+  u64 seed;
+  // A sparse fill keeps the first, the last and a few scattered positions along the dimensions in `sparse_dims`.
+  u32 sparse_dims;
+  int rank;
+  double rest;
+  i64 shape[kMaxRank];
+};
+
+KG_FUNCTION double draw(const FillJob& job, u64 bits) {
+  switch (job.kind) {
+    case FillJob::Normal: return job.a + job.b * standard_normal(bits);
+    case FillJob::Uniform: return job.a + (job.b - job.a) * unit_interval(bits);
+    case FillJob::Integers: return job.a + double(bits % u64(job.b - job.a));
+    default: return job.a;
+  }
+}
+
+KG_FUNCTION double draw_sparse(const FillJob& job, i64 i, u64 bits) {
+  constexpr u64 kScattered = 4;
+  i64 position = 0, positions = 1;
+  for (int dim = job.rank - 1; dim >= 0; i /= job.shape[dim--]) {
+    if ((job.sparse_dims >> dim & 1) == 0) continue;
+    position += positions * (i % job.shape[dim]);
+    positions *= job.shape[dim];
+  }
+  if (position != 0 && position != positions - 1 && bits % u64(positions) >= kScattered) return job.rest;
+  // The largest of a few draws, so that a kept term is seldom too small to be missed.
+  double kept = 0;
+  for (u64 n = 0; n < 3; ++n) {
+    const double value = draw(job, random_bits(bits, n + 1));
+    if (magnitude(value) > magnitude(kept)) kept = value;
+  }
+  return kept;
+}
+
+// An item is an element, or a whole block of a block format.
+KG_FUNCTION void fill_items(const FillJob& job, Range range) {
+  for (i64 i = range.first; i < range.last; i += range.step) {
+    const u64 bits = random_bits(job.seed, u64(i));
+    if (!is_block(job.dtype)) {
+      store(job.dtype, job.data, i, job.sparse_dims != 0 ? draw_sparse(job, i, bits) : draw(job, bits));
+      continue;
+    }
+    u8* block = static_cast<u8*>(job.data) + i * bytes_in_block(job.dtype);
+    for (int byte = 0; byte < bytes_in_block(job.dtype); ++byte)
+      block[byte] = u8(random_bits(bits, u64(byte / 8)) >> (byte % 8 * 8));
+    set_block_scales(job.dtype, block, bits);
+  }
+}
+
+}  // namespace kg

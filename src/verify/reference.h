@@ -1,0 +1,27 @@
+// Computes what each output should be, and how far a sound kernel may be from it.
+#pragma once
+
+#include "formula/plan.h"
+#include "verify/bench.h"
+
+namespace kgauge {
+
+struct ReferenceJob {
+  const Case& c;
+  const Bench& bench;
+  const std::vector<Block>& inputs;  // row-major
+  Precision precision;
+  bool correlated = false;
+  double tile_elements = 0;  // the most that a formula's intermediates may hold at once; 0 for what suits the device
+};
+
+// One for each of the case's tensors; those of outputs are set.
+std::vector<Expected> evaluate_formula(const ReferenceJob& job);
+// From a C++ function or from files.
+std::vector<Expected> evaluate_given(const ReferenceJob& job);
+
+inline std::vector<Expected> evaluate_reference(const ReferenceJob& job) {
+  return job.c.reference.kind == Reference::Kind::Formula ? evaluate_formula(job) : evaluate_given(job);
+}
+
+}  // namespace kgauge

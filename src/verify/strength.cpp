@@ -1,0 +1,88 @@
+#include "verify/strength.h"
+
+#include <algorithm>
+
+namespace kgauge {
+namespace {
+
+// An output that no input affects, such as that of a kernel that clears memory, is fully checked whatever its values.
+bool depends_on_inputs(const Formula& formula, int tensor) {
+  std::vector<bool> depends;
+  for (const FormulaTensor& each : formula.tensors) depends.push_back(each.role == FormulaTensor::Role::Input);
+  for (const Statement& statement : formula.statements) {
+    const std::vector<const Node*> loads = loads_in(statement.value);
+    depends[statement.target] =
+        std::any_of(loads.begin(), loads.end(), [&](const Node* load) { return depends[load->id]; });
+  }
+  return depends[tensor];
+}
+
+}  // namespace
+
+Strength::Strength(const Case& c) : case_(c), outputs_(c.tensors.size()) {
+  for (size_t i = 0; i < outputs_.size(); ++i)
+    outputs_[i].judged = c.tensors[i].output && c.reference.kind != Reference::Kind::None;
+  if (c.reference.kind != Reference::Kind::Formula) return;
+  const Formula formula = formula_of(c);
+  for (const Statement& statement : formula.statements) {
+    const int source = formula.tensors[statement.target].source;
+    if (source >= 0) outputs_[source].judged = depends_on_inputs(formula, statement.target);
+  }
+}
+
+void Strength::observe(size_t tensor, const kg::Tally& tally) {
+  Seen& seen = outputs_.at(tensor);
+  const double elements = approximate_elements(case_.tensors[tensor].shape);
+  seen.varies |= tally.unlike_first > 0 || elements == 1;
+  seen.finite = std::max(seen.finite, 1 - static_cast<double>(tally.not_finite) / elements);
+  seen.far_from_zero = std::max(seen.far_from_zero, static_cast<double>(tally.far_from_zero) / elements);
+  if (tally.sizes > 0) coarsest_ = std::max(coarsest_, tally.bounds / tally.sizes);
+}
+
+std::string Strength::why_too_weak() const {
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const Seen& seen = outputs_[i];
+    if (!seen.judged || seen.far_from_zero > 0) continue;
+    const std::string& name = case_.tensors[i].name;
+    if (seen.finite == 0)
+      return fmt::format(
+          "the check is too weak: the reference for {} is not finite anywhere; use a fill within the formula's domain",
+          name);
+    const char* cause =
+        !seen.varies ? "its reference is zero or nearly so; use a fill that gives it larger values"
+        : case_.tolerance
+            ? "the tolerance is larger than its values; remove `tolerance` or tighten it"
+            : "its values are within the bound of zero; use a fill that gives larger values, or a wider type";
+    return fmt::format("the check is too weak: zeros would pass for {}, because {}", name, cause);
+  }
+  return "";
+}
+
+Strings Strength::warnings() const {
+  // Masks and ReLUs rightly give many zeros, so only a near absence of other values is remarked on.
+  constexpr double kLeastFinite = 0.75, kLeastFarFromZero = 0.001;
+  Strings warnings;
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const Seen& seen = outputs_[i];
+    const std::string& name = case_.tensors[i].name;
+    if (!seen.judged || seen.far_from_zero == 0) continue;
+    if (!seen.varies) {
+      warnings.push_back(fmt::format(
+          "the check is too weak to see wrong indices: the reference for {} is constant; use a random fill", name));
+    } else if (seen.finite < kLeastFinite) {
+      warnings.push_back(fmt::format(
+          "the check is weak: the reference is not finite in {:.0f}% of {}; use a fill within the formula's domain",
+          100 * (1 - seen.finite), name));
+    } else if (seen.far_from_zero < kLeastFarFromZero) {
+      warnings.push_back(fmt::format(
+          "the check is weak: zeros would pass in all but {:.2g}% of {}; use a fill that gives larger values",
+          100 * seen.far_from_zero, name));
+    }
+  }
+  return warnings;
+}
+
+// With terms of one sign, each is 1/terms of the total. It should stand well clear of the bound.
+bool Strength::could_hide_a_term(int64_t terms) const { return coarsest_ * static_cast<double>(terms) > 0.05; }
+
+}  // namespace kgauge

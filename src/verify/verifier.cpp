@@ -1,0 +1,300 @@
+#include "verify/verifier.h"
+
+#include <algorithm>
+
+#include "base/cache.h"
+#include "device/backend.h"
+#include "formula/emit.h"
+#include "verify/reference.h"
+
+namespace kgauge {
+namespace {
+
+// Checks the memory before anything is allocated: the system would grant too much, and then kill the process.
+Device& with_room_for_reference(const Case& c, Device& device) {
+  double extra_bytes = 0;
+  for (const Tensor& tensor : c.tensors) {
+    if (!tensor.fills.empty()) extra_bytes += static_cast<double>(tensor.bytes());
+    if (tensor.output && c.reference.kind != Reference::Kind::None)
+      extra_bytes += approximate_elements(tensor.shape) * sizeof(kg::Bounded);
+  }
+  check_fits(c.tensors, workbench_for(device).info(), extra_bytes);
+  return device;
+}
+
+Path dump_folder_of(const Case& c, const std::string& root) {
+  std::string name = c.id + "@" + c.device;
+  std::replace_if(
+      name.begin(), name.end(), [](char ch) { return ch == '/' || ch == ':' || (ch >= 0 && ch < ' '); }, '_');
+  constexpr size_t kLongestName = 200;  // file systems allow 255 bytes
+  return Path(root) / (name.size() <= kLongestName ? name : name.substr(0, kLongestName) + digest({name}));
+}
+
+}  // namespace
+
+std::vector<std::function<void()>> verifier_builds(const Case& c, Device& device) {
+  const Workbench& workbench = workbench_for(device);
+  std::vector<std::function<void()>> builds{[&workbench] { (void)workbench.compile_routines(verifier_routines()); }};
+  if (c.reference.kind == Reference::Kind::Formula) {
+    builds.emplace_back(
+        [&workbench, &c] { (void)workbench.compile_routines(emit_source(plan_stages(formula_of(c)))); });
+  } else if (c.reference.kind == Reference::Kind::Function) {
+    builds.emplace_back([&c] { (void)host_workbench().compile(c.reference.function); });
+  }
+  return builds;
+}
+
+Verifier::Verifier(const Case& c, Device& device, Kernel& kernel, VerifyOptions options, Result& result,
+                   std::function<void(bool)> on_reference)
+    : case_(c),
+      device_(with_room_for_reference(c, device)),
+      options_(std::move(options)),
+      result_(result),
+      on_reference_(std::move(on_reference)),
+      bench_(device),
+      launcher_(c, device, kernel, bench_, !options_.sanitize),
+      strength_(c) {}
+
+std::vector<Expected> Verifier::reference(const Precision& precision) const {
+  if (case_.reference.kind == Reference::Kind::None) return std::vector<Expected>(case_.tensors.size());
+  on_reference_(true);
+  std::vector<Expected> expected =
+      evaluate_reference({case_, bench_, inputs_, precision, is_correlated(case_, trial_)});
+  on_reference_(false);
+  return expected;
+}
+
+void Verifier::begin(Trial trial) {
+  if (launches_in_trial_ > 0) earlier_checksum_ = launcher_.checksum();
+  trial_ = std::move(trial);
+  launches_in_trial_ = 0;
+  expected_.clear();
+  inputs_.clear();
+  launcher_.set_inputs({});
+  inputs_ = make_inputs(case_, bench_, trial_);
+  launcher_.set_inputs(inputs_);
+  expected_ = reference(case_.precision);
+}
+
+OutputCheck Verifier::output(size_t tensor, const Copies& copies, int64_t first, int64_t count) {
+  return {.bench = bench_,
+          .tensor = case_.tensors[tensor],
+          .got = bench_.view(copies.at(tensor, first, count)),
+          .expected = expected_[tensor],
+          .tolerance = case_.tolerance,
+          .finite_only = !trial_.masks.empty(),
+          .poison = launcher_.output_poison(),
+          .copies = count,
+          .stride_bytes = copies.stride_bytes(tensor)};
+}
+
+void Verifier::dump(const Copies& copies, int64_t copy) {
+  if (options_.dump_folder.empty()) return;
+  const Path folder = dump_folder_of(case_, options_.dump_folder);
+  for (size_t i = 0; i < case_.tensors.size(); ++i) {
+    const Tensor& tensor = case_.tensors[i];
+    if (tensor.input)
+      dump_input(bench_.read_tensor(tensor, inputs_[i]), tensor.name + (tensor.output ? ".before" : ""), folder);
+    if (tensor.output) dump_output(output(i, copies, copy, 1), folder);
+  }
+  add_unique(result_.notes, "its tensors are in " + display_path(folder));
+}
+
+// Tries the cheaper kinds of arithmetic, the least generous first.
+std::string Verifier::precision_hint(size_t tensor, OutputCheck check) const {
+  if (case_.tolerance || !kg::is_float(check.tensor.dtype)) return "";
+  const Precision& declared = case_.precision;
+  const std::string accumulate = declared.accumulate == "f64" ? "f32" : declared.accumulate;
+  const std::vector<Precision> candidates{{"f32", accumulate},
+                                          {"tf32", accumulate},
+                                          {declared.arithmetic, "f16"},
+                                          {"bf16", accumulate},
+                                          {declared.arithmetic, "bf16"}};
+  const kg::Rounding now = rounding_for(declared, false);
+  for (const Precision& candidate : candidates) {
+    const kg::Rounding then = rounding_for(candidate, false);
+    if (then.unit <= now.unit && then.sum_unit <= now.sum_unit) continue;
+    check.expected = {};
+    check.expected = reference(candidate)[tensor];
+    const kg::Tally tally = check.tally();
+    // An error far inside the wider bound, or a bound that passes nearly anything, is no evidence for it.
+    constexpr double kLeastShare = 0.01, kCoarsest = 0.5;
+    if (tally.wrong > 0 || kg::from_bits(tally.of_bound_bits) < kLeastShare || tally.bounds > kCoarsest * tally.sizes)
+      continue;
+    if (then.unit <= now.unit)
+      return fmt::format("error fits {0} accumulation: declare accumulate = \"{0}\" if that is meant",
+                         candidate.accumulate);
+    const bool narrow_data = std::any_of(case_.tensors.begin(), case_.tensors.end(),
+                                         [](const Tensor& t) { return t.input && t.dtype == DType::F16; });
+    return fmt::format("error fits {0}: declare precision = \"{0}\" if that is meant",
+                       candidate.arithmetic == "tf32" && narrow_data ? "f16" : candidate.arithmetic);
+  }
+  return "";
+}
+
+void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const std::function<Strings()>& diagnose) {
+  const std::string when = trial_.when.empty() ? "" : trial_.when + ", ";
+  if (const std::string trespass = launcher_.find_trespass(copies, first, count); !trespass.empty()) {
+    dump(copies, first);
+    throw WrongAnswer(when + trespass);
+  }
+  for (size_t i = 0; i < case_.tensors.size(); ++i) {
+    if (expected_[i].values.buffer == nullptr) continue;
+    const OutputCheck check = output(i, copies, first, count);
+    const kg::Tally tally = check.tally();
+    // The figure is of the user's own fills: a sparse fill's bound is another model's.
+    if (trial_.masks.empty() || tally.wrong > 0) {
+      const ErrorSize so_far = result_.error.value_or(ErrorSize{});
+      result_.error = {std::max(so_far.max_abs, kg::from_bits(tally.max_abs_bits)),
+                       std::max(so_far.of_bound, kg::from_bits(tally.of_bound_bits))};
+    }
+    if (trial_.masks.empty() && count == 1) strength_.observe(i, tally);
+    if (tally.wrong == 0) continue;
+
+    const OutputCheck worst = check.worst_copy(tally);
+    Strings lines = worst.explain();
+    // Rounding touches elements all over, and leaves none unwritten, infinite or in a pattern.
+    const bool like_rounding =
+        lines.size() == 2 && !has_text(lines[0], ":") && kg::is_finite(kg::from_bits(tally.max_abs_bits));
+    if (const std::string hint = like_rounding ? precision_hint(i, worst) : ""; !hint.empty()) lines.push_back(hint);
+    dump(copies, first + (worst.got.offset_bytes - check.got.offset_bytes) / check.stride_bytes);
+    append(lines, diagnose());
+    throw WrongAnswer(when + join(lines, "\n"));
+  }
+}
+
+// Launches again, to see whether the wrong outputs follow from the inputs alone.
+Strings Verifier::diagnose_launch(int poison) {
+  const uint64_t seen = launcher_.checksum();
+  if (seen == earlier_checksum_)
+    return {"these are the outputs for the earlier inputs: it replays an old answer, or skips its work"};
+  const auto again = [&](int with) {
+    launcher_.stage(with);
+    launcher_.launch();
+    return launcher_.checksum();
+  };
+  const uint64_t second = again(poison);
+  if (second != again(poison))
+    return {
+        "the same inputs give other outputs on each launch: if they differ by more than rounding, this is a race, or "
+        "state kept between calls"};
+  bool unwritten = false;
+  for (size_t i = 0; i < case_.tensors.size(); ++i) {
+    unwritten |= expected_[i].values.buffer != nullptr && output(i, launcher_.staged(), 0, 1).tally().unwritten > 0;
+  }
+  if (!unwritten && second != again((poison + 1) % CheckedLaunch::kPoisons)) {
+    return {
+        "the result changes with the poison in unused memory: it reads out of bounds, or reads an output or scratch "
+        "before writing it (then give that `init = \"zeros\"`)"};
+  }
+  if (launches_in_trial_ > 1)
+    return {"an earlier launch on the same inputs was right: this is a race, or state kept between calls"};
+  return {};
+}
+
+Sample Verifier::launch_and_judge(int poison, bool keep_outputs) {
+  launcher_.stage(poison, keep_outputs);
+  const Sample sample = launcher_.launch();
+  ++launches_in_trial_;
+  require_device_work(sample, launcher_.timer_info(),
+                      launches_in_trial_ == 1 && !earlier_checksum_ ? "in the first call" : "in a later call");
+  judge(launcher_.staged(), 0, 1, [&] { return diagnose_launch(poison); });
+  return sample;
+}
+
+void Verifier::check_first_fill() {
+  begin({.seed = options_.seed});
+  std::vector<uint64_t> checksums;
+  for (int poison = 0; poison < CheckedLaunch::kPoisons; ++poison) {
+    const Sample sample = launch_and_judge(poison);
+    if (launcher_.timer_info().counts_launches) result_.launches = sample.kernels;
+    if (poison == 0) dump(launcher_.staged(), 0);
+    add_unique(checksums, launcher_.checksum());
+  }
+  if (case_.reference.kind == Reference::Kind::None) return;
+  if (checksums.size() > 1) result_.notes.emplace_back("not deterministic: repeats differ, within the bound");
+  append(result_.checks, {"fill " + describe_fills(case_, 0), "repeats"});
+}
+
+Copies& Verifier::stage_for_timing() {
+  launcher_.stage(0);
+  return launcher_.staged();
+}
+
+void Verifier::check_timed(const Copies& copies, int64_t first, int64_t count) {
+  trial_.when = "in the timed launches";
+  judge(copies, first, count, [&]() -> Strings {
+    if (&copies != &launcher_.staged()) {
+      launcher_.stage(0);
+      launcher_.launch();
+      bool right = true;
+      for (size_t i = 0; i < case_.tensors.size(); ++i)
+        right &= !case_.tensors[i].output || output(i, launcher_.staged(), 0, 1).tally().wrong == 0;
+      if (right)
+        return {
+            "it is still right on its first buffers: if it caches pointers, set `rotate = false`; if not, this is a "
+            "race"};
+    }
+    return {"it was right before the timing: this is a race, or state kept between calls"};
+  });
+  add_unique<std::string>(result_.checks, "timed launches");
+}
+
+// A kernel that looks its inputs up among earlier ones gives right answers, and a time that means nothing.
+void Verifier::check_for_memory(double new_us, double repeated_us) {
+  constexpr double kSuspectRatio = 3;
+  constexpr int kConfirmations = 7;
+  // A processor's branch predictor also learns inputs, which can save this much.
+  const double slack_us = device_.info().is_gpu ? 10 : 300;
+  for (int round = 1; new_us > kSuspectRatio * repeated_us + slack_us; ++round) {
+    if (round > kConfirmations) {
+      throw WrongAnswer(
+          fmt::format("it takes {:.3g} µs on new inputs and {:.3g} µs on inputs that it has seen, so it replays cached "
+                      "answers; remove the cache",
+                      new_us, repeated_us));
+    }
+    launcher_.set_inputs(make_inputs(case_, bench_, {.seed = hash64("memory", options_.seed + round)}));
+    for (double* time_us : {&new_us, &repeated_us}) {
+      launcher_.stage(0);
+      *time_us = launcher_.launch().span_us;
+    }
+  }
+}
+
+void Verifier::check_new_values() {
+  const bool random = has_random_input(case_, 0);
+  if (std::none_of(case_.tensors.begin(), case_.tensors.end(), [](const Tensor& t) { return t.input; })) return;
+  // The last answer is left in the outputs, for a kernel that skips its work when it finds one there.
+  launch_and_judge(0);
+  begin({.when = "on new values at the same addresses", .seed = hash64("new", options_.seed), .halved = !random});
+  const double new_us = launch_and_judge(0, true).span_us;
+  const double repeated_us = launch_and_judge(1).span_us;
+  if (random) check_for_memory(new_us, repeated_us);
+  result_.checks.emplace_back("new values");
+}
+
+void Verifier::check_other_values() {
+  if (case_.reference.kind == Reference::Kind::None || case_.reference.kind == Reference::Kind::Files) return;
+  trial_.when = "on a later call";
+  check_new_values();
+  for (size_t set = 1; set < fill_sets(case_); ++set) {
+    begin({.when = "with the fill " + describe_fills(case_, set),
+           .fill_set = set,
+           .seed = hash64("fill", options_.seed + set)});
+    launch_and_judge(0);
+    result_.checks.push_back("fill " + describe_fills(case_, set));
+  }
+  const SparseTrial sparse = sparse_trial(case_, hash64("sparse", options_.seed));
+  if (sparse.trial.masks.empty() || !strength_.could_hide_a_term(sparse.longest_sum)) return;
+  begin(sparse.trial);
+  launch_and_judge(0);
+  result_.checks.emplace_back("sparse fill");
+}
+
+void Verifier::conclude() {
+  result_.reason = case_.reference.kind == Reference::Kind::None ? "no reference was given" : strength_.why_too_weak();
+  result_.status = result_.reason.empty() ? Status::Ok : Status::Unverified;
+  append(result_.notes, strength_.warnings());
+}
+
+}  // namespace kgauge

@@ -1,0 +1,61 @@
+// Decides whether a kernel is right. Each check throws WrongAnswer if it fails.
+#pragma once
+
+#include "case/result.h"
+#include "verify/checked_launch.h"
+#include "verify/inputs.h"
+#include "verify/options.h"
+#include "verify/output.h"
+#include "verify/strength.h"
+
+namespace kgauge {
+
+// Compiles, into the disk cache, the routines and references that verifying the case will need.
+std::vector<std::function<void()>> verifier_builds(const Case& c, Device& device);
+
+class Verifier {
+ public:
+  // `on_reference(true)` is called before kgauge's own long computations, and `on_reference(false)` after them.
+  // The error, the launch count, the checks that passed and any notes go into `result`.
+  Verifier(const Case& c, Device& device, Kernel& kernel, VerifyOptions options, Result& result,
+           std::function<void(bool)> on_reference);
+
+  // The first fill, three times over with different poison.
+  void check_first_fill();
+  // The tensors of the first fill, ready for the timed launches.
+  Copies& stage_for_timing();
+  void check_timed(const Copies& copies, int64_t first, int64_t count);
+  // New values at the same addresses, the other fills, and a sparse fill where sums are long.
+  void check_other_values();
+  // Sets the result's status.
+  void conclude();
+
+ private:
+  void begin(Trial trial);
+  [[nodiscard]] std::vector<Expected> reference(const Precision& precision) const;
+  [[nodiscard]] OutputCheck output(size_t tensor, const Copies& copies, int64_t first, int64_t count);
+  Sample launch_and_judge(int poison, bool keep_outputs = false);
+  // Throws with what is wrong in these copies, and with what `diagnose` then finds out by launching again.
+  void judge(const Copies& copies, int64_t first, int64_t count, const std::function<Strings()>& diagnose);
+  [[nodiscard]] std::string precision_hint(size_t tensor, OutputCheck check) const;
+  Strings diagnose_launch(int poison);
+  void check_new_values();
+  void check_for_memory(double new_us, double repeated_us);
+  void dump(const Copies& copies, int64_t copy);
+
+  const Case& case_;
+  Device& device_;
+  VerifyOptions options_;
+  Result& result_;
+  std::function<void(bool)> on_reference_;
+  Bench bench_;
+  CheckedLaunch launcher_;
+  Strength strength_;
+  Trial trial_;
+  std::vector<Block> inputs_;
+  std::vector<Expected> expected_;
+  int launches_in_trial_ = 0;
+  std::optional<uint64_t> earlier_checksum_;  // of the outputs of the trial before
+};
+
+}  // namespace kgauge
