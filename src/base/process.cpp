@@ -25,6 +25,9 @@ extern char** environ;
 namespace kgauge {
 namespace {
 
+// Tells a Child that its process group is its own.
+constexpr const char* kChildMark = "KGAUGE_CHILD";
+
 std::vector<char*> c_strings(Strings& strings) {
   std::vector<char*> pointers;
   for (std::string& text : strings) pointers.push_back(text.data());
@@ -160,7 +163,9 @@ Child::Child(const Command& command) {
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_to_connect();
   channel_.emplace(ends[0]);
   const Handle<int> theirs(ends[1], ::close);
-  pid_ = spawn(command, {{ends[1], kChannelDescriptor}, {STDERR_FILENO, STDOUT_FILENO}}, true);
+  Command marked = command;
+  marked.variables.push_back(std::string(kChildMark) + "=1");
+  pid_ = spawn(marked, {{ends[1], kChannelDescriptor}, {STDERR_FILENO, STDOUT_FILENO}}, true);
 }
 
 bool Child::has_exited() const {
@@ -179,6 +184,9 @@ int Child::stop(double grace_s) {
 }
 
 void die_with_parent() {
+  // Started by hand, it would share its group with whatever started it.
+  if (environment(kChildMark).empty()) fail({}, "only kgauge itself starts this command; see kgauge --help");
+  ::unsetenv(kChildMark);
   // Its group is in the background, where a write to the terminal could stop it.
   std::signal(SIGTTOU, SIG_IGN);
   std::thread([] {
