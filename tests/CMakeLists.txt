@@ -1,6 +1,16 @@
+include(GoogleTest)
+
 add_executable(kgauge_tests)
-kgauge_add_folders(kgauge_tests support base)
+kgauge_add_folders(kgauge_tests support base stats formula case spec measure report run device verify cli)
+if(KGAUGE_HAS_CUDA)
+  kgauge_add_folders(kgauge_tests device/cuda)
+endif()
+add_dependencies(kgauge_tests kgauge)
 target_include_directories(kgauge_tests PRIVATE .)
 target_compile_definitions(kgauge_tests PRIVATE KGAUGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(kgauge_tests PRIVATE -O0)
 target_link_libraries(kgauge_tests PRIVATE kgauge_core GTest::gmock GTest::gtest_main)
+
+# The tests share one compile cache, which is not the user's.
+gtest_discover_tests(kgauge_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                     PROPERTIES TIMEOUT 600 ENVIRONMENT KGAUGE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)

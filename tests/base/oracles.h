@@ -5,10 +5,11 @@
 #include <vector>
 
 #include "base/tensor_file.h"
+#include "support/project.h"
 
 namespace kgauge {
 
-inline Path oracle_path(const std::string& name) { return Path(KGAUGE_SOURCE_DIR) / "tests/oracles" / name; }
+inline Path oracle_path(const std::string& name) { return repository("tests/oracles") / name; }
 
 inline std::vector<double> elements_of(const HostTensor& tensor) {
   std::vector<double> elements(element_count(tensor.shape));

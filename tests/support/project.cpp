@@ -1,0 +1,51 @@
+#include "support/project.h"
+
+#include <sys/wait.h>
+
+#include <stdexcept>
+
+#include "base/process.h"
+
+namespace kgauge {
+
+Path kgauge_binary() { return own_executable().parent_path().parent_path() / "kgauge"; }
+
+Path repository(const std::string& relative) {
+  return Path(environment("KGAUGE_SOURCE_DIR", KGAUGE_SOURCE_DIR)) / relative;
+}
+
+std::string absence_of(const std::string& device) {
+  static const nlohmann::json absent = Project().run({"devices"}).json.at("absent");
+  return absent.value(device, "");
+}
+
+const nlohmann::json& Ran::at(const std::string& part) const {
+  std::vector<const nlohmann::json*> found;
+  for (size_t i = 0; json.is_object() && i < json.at("cases").size(); ++i) {
+    if (has_text(json["cases"][i].at("id").get<std::string>(), part)) found.push_back(&json["cases"][i]);
+  }
+  if (found.size() != 1)
+    throw std::runtime_error(std::to_string(found.size()) + " cases hold '" + part + "':\n" + shown());
+  return *found[0];
+}
+
+int Ran::count(const std::string& status) const {
+  int count = 0;
+  for (const nlohmann::json& c : json.at("cases")) count += c.at("status") == status ? 1 : 0;
+  return count;
+}
+
+Ran Project::run(Strings arguments, const Strings& variables) const {
+  const TempFolder captured;
+  if (!contains(arguments, "--json")) append(arguments, {"--json", captured.path() / "json"});
+  // The script is fixed, and only parts the two streams. Every word reaches kgauge as it is.
+  Strings words{"sh",           "-c", R"(to=$1; shift; exec "$@" >"$to/out" 2>"$to/err")", "sh", captured.path(),
+                kgauge_binary()};
+  append(words, arguments);
+  const int status = run_program({words, path(), variables}).wait_status;
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(captured.path() / "out"),
+          read_file(captured.path() / "err"),
+          nlohmann::json::parse(try_read_file(captured.path() / "json").value_or("null"))};
+}
+
+}  // namespace kgauge
