@@ -1,110 +1,17 @@
 #include "base/expr.h"
 
-#include <array>
-#include <cctype>
+#include <algorithm>
 #include <charconv>
-#include <cmath>
-#include <cstdlib>
 
 #include "base/text.h"
+#include "base/tokens.h"
 
 namespace kgauge {
 namespace {
 
-// Trees are walked recursively, so their size is capped. Flash attention takes 150 tokens and nests 5 deep.
-constexpr size_t kMaxTokens = 4096;
+// Trees are walked recursively, so their depth is capped. Flash attention nests 5 deep.
 constexpr int kMaxNesting = 64;
 constexpr int kMaxTreeDepth = 256;
-
-struct Token {
-  enum class Kind { Number, Word, Text, Sign, LineEnd, End };
-  Kind kind;
-  std::string text;
-  int line;
-};
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool starts_word(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
-// The length of the number or word that `text` starts with.
-size_t word_length(std::string_view text, bool number) {
-  size_t n = 1;
-  for (; n < text.size(); ++n) {
-    const char c = text[n];
-    const bool exponent_sign = number && (c == '+' || c == '-') && (text[n - 1] == 'e' || text[n - 1] == 'E');
-    if (!is_digit(c) && !starts_word(c) && c != '.' && !exponent_sign) break;
-  }
-  return n;
-}
-
-// A sign's length and its usual spelling, or length 0.
-std::pair<size_t, std::string_view> read_sign(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kSpellings{{{"**", "^"},
-                                                                                      {"&&", "and"},
-                                                                                      {"||", "or"},
-                                                                                      {"//", "//"},
-                                                                                      {"<=", "<="},
-                                                                                      {">=", ">="},
-                                                                                      {"==", "=="},
-                                                                                      {"!=", "!="},
-                                                                                      {"!", "not"},
-                                                                                      {"\xE2\x88\x92", "-"}}};
-  for (const auto& [typed, usual] : kSpellings) {
-    if (text.starts_with(typed)) return {typed.size(), usual};
-  }
-  return {has_text("+-*/%^<>=()[],:", text.substr(0, 1)) ? 1 : 0, text.substr(0, 1)};
-}
-
-std::vector<Token> tokenize(std::string_view text, const Location& where) {
-  std::vector<Token> tokens;
-  int line = where.line;
-  int open = 0;
-  while (!text.empty()) {
-    const char c = text[0];
-    size_t length = 1;
-    if (c == '#') {
-      length = std::min(text.find('\n'), text.size());
-    } else if (c == '\n' || c == ';') {
-      const bool ends = !tokens.empty() && tokens.back().kind != Token::Kind::LineEnd &&
-                        (tokens.back().kind != Token::Kind::Sign || has_text(")]", tokens.back().text));
-      if (ends && open <= 0) tokens.push_back({Token::Kind::LineEnd, "the end of the line", line});
-      if (c == '\n') ++line;
-    } else if (is_digit(c) || (c == '.' && text.size() > 1 && is_digit(text[1]))) {
-      length = word_length(text, true);
-      tokens.push_back({Token::Kind::Number, std::string(text.substr(0, length)), line});
-    } else if (starts_word(c)) {
-      length = word_length(text, false);
-      const std::string word(text.substr(0, length));
-      const bool keyword = word == "and" || word == "or" || word == "not" || word == "if";
-      tokens.push_back({keyword ? Token::Kind::Sign : Token::Kind::Word, word, line});
-    } else if (c == '\'' || c == '"') {
-      const size_t close = text.substr(0, text.find('\n')).find(c, 1);
-      if (close == std::string_view::npos) fail(where.at_line(line), "a quote is never closed; add the closing {}", c);
-      length = close + 1;
-      tokens.push_back({Token::Kind::Text, std::string(text.substr(1, close - 1)), line});
-    } else if (const auto [sign_length, sign] = read_sign(text); sign_length > 0) {
-      length = sign_length;
-      open += static_cast<int>(c == '(' || c == '[') - static_cast<int>(c == ')' || c == ']');
-      tokens.push_back({Token::Kind::Sign, std::string(sign), line});
-    } else if (text.starts_with("\xC2\xA0")) {  // a no-break space, pasted from a web page
-      length = 2;
-    } else if (c == '{') {
-      fail(where.at_line(line), "braces have no meaning in an expression; write the name bare, as in BLOCK * 2");
-    } else if (!has_text(" \t\r", {&c, 1})) {
-      while (length < text.size() && (text[length] & 0xC0) == 0x80) ++length;
-      fail(where.at_line(line),
-           "'{}' has no meaning in an expression; the operators are + - * / // % ^ < <= > >= == != and or not",
-           text.substr(0, length));
-    }
-    text.remove_prefix(length);
-    if (tokens.size() > kMaxTokens) {
-      fail(where, "the text has more than {} names, numbers and signs; use a C++ reference instead", kMaxTokens);
-    }
-  }
-  if (!tokens.empty() && tokens.back().kind == Token::Kind::LineEnd) tokens.pop_back();
-  tokens.push_back({Token::Kind::End, "the end", tokens.empty() ? line : tokens.back().line});
-  return tokens;
-}
 
 int tree_depth(const Expr& expr) {
   int deepest = 0;
@@ -231,22 +138,21 @@ class Parser {
 
   Expr number() {
     const Token& token = tokens_[at_++];
-    const std::string digits = replace_all(token.text, "_", "");
+    const std::string digits = lower_case(replace_all(token.text, "_", ""));
+    const bool hex = digits.starts_with("0x");
     const char* const end = digits.data() + digits.size();
     Expr expr{.line = token.line};
-    if (const auto whole = std::from_chars(digits.data(), end, expr.integer);
+    if (const auto whole = std::from_chars(digits.data() + (hex ? 2 : 0), end, expr.integer, hex ? 16 : 10);
         whole.ptr == end && whole.ec == std::errc{}) {
       return expr;
     }
-    char* stop = nullptr;
-    expr.kind = Expr::Kind::Real;
-    expr.real = std::strtod(digits.c_str(), &stop);
-    const bool float_suffix = stop + 1 == end && *stop == 'f';  // 1e-6f, copied from the kernel
-    if ((stop != end && !float_suffix) || !std::isfinite(expr.real)) {
+    const bool float_suffix = !hex && digits.ends_with('f');  // 1e-6f, copied from the kernel
+    const std::optional<double> real = parse_real(digits.substr(0, digits.size() - (float_suffix ? 1 : 0)));
+    if (!real) {
       fail(where_.at_line(token.line), "'{}' is not a number; write one like 4096, 0.5 or 1e-6, and * to multiply",
            token.text);
     }
-    return expr;
+    return {.kind = Expr::Kind::Real, .real = *real, .line = token.line};
   }
 
   Expr subscript() {

@@ -4,8 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <clocale>
+#include <cmath>
 #include <cstdlib>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
 
 namespace kgauge {
 namespace {
@@ -28,13 +32,22 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return cost[a.size()][b.size()];
 }
 
-bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 
 }  // namespace
 
+std::optional<double> parse_real(const std::string& text) {
+  // Apple's standard library has no from_chars for doubles.
+  static locale_t plain = ::newlocale(LC_ALL_MASK, "C", nullptr);
+  char* stop = nullptr;
+  const double number = ::strtod_l(text.c_str(), &stop, plain);
+  if (text.empty() || stop != text.c_str() + text.size() || !std::isfinite(number)) return std::nullopt;
+  return number;
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return lower;
 }
 
@@ -74,8 +87,7 @@ std::string_view without_bom(std::string_view text) { return text.starts_with("\
 bool has_text(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 bool is_identifier(std::string_view text) {
-  return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) == 0 &&
-         std::all_of(text.begin(), text.end(), is_word_character);
+  return !text.empty() && !is_digit(text[0]) && std::all_of(text.begin(), text.end(), is_word_character);
 }
 
 std::string suggest(std::string_view unknown, const Strings& known) {

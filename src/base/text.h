@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,12 @@
 namespace kgauge {
 
 using Strings = std::vector<std::string>;
+
+// These go by ASCII, whatever locale the program that holds kgauge has set.
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+// Nothing unless the whole text is one finite number. The decimal sign is a point in every locale.
+std::optional<double> parse_real(const std::string& text);
 
 std::string lower_case(std::string_view text);
 std::string_view trim(std::string_view text);
