@@ -23,7 +23,7 @@ constexpr int64_t kMostSamples = 4096;
 // The driver's queue holds about a thousand launches, and a run must fit in it to go back to back.
 constexpr int64_t kMostSamplesAtOnce = 128;
 // A sustained run is enqueued in pieces long enough that the pauses between them cool nothing.
-constexpr double kSustainedPieceUs = 50'000;
+constexpr double kSustainedPieceS = 0.05;
 constexpr size_t kMostSustainedSamples = 2048;
 
 class Sampler {
@@ -99,17 +99,20 @@ class Sampler {
 
   // The first half brings the clock and the temperature to where they stay. The second half is the figure.
   void sustain() {
-    const int64_t piece =
-        std::clamp<int64_t>(static_cast<int64_t>(kSustainedPieceUs / source_.estimate_us), 1, kMostSamples);
+    // Pieces start short, because restoring and evicting may cost far more than the launches.
+    const auto piece = [&] {
+      const int64_t count =
+          std::clamp(affordable(kSustainedPieceS), int64_t{1}, std::min(8 * taken_ + 8, kMostSamples));
+      return take(count, count);
+    };
     const double begin_s = elapsed_s();
-    while (elapsed_s() - begin_s < options_.sustained_s / 2)
-      result_.warmup += static_cast<int64_t>(take(piece, piece).size());
+    while (elapsed_s() - begin_s < options_.sustained_s / 2) result_.warmup += static_cast<int64_t>(piece().size());
     // Every `stride`th sample is kept, and the stride doubles as the list fills, so that the whole half is covered.
     size_t stride = 1;
     size_t seen = 0;
     std::vector<Sample>& kept = result_.samples;
     while (kept.empty() || elapsed_s() - begin_s < options_.sustained_s) {
-      for (const Sample& sample : take(piece, piece)) {
+      for (const Sample& sample : piece()) {
         if (seen++ % stride == 0) kept.push_back(sample);
         if (kept.size() < kMostSustainedSamples) continue;
         for (size_t i = 0; i < kept.size() / 2; ++i) kept[i] = kept[2 * i];

@@ -9,11 +9,13 @@ namespace {
 // a NaN, and not both of the others. An integer output may rightly equal one poison, and not all three.
 // A written tensor's bands differ from the read ones', or copying one band to another would leave no trace; 0xA5 is a
 // small negative number, which an addition or a ReLU changes.
+// Arithmetic hands a NaN on bit for bit, so what may be read by mistake never has the outputs' poison: the result
+// would pass for an element that was never written.
 struct Poison {
   uint8_t outputs, around_read, around_written;
 };
 constexpr std::array<Poison, CheckedLaunch::kPoisons> kPoisonTable{
-    {{0xFF, 0xFF, 0xA5}, {0x7B, 0x7B, 0xFF}, {0xFB, 0xFB, 0x7B}}};
+    {{0xFF, 0x7B, 0xA5}, {0x7B, 0xFB, 0xFF}, {0xFB, 0xFF, 0x7B}}};
 
 }  // namespace
 
@@ -35,7 +37,7 @@ void CheckedLaunch::set_inputs(const std::vector<Block>& row_major) {
 
 uint8_t CheckedLaunch::output_poison() const { return kPoisonTable.at(poison_).outputs; }
 
-void CheckedLaunch::stage(int poison, bool keep_outputs) {
+void CheckedLaunch::stage(int poison, Outputs outputs) {
   poison_ = poison;
   std::vector<uint8_t> bands;
   for (size_t i = 0; i < case_.tensors.size(); ++i) {
@@ -43,8 +45,9 @@ void CheckedLaunch::stage(int poison, bool keep_outputs) {
                                                   : kPoisonTable.at(poison).around_read);
     if (arranged_.at(i).buffer != nullptr) {
       bench_.to_device(arranged_[i], staged_.at(i));
-    } else if (!keep_outputs) {
-      device_.set(staged_.at(i), output_poison());
+    } else if (outputs != Outputs::Kept) {
+      const uint8_t byte = case_.tensors[i].output ? output_poison() : kPoisonTable.at(poison).around_read;
+      device_.set(staged_.at(i), outputs == Outputs::Zeroed ? 0 : byte);
     }
   }
   staged_.poison_guards(bands);

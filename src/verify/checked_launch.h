@@ -11,12 +11,14 @@ class CheckedLaunch {
  public:
   // Launches take turns among these ways of poisoning memory.
   static constexpr int kPoisons = 3;
+  // How outputs and scratch with no starting value are left for a launch. Zeros serve only to explain a failure.
+  enum class Outputs { Poisoned, Kept, Zeroed };
 
   CheckedLaunch(const Case& c, Device& device, Kernel& kernel, Bench& bench, bool guarded);
 
   void set_inputs(const std::vector<Block>& row_major);
-  // Copies the inputs in and poisons the rest. With `keep_outputs`, those stay as the last launch left them.
-  void stage(int poison, bool keep_outputs = false);
+  // Copies the inputs in and poisons the rest.
+  void stage(int poison, Outputs outputs = Outputs::Poisoned);
   Sample launch();
 
   // What the kernel did to the guard bands or the inputs of these copies, or nothing.

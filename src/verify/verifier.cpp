@@ -163,6 +163,14 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const s
   }
 }
 
+uint64_t Verifier::staged_count(kg::u64 kg::Tally::*which) {
+  uint64_t count = 0;
+  for (size_t i = 0; i < case_.tensors.size(); ++i) {
+    if (expected_[i].values.buffer != nullptr) count += output(i, launcher_.staged(), 0, 1).tally().*which;
+  }
+  return count;
+}
+
 // Launches again, to see whether the wrong outputs follow from the inputs alone.
 Strings Verifier::diagnose_launch(int poison) {
   const uint64_t seen = launcher_.checksum();
@@ -174,26 +182,33 @@ Strings Verifier::diagnose_launch(int poison) {
     return launcher_.checksum();
   };
   const uint64_t second = again(poison);
-  if (second != again(poison))
+  const bool repeats = second == again(poison);
+  const bool unwritten = staged_count(&kg::Tally::unwritten) > 0;
+  const bool wrong_again = staged_count(&kg::Tally::wrong) > 0;
+  launcher_.stage(poison, CheckedLaunch::Outputs::Zeroed);
+  launcher_.launch();
+  if (wrong_again && (repeats || unwritten) && staged_count(&kg::Tally::wrong) == 0) {
+    return {
+        "it is right if its outputs and scratch start as zeros: write every element before reading it, or give the "
+        "tensor `init = \"zeros\"`"};
+  }
+  if (!repeats) {
     return {
         "the same inputs give other outputs on each launch: if they differ by more than rounding, this is a race, or "
         "state kept between calls"};
-  bool unwritten = false;
-  for (size_t i = 0; i < case_.tensors.size(); ++i) {
-    unwritten |= expected_[i].values.buffer != nullptr && output(i, launcher_.staged(), 0, 1).tally().unwritten > 0;
   }
   if (!unwritten && second != again((poison + 1) % CheckedLaunch::kPoisons)) {
     return {
         "the result changes with the poison in unused memory: it reads out of bounds, or reads an output or scratch "
-        "before writing it (then give that `init = \"zeros\"`)"};
+        "before writing it"};
   }
   if (launches_in_trial_ > 1)
     return {"an earlier launch on the same inputs was right: this is a race, or state kept between calls"};
   return {};
 }
 
-Sample Verifier::launch_and_judge(int poison, bool keep_outputs) {
-  launcher_.stage(poison, keep_outputs);
+Sample Verifier::launch_and_judge(int poison, CheckedLaunch::Outputs outputs) {
+  launcher_.stage(poison, outputs);
   const Sample sample = launcher_.launch();
   ++launches_in_trial_;
   require_device_work(sample, launcher_.timer_info(),
@@ -227,10 +242,7 @@ void Verifier::check_timed(const Copies& copies, int64_t first, int64_t count) {
     if (&copies != &launcher_.staged()) {
       launcher_.stage(0);
       launcher_.launch();
-      bool right = true;
-      for (size_t i = 0; i < case_.tensors.size(); ++i)
-        right &= !case_.tensors[i].output || output(i, launcher_.staged(), 0, 1).tally().wrong == 0;
-      if (right)
+      if (staged_count(&kg::Tally::wrong) == 0)
         return {
             "it is still right on its first buffers: if it caches pointers, set `rotate = false`; if not, this is a "
             "race"};
@@ -267,7 +279,7 @@ void Verifier::check_new_values() {
   // The last answer is left in the outputs, for a kernel that skips its work when it finds one there.
   launch_and_judge(0);
   begin({.when = "on new values at the same addresses", .seed = hash64("new", options_.seed), .halved = !random});
-  const double new_us = launch_and_judge(0, true).span_us;
+  const double new_us = launch_and_judge(0, CheckedLaunch::Outputs::Kept).span_us;
   const double repeated_us = launch_and_judge(1).span_us;
   if (random) check_for_memory(new_us, repeated_us);
   result_.checks.emplace_back("new values");

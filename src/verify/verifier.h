@@ -34,10 +34,12 @@ class Verifier {
   void begin(Trial trial);
   [[nodiscard]] std::vector<Expected> reference(const Precision& precision) const;
   [[nodiscard]] OutputCheck output(size_t tensor, const Copies& copies, int64_t first, int64_t count);
-  Sample launch_and_judge(int poison, bool keep_outputs = false);
+  Sample launch_and_judge(int poison, CheckedLaunch::Outputs outputs = CheckedLaunch::Outputs::Poisoned);
   // Throws with what is wrong in these copies, and with what `diagnose` then finds out by launching again.
   void judge(const Copies& copies, int64_t first, int64_t count, const std::function<Strings()>& diagnose);
   [[nodiscard]] std::string precision_hint(size_t tensor, OutputCheck check) const;
+  // Over all outputs of the last checked launch.
+  uint64_t staged_count(kg::u64 kg::Tally::*which);
   Strings diagnose_launch(int poison);
   void check_new_values();
   void check_for_memory(double new_us, double repeated_us);

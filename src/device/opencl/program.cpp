@@ -1,7 +1,11 @@
 #include "device/opencl/program.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <mutex>
 
 #include "device/arguments.h"
 #include "device/build.h"
@@ -158,6 +162,24 @@ class ClModule : public Module {
   ClHandle program_;
 };
 
+// Drivers print a count of errors and warnings, which would come before our message. The build log has them all.
+class QuietStandardError {
+ public:
+  QuietStandardError() {
+    static std::mutex mutex;
+    static std::weak_ptr<Handle<int>> shared;
+    const std::scoped_lock lock(mutex);
+    if ((saved_ = shared.lock())) return;
+    static const int original = ::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    shared = saved_ = std::make_shared<Handle<int>>(original, [](int saved) { ::dup2(saved, STDERR_FILENO); });
+    const Handle<int> nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC), ::close);
+    ::dup2(nowhere.get(), STDERR_FILENO);
+  }
+
+ private:
+  std::shared_ptr<Handle<int>> saved_;
+};
+
 std::string program_binary(cl::Object program) {
   std::string binary(cl::query<size_t>(cl::api().clGetProgramInfo, program, cl::kProgramBinarySizes), '\0');
   char* destination = binary.data();
@@ -192,6 +214,7 @@ std::string compile_for_opencl(const ClContext& context, const Code& code) {
     // A driver's own cache may overlook a changed header, so the headers' digest is made part of the text.
     const std::string unit = source.unit("#define KGAUGE_INCLUDES_" + source.includes_digest());
     const char* text = unit.c_str();
+    const QuietStandardError quiet;
     cl::Status status = 0;
     cl::Object created = cl::api().clCreateProgramWithSource(context.context.get(), 1, &text, nullptr, &status);
     cl::check(status, "create a program");
