@@ -14,6 +14,7 @@ KERNEL gemm_tiled(Input a, Input b, Output c, int m, int n, int k) {
 #if WAIT_FOR_LOADS
     SYNC();
 #endif
+    // PoCL would put barriers of its own around a loop.
 #pragma unroll
     for (int t = 0; t < TILE; ++t) sum += a_tile[y][t] * b_tile[t][x];
     SYNC();
