@@ -222,6 +222,8 @@ class Parser {
 
 }  // namespace
 
+bool is_sign(std::string_view name) { return !is_identifier(name.substr(0, 1)); }
+
 Expr parse_expression(std::string_view text, const Location& where) { return Parser(text, where).whole_expression(); }
 
 std::vector<Assignment> parse_assignments(std::string_view text, const Location& where) {

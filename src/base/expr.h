@@ -30,6 +30,9 @@ struct Expr {
   int line = 0;
 };
 
+// Whether a Call of this name is an operator such as + or <=, and not a word.
+bool is_sign(std::string_view name);
+
 struct Assignment {
   Expr target;  // a Name or an Index
   Expr value;

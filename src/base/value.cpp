@@ -25,6 +25,7 @@ const std::map<std::string, RealFunction>& real_functions() {
       {"floor", [](double x) { return std::floor(x); }},
       {"ceil", [](double x) { return std::ceil(x); }},
       {"round", [](double x) { return std::rint(x); }},
+      {"trunc", [](double x) { return std::trunc(x); }},
   };
   return functions;
 }
@@ -76,7 +77,7 @@ class Evaluator {
     if (expr.kind == Expr::Kind::Name && find_value(scope_, expr.name) == nullptr && !parse_dtype(expr.name)) {
       fail(at(expr), "'{}' is neither a dtype nor an axis; {}", expr.name, suggest(expr.name, dtype_names()));
     }
-    const Value found = value(expr);
+    const Value found = as_dtype_if_possible(value(expr));
     if (const auto* type = std::get_if<DType>(&found)) return *type;
     fail(at(expr), "'{}' is not a dtype; {}", format_value(found), suggest(format_value(found), dtype_names()));
   }
@@ -87,10 +88,8 @@ class Evaluator {
 
   [[nodiscard]] Value named(const Expr& expr) const {
     if (const Value* found = find_value(scope_, expr.name)) return *found;
-    if (const auto type = parse_dtype(expr.name)) return *type;
-    if (expr.name == "inf") return std::numeric_limits<double>::infinity();
-    if (expr.name == "pi") return std::numbers::pi;
-    if (const std::string word = lower_case(expr.name); word == "true" || word == "false") return word == "true";
+    if (const std::optional<Value> constant = built_in_value(expr.name)) return *constant;
+
     fail(at(expr), "unknown name '{}'; {}", expr.name,
          scope_.empty() ? "declare it under [axes]" : suggest(expr.name, names_in(scope_)));
   }
@@ -125,10 +124,10 @@ class Evaluator {
       require_arguments(expr, 1);
       return whole_if_possible(found->second(number(value(expr.args[0]), expr)));
     }
-    if (is_identifier(name) && name != "min" && name != "max" && name != "cdiv") {
+    if (!is_sign(name) && name != "min" && name != "max" && name != "cdiv") {
       Strings known{"cdiv", "sizeof", "min", "max", "abs", "where"};
       for (const auto& function : real_functions()) known.push_back(function.first);
-      fail(at(expr), "unknown function '{}'; {}", name, suggest(name, known));
+      fail(at(expr), "unknown function '{}'; {}", name, suggest(name.substr(name.rfind('.') + 1), known));
     }
     if (name == "cdiv" || expr.args.size() < 2) require_arguments(expr, 2);
     Value result = value(expr.args[0]);
@@ -211,6 +210,14 @@ const Value* find_value(const Scope& scope, std::string_view name) {
     if (key == name) return &value;
   }
   return nullptr;
+}
+
+std::optional<Value> built_in_value(std::string_view name) {
+  if (const auto type = parse_dtype(name)) return *type;
+  if (name == "inf") return std::numeric_limits<double>::infinity();
+  if (name == "pi") return std::numbers::pi;
+  if (const std::string word = lower_case(name); word == "true" || word == "false") return word == "true";
+  return std::nullopt;
 }
 
 Strings names_in(const Scope& scope) {

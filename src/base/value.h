@@ -18,6 +18,8 @@ using Value = std::variant<int64_t, double, bool, DType, std::string>;
 using Scope = std::vector<std::pair<std::string, Value>>;
 
 const Value* find_value(const Scope& scope, std::string_view name);
+// What a name means unless a scope has it: a dtype, inf, pi, true or false.
+std::optional<Value> built_in_value(std::string_view name);
 Strings names_in(const Scope& scope);
 std::string format_value(const Value& value);
 // "rows=4096,T=f16"

@@ -1,11 +1,17 @@
 #include "formula/cost.h"
 
 #include <algorithm>
+#include <map>
 
 #include "formula/live_points.h"
 
 namespace kgauge {
 namespace {
+
+// For all of a formula's conditions: enough for attention over 65,536 causal positions, and well under a second.
+constexpr int64_t kMostCountingSteps = int64_t{1} << 24;
+// One condition may use this part of what is left, so that a ragged one leaves enough for the others.
+constexpr int64_t kCountingShares = 4;
 
 class FlopCounter {
  public:
@@ -19,14 +25,27 @@ class FlopCounter {
       if (loads_in(node.args[0]).empty()) return branch(1) + branch(2);
       return count(node.args[0], domain, guards) + std::max(branch(1), branch(2));
     }
-    double flops = node.name == "rounded" || node.name == "wrapped" ? 0 : live_points(formula_, domain, guards);
+    double flops = node.name == "rounded" || node.name == "wrapped" ? 0 : points(domain, guards);
     for (const Node& arg : node.args) flops += count(arg, domain, guards);
     return flops;
   }
 
   [[nodiscard]] bool depends_on_data() const { return depends_on_data_; }
+  [[nodiscard]] bool estimated() const { return estimated_; }
 
  private:
+  // Every operation under a condition asks the same question.
+  double points(const std::vector<int>& domain, const std::vector<Guard>& guards) {
+    const auto [known, is_new] = counted_.try_emplace({domain, guards});
+    if (is_new) {
+      const LiveCount count = live_points(formula_, domain, guards, steps_left_ / kCountingShares);
+      steps_left_ -= count.steps;
+      estimated_ |= !count.exact;
+      known->second = count.points;
+    }
+    return known->second;
+  }
+
   static std::vector<Guard> with(std::vector<Guard> guards, const Node& condition, bool holds) {
     if (loads_in(condition).empty()) guards.push_back({&condition, holds});
     return guards;
@@ -44,11 +63,13 @@ class FlopCounter {
       depends_on_data_ |= !loads_in(node.args[1]).empty();
       guards = with(guards, node.args[1], true);
     }
-    return live_points(formula_, domain, guards) + count(node.args[0], domain, guards);
+    return points(domain, guards) + count(node.args[0], domain, guards);
   }
 
   const Formula& formula_;
-  bool depends_on_data_ = false;
+  std::map<std::pair<std::vector<int>, std::vector<Guard>>, double> counted_;
+  int64_t steps_left_ = kMostCountingSteps;
+  bool depends_on_data_ = false, estimated_ = false;
 };
 
 double elements_moved(const Formula& formula, int id) {
@@ -70,6 +91,7 @@ Cost cost_of(const Formula& formula) {
   for (const Statement& statement : formula.statements)
     cost.flops += counter.count(statement.value, statement.indices, {});
   cost.depends_on_data = counter.depends_on_data();
+  cost.estimated = counter.estimated();
   for (size_t id = 0; id < formula.tensors.size(); ++id) {
     const FormulaTensor& tensor = formula.tensors[id];
     if (tensor.role == FormulaTensor::Role::Intermediate) continue;

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <random>
 
 namespace kgauge {
 namespace {
 
-// Enough for a causal mask over a million positions, and about a second of work.
-constexpr int64_t kMostBoxes = int64_t{1} << 23;
+// The work at least quadruples with each pass along a diagonal, so the earlier passes add a third to the last.
+constexpr int kDepthPerPass = 4;
 
 struct Interval {
   double low, high;
@@ -66,14 +67,46 @@ class PointCounter {
 
   [[nodiscard]] const std::vector<int>& guarded() const { return guarded_; }
 
-  // Halves the box until each part is all live or all dead.
-  double count() {
+  // Each pass halves the boxes further. If the steps run out, the last whole pass is the estimate.
+  LiveCount count(int64_t most_steps) {
+    LiveCount best;
+    for (int depth = 0;; depth += kDepthPerPass) {
+      sampled_ = undecided_ = false;
+      const double points = count_in_box(depth, depth == 0 ? std::numeric_limits<int64_t>::max() : most_steps);
+      if (depth == 0 || steps_ <= most_steps) best = {points, !sampled_ && !undecided_};
+      best.steps = steps_;
+      if (!sampled_ || steps_ > most_steps) return best;
+    }
+  }
+
+ private:
+  // Whether the box is all live or all dead, if that can be told.
+  std::optional<bool> verdict() {
     bool certain = true;
     for (const Guard& guard : guards_) {
       const Interval value = range_of(*guard.condition);
-      if (guard.holds ? value.always_zero() : value.never_zero()) return 0;
+      if (guard.holds ? value.always_zero() : value.never_zero()) return false;
       certain &= guard.holds ? value.never_zero() : value.always_zero();
     }
+    return certain ? std::optional(true) : std::nullopt;
+  }
+
+  // A fixed place in each box would fall in step with a periodic condition.
+  bool is_live_at_random_point() {
+    sides_.clear();
+    for (const int id : guarded_) {
+      sides_.push_back(box_[id]);
+      const auto length = static_cast<uint64_t>(box_[id].high - box_[id].low) + 1;
+      box_[id].high = box_[id].low += static_cast<double>(random_() % length);
+    }
+    const bool live = verdict().value_or(true);
+    for (size_t i = 0; i < guarded_.size(); ++i) box_[guarded_[i]] = sides_[i];
+    return live;
+  }
+
+  double count_in_box(int depth, int64_t most_steps) {
+    const std::optional<bool> live = steps_ > most_steps ? false : verdict();
+    if (live == false) return 0;
     double points = 1;
     Interval* widest = nullptr;
     for (const int id : guarded_) {
@@ -81,19 +114,22 @@ class PointCounter {
       points *= side.high - side.low + 1;
       if (widest == nullptr || side.high - side.low > widest->high - widest->low) widest = &side;
     }
-    if (certain || points == 1 || ++boxes_ > kMostBoxes) return points;
+    undecided_ |= !live && points == 1;
+    if (live || points == 1) return points;
+    sampled_ |= depth == 0;
+    if (depth == 0) return is_live_at_random_point() ? points : 0;
     const Interval whole = *widest;
     const double middle = std::floor((whole.low + whole.high) / 2);
     *widest = {whole.low, middle};
-    double live = count();
+    const double lower = count_in_box(depth - 1, most_steps);
     *widest = {middle + 1, whole.high};
-    live += count();
+    const double upper = count_in_box(depth - 1, most_steps);
     *widest = whole;
-    return live;
+    return lower + upper;
   }
 
- private:
-  [[nodiscard]] Interval range_of(const Node& node) const {
+  Interval range_of(const Node& node) {
+    ++steps_;
     if (node.kind == Node::Kind::Index) return box_[node.id];
     if (node.kind == Node::Kind::Constant) {
       const double value = node.number == Number::Integer ? static_cast<double>(node.integer) : node.real;
@@ -106,7 +142,13 @@ class PointCounter {
     if (node.name == "not") return truth(a.always_zero(), a.never_zero());
     if (node.name == "abs") return {std::max({a.low, -a.high, 0.0}), std::max(-a.low, a.high)};
     if (node.name == "floor") return {std::floor(a.low), std::floor(a.high)};
-    if (node.name == "power" && node.integer == 2) return binary_interval("*", a, a);
+    if (node.name == "ceil") return {std::ceil(a.low), std::ceil(a.high)};
+    if (node.name == "sqrt" && a.low >= 0) return {std::sqrt(a.low), std::sqrt(a.high)};
+    if (node.name == "power") {
+      Interval product{1, 1};
+      for (int64_t i = 0; i < node.integer; ++i, ++steps_) product = at_corners(product, a, std::multiplies<>());
+      return product;
+    }
     if (node.name == "where" && (a.never_zero() || a.always_zero())) return range_of(node.args[a.never_zero() ? 1 : 2]);
     return kAnything;
   }
@@ -114,16 +156,22 @@ class PointCounter {
   const std::vector<Guard>& guards_;
   std::vector<Interval> box_;
   std::vector<int> guarded_;
-  int64_t boxes_ = 0;
+  std::vector<Interval> sides_;  // of the box, while a point stands in for it
+  std::mt19937_64 random_;
+  int64_t steps_ = 0;
+  bool sampled_ = false, undecided_ = false;
 };
 
 }  // namespace
 
-double live_points(const Formula& formula, const std::vector<int>& domain, const std::vector<Guard>& guards) {
+LiveCount live_points(const Formula& formula, const std::vector<int>& domain, const std::vector<Guard>& guards,
+                      int64_t most_steps) {
   PointCounter counter(formula, guards);
   std::vector<int> others = domain;
   std::erase_if(others, [&](int id) { return contains(counter.guarded(), id); });
-  return approximate_elements(formula.extents(others)) * counter.count();
+  LiveCount count = counter.count(most_steps);
+  count.points *= approximate_elements(formula.extents(others));
+  return count;
 }
 
 }  // namespace kgauge

@@ -8,10 +8,19 @@ namespace kgauge {
 struct Guard {
   const Node* condition;  // reads no tensor
   bool holds;
+
+  auto operator<=>(const Guard&) const = default;
+};
+
+struct LiveCount {
+  double points = 0;
+  bool exact = true;
+  int64_t steps = 0;  // the work that counting took: one step for each visit to a node
 };
 
 // Exact, at a cost that follows the length of the conditions' boundary and not the size of the space. A boundary
-// too ragged to follow, or a condition that is not integer arithmetic, is counted as live.
-double live_points(const Formula& formula, const std::vector<int>& domain, const std::vector<Guard>& guards);
+// too ragged to follow in `most_steps` is estimated, and a condition that cannot be evaluated here counts as holding.
+LiveCount live_points(const Formula& formula, const std::vector<int>& domain, const std::vector<Guard>& guards,
+                      int64_t most_steps);
 
 }  // namespace kgauge

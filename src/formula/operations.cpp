@@ -13,7 +13,7 @@ const Strings kStepFunctions{"floor", "ceil", "round", "trunc"};
 const Strings kPredicates{"<", "<=", ">", ">=", "==", "!=", "and", "or", "not"};
 
 void check_arity(const std::string& name, size_t given, const Location& where) {
-  if (!is_identifier(name) || contains(kPredicates, name)) return;
+  if (is_sign(name) || contains(kPredicates, name)) return;
   Strings known{"abs", "min", "max", "where", "cdiv", "rounded"};
   append(known, kRealFunctions);
   append(known, kStepFunctions);
@@ -21,7 +21,8 @@ void check_arity(const std::string& name, size_t given, const Location& where) {
     fail(where, "a reduction names its indices; write {}[j](..)", name);
   }
   if (name == "pow") fail(where, "there is no pow(); write a ^ b");
-  if (name != "neg" && !contains(known, name)) fail(where, "unknown function '{}'; {}", name, suggest(name, known));
+  if (name != "neg" && !contains(known, name))
+    fail(where, "unknown function '{}'; {}", name, suggest(name.substr(name.rfind('.') + 1), known));
   const size_t wanted = name == "where" ? 3 : name == "min" || name == "max" || name == "cdiv" ? 2 : 1;
   if (given != wanted)
     fail(where, "{}() got {}; give it {}", name, count_of(static_cast<int64_t>(given), "argument"), wanted);
@@ -41,9 +42,12 @@ Node integer_node(int64_t value) { return {.integer = value}; }
 
 Node make_call(const std::string& name, std::vector<Node> args, const Location& where) {
   if ((name == "min" || name == "max") && args.size() > 2) {
-    Node result = args[0];
-    for (size_t i = 1; i < args.size(); ++i) result = make_call(name, {std::move(result), args[i]}, where);
-    return result;
+    // In halves, so that a long list does not nest deeply.
+    const auto part = [&](auto first, auto last) {
+      return last - first == 1 ? *first : make_call(name, {first, last}, where);
+    };
+    const auto middle = args.begin() + std::ssize(args) / 2;
+    return make_call(name, {part(args.begin(), middle), part(middle, args.end())}, where);
   }
   check_arity(name, args.size(), where);
   const Number number = result_number(name, args);

@@ -11,6 +11,8 @@ using Role = FormulaTensor::Role;
 
 // Beyond this a count of elements or terms could overflow, and could never be evaluated.
 constexpr double kMostPoints = 1e15;
+// The terms of a reduction for all of its results together must still be counted in 64 bits.
+constexpr double kMostTerms = 1e18;
 
 // A place where an index stands bare in a tensor, which fixes its range.
 struct IndexUse {
@@ -96,6 +98,14 @@ class Resolver {
       fail(at(expr), "these indices span too many points; use smaller shapes");
   }
 
+  void check_terms(const Node& node, const Expr& target) const {
+    if (node.kind == Node::Kind::Reduce &&
+        approximate_elements(formula_.extents(free_indices(node))) * approximate_elements(formula_.extents(node.over)) >
+            kMostTerms)
+      fail(at(target), "a {} here has too many terms to evaluate; use smaller shapes", node.name);
+    for (const Node& arg : node.args) check_terms(arg, target);
+  }
+
   int64_t inferred_extent(int id, const Expr& expr) {
     const std::string& name = formula_.indices[id].name;
     std::vector<IndexUse> uses = uses_[id];
@@ -138,10 +148,14 @@ class Resolver {
     if (target.args.empty() && find_value(scope_, target.name) != nullptr)
       fail(at(target), "'{}' is an axis; give this value another name", target.name);
     if (id >= 0) check_rank(id, target);
+    if (target.args.size() > kMaxRank)
+      fail(at(target), "'{}' has {} dimensions, and the limit is {}; merge some", target.name, target.args.size(),
+           kMaxRank);
     const std::vector<int> indices = bind(target.args);
     for (size_t dim = 0; id >= 0 && dim < indices.size(); ++dim) note_use(indices[dim], id, dim, target.line);
     Node value = lower(assignment.value, false);
     unbind(indices, target);
+    check_terms(value, target);
     if (id < 0) {
       id = static_cast<int>(formula_.tensors.size());
       formula_.tensors.push_back({.name = target.name, .role = Role::Intermediate, .shape = formula_.extents(indices)});
@@ -161,8 +175,7 @@ class Resolver {
     if (expr.kind == Expr::Kind::Name) {
       const int tensor = find_readable(expr.name);
       if (find_index(expr.name) >= 0 || (tensor >= 0 && formula_.tensors[tensor].shape.empty())) return false;
-      return find_value(scope_, expr.name) != nullptr ||
-             (tensor < 0 && (expr.name == "inf" || expr.name == "pi" || parse_dtype(expr.name)));
+      return find_value(scope_, expr.name) != nullptr || (tensor < 0 && built_in_value(expr.name));
     }
     if (expr.kind != Expr::Kind::Call)
       return expr.kind == Expr::Kind::Integer || expr.kind == Expr::Kind::Real || expr.kind == Expr::Kind::Text;

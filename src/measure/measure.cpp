@@ -35,7 +35,6 @@ double probe_us(const Case& c, Device& device, Kernel& kernel, Copies& staged, T
     ring.sample(timer);
     least_us = std::min(least_us, timer.collect().at(0).span_us);
   }
-  ring.restore_all();
   return std::max(least_us, 0.001);
 }
 
@@ -53,14 +52,14 @@ void note_samples(const std::vector<Sample>& samples, const TimerInfo& timer, St
 
 }  // namespace
 
-Timing measure(const Case& c, Device& device, Kernel& kernel, Copies& staged, const MeasureOptions& options,
+Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors& stage, const MeasureOptions& options,
                const TimedOutputs& check, Strings& notes) {
   if (!device.info().is_gpu) wait_for_idle_threads();
   device.clocks();  // whatever reads them has started by now, and will not do so during the samples
   const std::unique_ptr<Timer> timer = device.timer();
   const TimerInfo timer_info = timer->info();
   const double start_s = now_s();
-  const double launch_us = probe_us(c, device, kernel, staged, *timer);
+  const double launch_us = probe_us(c, device, kernel, stage(), *timer);
   const int64_t wanted_batch = options.batch.value_or(
       std::clamp(static_cast<int64_t>(std::ceil(timer_info.least_sample_us / launch_us)), int64_t{1}, kMostBatch));
   const Rotation rotation = plan_rotation(c, device.info(), options.cold, wanted_batch);
@@ -68,7 +67,8 @@ Timing measure(const Case& c, Device& device, Kernel& kernel, Copies& staged, co
     notes.push_back(
         fmt::format("the batch is {}, because each of its launches needs a copy of the tensors", rotation.batch));
   }
-  Ring ring(c, device, kernel, staged, rotation);
+  // Staged again, or the copies would start with the right answer that the probe has left.
+  Ring ring(c, device, kernel, stage(), rotation);
   // Making the copies has just warmed the cache.
   if (options.cold && !rotation.evict && !c.tensors.empty()) device.evict_cache();
 

@@ -11,8 +11,11 @@ namespace kgauge {
 // Is shown the copies that hold what the timed launches wrote, while they still exist.
 using TimedOutputs = std::function<void(const Copies& copies, int64_t first, int64_t count)>;
 
-// `staged` holds the tensors as they are before a launch. Adds to `notes` what a reader of the figure should know.
-Timing measure(const Case& c, Device& device, Kernel& kernel, Copies& staged, const MeasureOptions& options,
+// Gives the tensors as they are before a launch, with the outputs poisoned.
+using StageTensors = std::function<Copies&()>;
+
+// Adds to `notes` what a reader of the figure should know.
+Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors& stage, const MeasureOptions& options,
                const TimedOutputs& check, Strings& notes);
 
 }  // namespace kgauge

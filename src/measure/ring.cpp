@@ -18,14 +18,10 @@ void Ring::restore(int64_t copy) {
   written_[copy] = false;
 }
 
-void Ring::restore_all() {
-  for (int64_t copy = 0; copy < rotation_.copies; ++copy) restore(copy);
-}
-
 void Ring::sample(Timer& timer) {
   const int64_t count = rotation_.copies;
   if (rotation_.evict && next_ == 0) {
-    restore_all();
+    for (int64_t copy = 0; copy < count; ++copy) restore(copy);
     device_.evict_cache();
   }
   // Half a ring ahead, so that the restored data has left the cache again by the time that it is used.

@@ -14,8 +14,6 @@ class Ring {
 
   // Enqueues one timed batch.
   void sample(Timer& timer);
-  // Puts every restored tensor back as it was.
-  void restore_all();
 
   [[nodiscard]] const Copies& copies() const { return own_ ? *own_ : staged_; }
   // The runs of copies, as first and count, that hold what a timed launch wrote.

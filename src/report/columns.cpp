@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -10,30 +12,93 @@
 namespace kgauge {
 namespace {
 
-bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
+struct Character {
+  char32_t code;
+  size_t bytes;
+  bool valid = true;
+};
 
-// The number of bytes in the first `width` characters.
+// A byte that starts no UTF-8 sequence stands for itself.
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return {lead, 1};
+  const auto bytes = static_cast<size_t>(std::countl_one(lead));
+  if (lead < 0xC2 || lead > 0xF4 || bytes > text.size()) return {lead, 1, false};
+  char32_t code = lead & (0x7FU >> bytes);
+  for (size_t i = 1; i < bytes; ++i) {
+    if ((text[i] & 0xC0) != 0x80) return {lead, 1, false};
+    code = code << 6 | (text[i] & 0x3F);
+  }
+  return {code, bytes};
+}
+
+// wcwidth() would need a UTF-8 locale to be installed and set. These are its large blocks.
+size_t columns_of(char32_t code) {
+  struct Block {
+    char32_t first, last;
+    size_t columns;
+  };
+  constexpr std::array<Block, 14> kBlocks{{{0x300, 0x36F, 0},
+                                           {0x1100, 0x115F, 2},
+                                           {0x200B, 0x200F, 0},
+                                           {0x2E80, 0x3098, 2},
+                                           {0x3099, 0x309A, 0},
+                                           {0x309B, 0xA4CF, 2},
+                                           {0xAC00, 0xD7A3, 2},
+                                           {0xF900, 0xFAFF, 2},
+                                           {0xFE00, 0xFE0F, 0},
+                                           {0xFE30, 0xFE6F, 2},
+                                           {0xFF00, 0xFF60, 2},
+                                           {0xFFE0, 0xFFE6, 2},
+                                           {0x1F300, 0x1FAFF, 2},
+                                           {0x20000, 0x3FFFD, 2}}};
+  for (const Block& block : kBlocks) {
+    if (code <= block.last) return code >= block.first ? block.columns : 1;
+  }
+  return 1;
+}
+
+// The number of bytes that fit in `width` columns.
 size_t bytes_in_width(std::string_view text, size_t width) {
   size_t at = 0;
-  for (size_t seen = 0; at < text.size() && (seen < width || !starts_character(text[at])); ++at)
-    seen += starts_character(text[at]) ? 1 : 0;
+  for (size_t used = 0; at < text.size();) {
+    const Character next = first_character(text.substr(at));
+    used += columns_of(next.code);
+    if (used > width) break;
+    at += next.bytes;
+  }
   return at;
 }
 
 }  // namespace
 
-size_t text_width(std::string_view text) { return std::count_if(text.begin(), text.end(), starts_character); }
+size_t text_width(std::string_view text) {
+  size_t width = 0;
+  while (!text.empty()) {
+    const Character next = first_character(text);
+    width += columns_of(next.code);
+    text.remove_prefix(next.bytes);
+  }
+  return width;
+}
 
 std::string printable(std::string_view text) {
   std::string shown;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    shown += c == '\t'                                    ? " "
-             : (byte < 0x20 && c != '\n') || byte == 0x7F ? fmt::format("\\x{:02x}", byte)
-                                                          : std::string(1, c);
+  while (!text.empty()) {
+    const auto [code, bytes, valid] = first_character(text);
+    if (code == '\t') {
+      shown += ' ';
+    } else if (!valid || (code < 0x20 && code != '\n') || (code >= 0x7F && code < 0xA0)) {
+      shown += fmt::format("\\x{:02x}", static_cast<uint32_t>(code));
+    } else {
+      shown += text.substr(0, bytes);
+    }
+    text.remove_prefix(bytes);
   }
   return shown;
 }
+
+std::string printable_line(std::string_view text) { return replace_all(printable(text), "\n", " "); }
 
 std::string wrapped(std::string_view text, size_t indent) {
   std::string out;
@@ -57,7 +122,7 @@ std::string aligned(const std::vector<Strings>& rows, size_t left) {
   std::vector<size_t> widths(rows.at(0).size());
   for (const Strings& row : rows) {
     const size_t measured = row.size() < widths.size() ? row.size() - 1 : row.size();
-    for (size_t i = 0; i < measured; ++i) widths[i] = std::max(widths[i], text_width(printable(row[i])));
+    for (size_t i = 0; i < measured; ++i) widths[i] = std::max(widths[i], text_width(printable_line(row[i])));
   }
   const size_t others = std::accumulate(widths.begin() + 1, widths.end(), kGap * (widths.size() - 1));
   widths[0] = std::min(widths[0], kPageWidth - std::min(others, kPageWidth - text_width(rows[0][0])));
@@ -65,7 +130,7 @@ std::string aligned(const std::vector<Strings>& rows, size_t left) {
   for (const Strings& row : rows) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
-      std::string cell = printable(row[i]);
+      std::string cell = printable_line(row[i]);
       if (i == 0 && text_width(cell) > widths[0]) out += wrapped(std::exchange(cell, ""), 0);
       const std::string padding(widths[i] - std::min(widths[i], text_width(cell)), ' ');
       line += std::string(i > 0 ? kGap : 0, ' ') + (i < left ? cell + padding : padding + cell);
@@ -76,7 +141,7 @@ std::string aligned(const std::vector<Strings>& rows, size_t left) {
 }
 
 std::string four_digits(double value) {
-  if (value == 0) return "0";
+  if (value <= 0 || !std::isfinite(value)) return fmt::format("{:.4g}", value);
   constexpr int kMostDecimals = 5;
   return fmt::format("{:.{}f}", value,
                      std::clamp(3 - static_cast<int>(std::floor(std::log10(value * 1.00005))), 0, kMostDecimals));

@@ -7,10 +7,12 @@ namespace kgauge {
 
 constexpr size_t kPageWidth = 120;
 
-// In characters, not bytes.
+// In columns of a terminal: an accent takes none, and a Chinese character two.
 size_t text_width(std::string_view text);
-// With control characters other than newlines made visible, so that a name cannot steer the terminal.
+// With stray bytes, and control characters other than newlines, made visible, so that a name cannot steer the terminal.
 std::string printable(std::string_view text);
+// The same, with a space for each newline.
+std::string printable_line(std::string_view text);
 // Breaks each line at spaces to fit the page. Every line starts with `indent` spaces.
 std::string wrapped(std::string_view text, size_t indent);
 

@@ -38,6 +38,9 @@ Json name_json(const CaseName& name) {
               return held;
           },
           value);
+      // JSON has no infinity.
+      if (const auto* real = std::get_if<double>(&value); real != nullptr && !std::isfinite(*real))
+        params[key] = format_value(value);
     }
   }
   return {{"id", name.id},
@@ -119,11 +122,11 @@ Json result_json(const Result& result, const Standing& standing) {
                    {"checks", result.checks},
                    {"verify_ms", result.verify_ms}});
   // JSON has no infinity, which is the error of a NaN. The largest number keeps comparisons right.
-  const auto finite = [](double x) { return std::min(x, std::numeric_limits<double>::max()); };
+  const auto finite = [](double x) { return std::fmin(x, std::numeric_limits<double>::max()); };
   if (result.error)
     json["error"] = {{"max_abs", finite(result.error->max_abs)}, {"of_bound", finite(result.error->of_bound)}};
   if (result.tolerance) json["tolerance"] = {{"rtol", result.tolerance->rtol}, {"atol", result.tolerance->atol}};
-  if (result.timing) add_timing(json, *result.timing);
+  if (const Timing* timing = shown_timing(result)) add_timing(json, *timing);
   return json;
 }
 

@@ -5,6 +5,20 @@
 #include <set>
 
 namespace kgauge {
+namespace {
+
+// Zero if there is none to show, or if the kernel ended within one tick of the timer.
+double median_us(const Result* result) {
+  const Timing* timing = result != nullptr ? shown_timing(*result) : nullptr;
+  return timing != nullptr ? timing->median_us : 0;
+}
+
+std::optional<double> per_nanosecond(std::optional<double> amount, const Result& result) {
+  if (!amount || median_us(&result) == 0) return std::nullopt;
+  return *amount / median_us(&result) / 1000;
+}
+
+}  // namespace
 
 std::vector<Standing> standings(const Report& report) {
   const std::vector<Result>& results = report.results;
@@ -27,9 +41,8 @@ std::vector<Standing> standings(const Report& report) {
   for (const Result& result : results) {
     Contest& contest = contests[point_key(result, result.kernel)][result.device];
     contest.entrants += result.status != Status::Skipped ? 1 : 0;
-    if (!result.timing || failed_variants.contains(variant_key(result))) continue;
-    if (contest.fastest == nullptr || result.timing->median_us < contest.fastest->timing->median_us)
-      contest.fastest = &result;
+    if (shown_timing(result) == nullptr || failed_variants.contains(variant_key(result))) continue;
+    if (contest.fastest == nullptr || median_us(&result) < median_us(contest.fastest)) contest.fastest = &result;
   }
 
   std::vector<Standing> all;
@@ -37,12 +50,12 @@ std::vector<Standing> standings(const Report& report) {
     const Contest& own = contests[point_key(result, result.kernel)][result.device];
     Standing& standing = all.emplace_back(
         Standing{.fastest_variant = own.entrants > 1 && own.fastest == &result && result.status == Status::Ok});
-    if (report.baseline.empty() || !result.timing) continue;
+    if (report.baseline.empty() || median_us(&result) == 0) continue;
     std::map<std::string, Contest> baselines = contests[point_key(result, report.baseline)];
     std::erase_if(baselines, [](const auto& entry) { return entry.second.entrants == 0; });
     const auto found = baselines.size() == 1 ? baselines.begin() : baselines.find(result.device);
-    if (found != baselines.end() && found->second.fastest != nullptr)
-      standing.speedup = found->second.fastest->timing->median_us / result.timing->median_us;
+    if (found != baselines.end() && median_us(found->second.fastest) > 0)
+      standing.speedup = median_us(found->second.fastest) / median_us(&result);
   }
   return all;
 }
@@ -57,14 +70,14 @@ int exit_code(const Report& report) {
   return any(Status::Ok) || (report.timed && any(Status::Unverified)) ? 0 : 3;
 }
 
-std::optional<double> gbps(const Result& result) {
-  if (!result.timing) return std::nullopt;
-  return result.bytes / result.timing->median_us / 1000;
+const Timing* shown_timing(const Result& result) {
+  return result.timing && !result.failed() ? &*result.timing : nullptr;
 }
 
-std::optional<double> gflops(const Result& result) {
-  if (!result.timing || !result.flops) return std::nullopt;
-  return *result.flops / result.timing->median_us / 1000;
+std::optional<double> gbps(const Result& result) {
+  return result.bytes > 0 ? per_nanosecond(result.bytes, result) : std::nullopt;
 }
+
+std::optional<double> gflops(const Result& result) { return per_nanosecond(result.flops, result); }
 
 }  // namespace kgauge

@@ -25,6 +25,9 @@ std::vector<Standing> standings(const Report& report);
 // 1 for a wrong or crashed case, else 2 for one in error, else 3 if nothing ran or was verified, else 0.
 int exit_code(const Report& report);
 
+// Null unless the case was timed and did not fail, before or after: a wrong answer has no speed.
+const Timing* shown_timing(const Result& result);
+
 // In GB/s and GFLOP/s, at the median.
 std::optional<double> gbps(const Result& result);
 std::optional<double> gflops(const Result& result);

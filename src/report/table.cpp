@@ -29,7 +29,7 @@ class Section {
       if (same) common_.emplace_back(name, value);
     }
     for (size_t i = first; i < last; ++i) {
-      if (at(i).timing) add_unique(methods_, method_of(*at(i).timing));
+      if (const Timing* timing = shown_timing(at(i))) add_unique(methods_, method_of(*timing));
     }
   }
 
@@ -82,13 +82,14 @@ class Section {
 
   std::string footnotes_for(const Result& result) {
     Strings notes = result.notes;
+    const Timing* timing = shown_timing(result);
     if (result.status == Status::Unverified || result.status == Status::Skipped)
       notes.insert(notes.begin(), result.reason);
-    if (result.timing && !result.timing->stable)
+    if (timing != nullptr && !timing->stable)
       notes.emplace_back("unstable: the interval was still too wide when sampling ended; --budget allows more time");
-    if (result.timing && result.launches > 1)
+    if (timing != nullptr && result.launches > 1)
       notes.push_back(fmt::format("the time is the span of the launches, and the device was busy for {} µs of it",
-                                  four_digits(result.timing->busy_us)));
+                                  four_digits(timing->busy_us)));
     if (result.tolerance)
       notes.push_back(
           fmt::format("user-set tolerance: rtol {}, atol {}", result.tolerance->rtol, result.tolerance->atol));
@@ -97,6 +98,7 @@ class Section {
       notes.push_back(fmt::format("declared precision {}, accumulating in {}", result.precision.arithmetic,
                                   result.precision.accumulate));
     }
+    std::erase(notes, "");
     Strings numbers;
     for (const std::string& note : notes) {
       add_unique(footnotes_, note);
@@ -118,11 +120,11 @@ class Section {
     if (!has_times())
       return {cells[0], cells[1], result.error ? fmt::format("{:.2g}", result.error->max_abs) : "-", error_cell(result),
               launches};
-    if (const std::optional<Timing>& timing = result.timing) {
+    if (const Timing* timing = shown_timing(result)) {
       const double reach_us = std::max(timing->median_us - timing->ci_us[0], timing->ci_us[1] - timing->median_us);
       for (const double time_us : {timing->median_us, timing->min_us, timing->mean_us, timing->p10_us})
         cells.push_back(four_digits(time_us));
-      cells.push_back(fmt::format("{:.1f}%", 100 * reach_us / timing->median_us));
+      cells.push_back(timing->median_us > 0 ? fmt::format("{:.1f}%", 100 * reach_us / timing->median_us) : "-");
       for (const std::optional<double>& rate : {gbps(result), gflops(result)})
         cells.push_back(rate ? four_digits(*rate) : "-");
     } else {
@@ -149,7 +151,8 @@ std::string failures_text(const Report& report) {
     if (result.status != Status::Wrong && result.status != Status::Crashed) continue;
     out += "\n" + wrapped(fmt::format("{}: {} on {}", status_name(result.status), result.id, result.device), 0) +
            wrapped(result.reason, 2);
-    out += "  repeat with: " + printable(result.repeat) + "\n";  // not wrapped, so that it can be pasted
+    // Not wrapped, so that it can be pasted.
+    if (!result.repeat.empty()) out += "  repeat with: " + printable(result.repeat) + "\n";
   }
   return out;
 }
@@ -189,7 +192,7 @@ std::string errors_text(const Report& report) {
 
 std::string cases_text(const std::vector<Case>& cases) {
   size_t widest = 0;
-  for (const Case& c : cases) widest = std::max(widest, text_width(c.id));
+  for (const Case& c : cases) widest = std::max(widest, text_width(printable_line(c.id)));
   std::string out;
   // One line a case, however long, for scripts to read.
   for (const Case& c : cases) {
@@ -197,9 +200,8 @@ std::string cases_text(const std::vector<Case>& cases) {
         !c.skip_reason.empty() ? "  skipped: " + split(c.skip_reason, c.skip_reason.starts_with("no ") ? ':' : '\n')[0]
         : c.timed              ? ""
                                : "  check only";
-    out +=
-        replace_all(printable(c.id + std::string(widest - text_width(c.id) + 2, ' ') + c.device + remark), "\n", " ") +
-        "\n";
+    const std::string id = printable_line(c.id);
+    out += id + std::string(widest - text_width(id) + 2, ' ') + printable_line(c.device + remark) + "\n";
   }
   return out;
 }

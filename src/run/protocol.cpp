@@ -3,6 +3,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "base/cache.h"
+
 namespace kgauge {
 namespace {
 
@@ -115,7 +117,8 @@ class Archive {
 std::string encode_message(const Message& message) {
   std::string bytes;
   Archive<false>{bytes}(const_cast<Message&>(message));  // a writing archive changes nothing
-  std::string line;
+  // Enums and lengths are read as they stand, so damage must be noticed before any is believed.
+  std::string line = digest({bytes}) + " ";
   for (const char byte : bytes) {
     if (byte == '\n' || byte == '\\') line.push_back('\\');
     line.push_back(byte == '\n' ? 'n' : byte);
@@ -124,12 +127,15 @@ std::string encode_message(const Message& message) {
 }
 
 std::optional<Message> decode_message(const std::string& line) {
+  const size_t space = line.find(' ');
+  if (space == std::string::npos) return std::nullopt;
   std::string bytes;
-  for (size_t at = 0; at < line.size(); ++at) {
+  for (size_t at = space + 1; at < line.size(); ++at) {
     const bool escaped = line[at] == '\\' && at + 1 < line.size();
     at += escaped ? 1 : 0;
     bytes.push_back(escaped && line[at] == 'n' ? '\n' : line[at]);
   }
+  if (line.substr(0, space) != digest({bytes})) return std::nullopt;
   try {
     Message message;
     Archive<true>{bytes}(message);

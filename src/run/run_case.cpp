@@ -30,8 +30,9 @@ void verify_and_measure(const Case& c, Device& device, const RunOptions& options
       verifier.check_timed(copies, first, count);
       timing_s -= now_s() - before_s;
     };
+    const auto stage = [&]() -> Copies& { return verifier.stage_for_timing(); };
     timing_s -= now_s();
-    timing = measure(c, device, kernel, verifier.stage_for_timing(), options.measure, check, result.notes);
+    timing = measure(c, device, kernel, stage, options.measure, check, result.notes);
     timing_s += now_s();
     on_phase(Phase::Verify);
   }

@@ -110,6 +110,7 @@ std::vector<Case> expand_spec(const Spec& spec, const DeviceChoice& device, cons
   std::vector<Case> cases;
   const auto is_ours = [&](const KernelSpec& kernel) { return kernel.backend == device.name.backend; };
   if (std::none_of(spec.kernels.begin(), spec.kernels.end(), is_ours)) return cases;
+  std::set<std::string> ids;  // "{T}" and "f16" may come to the same variant
   for (const auto& [axes, timed] : axis_points(spec)) {
     const Point shared = shared_point(spec, device, axes);
     for (const KernelSpec& kernel : spec.kernels) {
@@ -121,7 +122,7 @@ std::vector<Case> expand_spec(const Spec& spec, const DeviceChoice& device, cons
                 .variant = resolved_variant(shared, variant, kernel.item.where),
                 .timed = timed}};
         c.id = case_id(c);
-        if (!matches_filters(c, filters)) continue;
+        if (!matches_filters(c, filters) || !ids.insert(c.id).second) continue;
         complete_case(shared, kernel, device, c);
         cases.push_back(std::move(c));
       }

@@ -1,5 +1,7 @@
 #include "spec/item.h"
 
+#include <algorithm>
+
 namespace kgauge {
 
 const Item* Item::find(std::string_view name) const {
@@ -50,12 +52,19 @@ std::vector<const Item*> Item::elements() const {
 Expr Item::expression() const {
   if (kind != Kind::Scalar)
     fail(where, "`{}` takes a number or an expression here; remove the brackets around it", key);
-  if (is_text()) return parse_expression(text(), text_where());
+  if (is_text()) return parse_expression(expression_text(), text_where());
   if (const auto* real = std::get_if<double>(&value))
     return {.kind = Expr::Kind::Real, .real = *real, .line = where.line};
   if (const auto* flag = std::get_if<bool>(&value))
     return {.kind = Expr::Kind::Name, .name = format_value(*flag), .line = where.line};
   return {.integer = std::get<int64_t>(value), .line = where.line};
+}
+
+std::string on_one_line(std::string_view statements) {
+  Strings lines = split(statements, '\n');
+  // A comment would run on over the lines after it.
+  for (size_t i = 0; i + 1 < lines.size(); ++i) lines[i].erase(std::min(lines[i].find('#'), lines[i].size()));
+  return join(lines, ";");
 }
 
 const std::vector<Item>& entries_of(const Item& table, std::string_view name) {

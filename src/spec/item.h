@@ -13,6 +13,8 @@ struct Item {
   std::vector<Item> items;
   Location where;
   int text_line = 0;  // of a string's first character
+  // Set where escapes part a string's lines from the file's: the same expressions, laid out as in the file.
+  std::optional<std::string> relined;
 
   [[nodiscard]] bool is_table() const { return kind == Kind::Table; }
   [[nodiscard]] bool is_list() const { return kind == Kind::List; }
@@ -32,6 +34,8 @@ struct Item {
   [[nodiscard]] const std::vector<Item>& entries() const;
   // A list's elements, or else the item alone.
   [[nodiscard]] std::vector<const Item*> elements() const;
+  // The text to parse as expressions, from text_where().
+  [[nodiscard]] const std::string& expression_text() const { return relined ? *relined : text(); }
   // A number as it stands, or a string parsed.
   [[nodiscard]] Expr expression() const;
 
@@ -41,6 +45,9 @@ struct Item {
 
 // The entries of the table under `name`, or none.
 const std::vector<Item>& entries_of(const Item& table, std::string_view name);
+
+// The same statements, with no line break.
+std::string on_one_line(std::string_view statements);
 
 Item parse_toml(std::string_view text, const std::string& file);
 

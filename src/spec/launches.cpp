@@ -12,15 +12,17 @@ namespace {
 // Metal has 31 buffer slots, and a CUDA kernel's parameters end at 4 KiB.
 constexpr int64_t kMostSlots = 512;
 
-Argument scalar_argument(const Point& point, const Item& item, const Expr& call, DType type) {
+Argument scalar_argument(const Point& point, const Item& item, const Expr& call, DType type, bool is_u64) {
   Argument argument{.kind = Argument::Kind::Scalar, .label = item.text(), .dtype = type};
   std::array<unsigned char, sizeof(argument.bits)> bytes{};
   if (kg::is_float(type)) {
-    kg::store(type, bytes.data(), 0, evaluate_number(call.args[0], point.scope, item.where));
+    const double value = evaluate_number(call.args[0], point.scope, item.where);
+    if (!can_hold(type, value))
+      fail(item.where, "{} comes to {}, which does not fit {}; pass it as f64(..)", item.text(), value, call.name);
+    kg::store(type, bytes.data(), 0, value);
   } else {
     const int64_t value = evaluate_integer(call.args[0], point.scope, item.where);
-    const bool is_unsigned = lower_case(call.name).starts_with('u');
-    if (type != DType::Bool && (kg::wrap_integer(type, value) != value || (is_unsigned && value < 0))) {
+    if (type != DType::Bool && (kg::wrap_integer(type, value) != value || (is_u64 && value < 0))) {
       fail(item.where, "{} comes to {}, which does not fit {}; pass it as i64(..)", item.text(), value, call.name);
     }
     kg::store_integer(type, bytes.data(), 0, value);
@@ -29,20 +31,31 @@ Argument scalar_argument(const Point& point, const Item& item, const Expr& call,
   return argument;
 }
 
+Argument read_argument(const Point& point, const Item& item, const std::vector<Tensor>& tensors);
+
+// A struct's field or a constant: bytes, with no binding of their own.
+Argument read_plain_value(const Point& point, const Item& item, const std::vector<Tensor>& tensors) {
+  Argument value = read_argument(point, item, tensors);
+  if (value.kind == Argument::Kind::Local || (item.is_table() && item.find("slot") != nullptr))
+    fail(item.where, "a struct's field or a constant has no slot and cannot be local(..); list it in `args` itself");
+  return value;
+}
+
 Argument read_argument(const Point& point, const Item& item, const std::vector<Tensor>& tensors) {
   if (item.is_table()) {
     item.allow({"struct", "value", "slot"}, "an argument");
     const Item* fields = item.find("struct");
     if (fields == nullptr) return read_argument(point, item.require("value", "{ value = \"x\", slot = 4 }"), tensors);
+    if (item.find("value") != nullptr) fail(item.where, "this argument has both `struct` and `value`; keep one");
     Argument argument{.kind = Argument::Kind::Struct, .label = "struct"};
-    for (const Item* field : fields->elements()) argument.fields.push_back(read_argument(point, *field, tensors));
+    for (const Item* field : fields->elements()) argument.fields.push_back(read_plain_value(point, *field, tensors));
     if (argument.fields.empty())
       fail(item.where, "this struct is empty; list its fields, as in {{ struct = [\"x\", \"i32(n)\"] }}");
     return argument;
   }
   if (!item.is_text())
     fail(item.where, "an argument needs a type; write it as a string, such as \"i32(4)\" or \"f32(0.5)\"");
-  const Expr expr = parse_expression(point.substitute(item.text(), item.where, true), item.text_where());
+  const Expr expr = parse_expression(point.substitute(item.expression_text(), item.where, true), item.text_where());
   if (expr.kind == Expr::Kind::Name) {
     if (const int place = find_tensor(tensors, expr.name); place >= 0)
       return {Argument::Kind::Tensor, expr.name, tensors[place].dtype, place};
@@ -60,9 +73,9 @@ Argument read_argument(const Point& point, const Item& item, const std::vector<T
     // An axis that holds a dtype may type a scalar too: T(alpha).
     const Value* axis = find_value(point.scope, expr.name);
     const std::string name = axis != nullptr ? format_value(*axis) : lower_case(expr.name);
-    const std::optional<DType> type =
-        name == "u64" || name == "uint64" || name == "size_t" ? DType::I64 : parse_dtype(name);
-    if (type && !kg::is_block(*type)) return scalar_argument(point, item, expr, *type);
+    const bool is_u64 = contains(Strings{"u64", "uint64", "uint64_t", "ulong", "size_t"}, name);
+    const std::optional<DType> type = is_u64 ? DType::I64 : parse_dtype(name);
+    if (type && !kg::is_block(*type)) return scalar_argument(point, item, expr, *type, is_u64);
   }
   fail(item.where, "the argument '{0}' has no type; write i32({0}), or use u32, i64, u64, f32, f64 or bool",
        item.text());
@@ -163,6 +176,12 @@ void read_options(const Point& point, const Item& step, Code& code) {
   }
 }
 
+std::string macro_value(const Point& point, const std::string& name, const Location& where) {
+  // In C, `#if true` is false.
+  if (const auto* flag = std::get_if<bool>(find_value(point.scope, name))) return *flag ? "1" : "0";
+  return point.substitute("{" + name + "}", where);
+}
+
 bool builds_alike(const Code& a, const Code& b) {
   return a.source == b.source && a.prelude == b.prelude && a.flags == b.flags && a.include == b.include &&
          a.link == b.link && a.on_host() == b.on_host();
@@ -184,12 +203,12 @@ void read_steps(const Point& point, const KernelSpec& kernel, Case& c) {
   for (const Item& entry : entries_of(kernel.item, "constants")) {
     if (!is_identifier(entry.key))
       fail(entry.where, "'{}' cannot name a constant; use the symbol's name in the source", entry.key);
-    c.constants.push_back({entry.key, read_argument(point, entry, c.tensors), entry.where});
+    c.constants.push_back({entry.key, read_plain_value(point, entry, c.tensors), entry.where});
   }
   for (const Item& step : kernel.steps) {
     Code code = read_code(point, step, c.tensors);
     for (const std::string& name : kernel.defines)
-      code.defines.emplace_back(name, point.substitute("{" + name + "}", step.where));
+      code.defines.emplace_back(name, macro_value(point, name, step.where));
     for (const Constant& constant : c.constants) code.constants.push_back(constant.name);
     auto same =
         std::find_if(c.codes.begin(), c.codes.end(), [&](const Code& other) { return builds_alike(code, other); });

@@ -3,6 +3,8 @@
 namespace kgauge {
 
 std::string Point::substitute(const std::string& text, const Location& where, bool is_code) const {
+  // Params that each repeat the one before would grow without bound.
+  constexpr size_t kMostGrowthBytes = size_t{64} << 10;
   std::string result;
   size_t done = 0;
   for (size_t close = text.find('}'); close != std::string::npos; close = text.find('}', close + 1)) {
@@ -19,6 +21,9 @@ std::string Point::substitute(const std::string& text, const Location& where, bo
     result +=
         text.substr(done, open - done) + (type != nullptr && !ours ? backend.type_name(*type) : format_value(*value));
     done = close + 1;
+    if (result.size() > done + kMostGrowthBytes)
+      fail(where, "{{{}}} makes this text grow by more than {}; put long text in the source", name,
+           human_bytes(kMostGrowthBytes));
   }
   return result + text.substr(done);
 }

@@ -29,7 +29,7 @@ Item merged(Item base, const Item& over) {
 void relocate(Item& item, const Location& where) {
   item.where = where;
   item.text_line = where.line;
-  if (auto* text = std::get_if<std::string>(&item.value)) *text = replace_all(std::string(trim(*text)), "\n", ";");
+  if (item.is_text()) item.relined = on_one_line(item.text());
   for (Item& child : item.items) relocate(child, where);
 }
 
@@ -61,6 +61,13 @@ void declare(Strings& declared, const Item& item) {
       fail(item.where, "'{}' is already an axis, a [let] value, a param or a define; give this one another name", name);
     declared.push_back(name);
   }
+  check_name_count(declared, item.where);
+}
+
+std::string read_name(const Item& owner, const std::string& fallback) {
+  const Item* name = owner.find("name");
+  if (name != nullptr && trim(name->text()).empty()) fail(name->where, "`name` is empty; give one, or remove the key");
+  return name != nullptr ? name->text() : fallback;
 }
 
 const Backend* backend_of(const Item& step) {
@@ -82,15 +89,15 @@ const Backend* backend_of(const Item& step) {
 void check_step(const Item& step, const Backend& backend) {
   (void)step.require("source", "source = \"kernel.cu\"").text();
   (void)step.require("entry", "entry = \"my_kernel\"").text();
-  const Item* grid = step.find("grid");
-  if (grid != nullptr && !backend.has_kernels)
-    fail(grid->where, "a {} kernel is a plain function and has no grid; remove `grid` and `block`", backend.name);
-  if (grid != nullptr) (void)step.require("block", "block = [256]");
-  const bool wants_grid = !backend.has_host_functions ||
-                          (backend.has_kernels && (step.find("block") != nullptr || step.find("shared") != nullptr));
+  for (const char* key : {"grid", "block", "shared"}) {
+    if (const Item* item = step.find(key); item != nullptr && !backend.has_kernels)
+      fail(item->where, "a {} kernel is a plain function; remove `{}`", backend.name, key);
+  }
+  if (step.find("grid") != nullptr) (void)step.require("block", "block = [256]");
+  const bool wants_grid =
+      !backend.has_host_functions || step.find("block") != nullptr || step.find("shared") != nullptr;
   if (wants_grid) (void)step.require("grid", "grid = [\"cdiv(n, 256)\"]");
-  if (const Item* block = step.find("block"); block != nullptr && grid == nullptr)
-    fail(block->where, "a {} kernel is a plain function and has no block; remove `block`", backend.name);
+
   if (const Item* constants = step.find("constants"); constants != nullptr && !backend.has_constants) {
     fail(constants->where, "{} kernels have no `constants`; pass the value in `args` or `defines`", backend.name);
   }
@@ -102,10 +109,11 @@ KernelSpec read_kernel(const Item& item, Strings declared) {
   item.allow(keys, "[[kernel]]");
   KernelSpec kernel{item};
   if (const Item* steps = item.find("step")) {
+    Item inherited = item;
+    std::erase_if(inherited.items, [](const Item& entry) { return entry.key == "step"; });
     for (const Item* step : steps->elements()) {
       step->allow(kStepKeys, "[[kernel.step]]");
-      kernel.steps.push_back(merged(item, *step));
-      std::erase_if(kernel.steps.back().items, [](const Item& inherited) { return inherited.key == "step"; });
+      kernel.steps.push_back(merged(inherited, *step));
     }
   }
   if (kernel.steps.empty()) kernel.steps.push_back(item);
@@ -116,9 +124,7 @@ KernelSpec read_kernel(const Item& item, Strings declared) {
            kernel.backend->name);
     check_step(step, *kernel.backend);
   }
-  const Item* name = item.find("name");
-  kernel.name =
-      name != nullptr ? name->text() : std::string(trim(split(kernel.steps[0].find("entry")->text(), '<')[0]));
+  kernel.name = read_name(item, std::string(trim(split(kernel.steps[0].find("entry")->text(), '<')[0])));
   for (const char* table : {"params", "defines"}) {
     for (const Item& entry : entries_of(item, table)) {
       declare(declared, entry);
@@ -143,7 +149,7 @@ Spec parse_spec(std::string_view text, const Path& path) {
             .target = display_path(path),
             .root = parse_toml(text, display_path(path))};
   spec.root.allow(kSpecKeys, "the spec");
-  if (const Item* name = spec.root.find("name")) spec.name = name->text();
+  spec.name = read_name(spec.root, spec.name);
   inherit_op(spec);
   Strings declared;
   for (const Item& axis : entries_of(spec.root, "axes")) {
@@ -151,7 +157,12 @@ Spec parse_spec(std::string_view text, const Path& path) {
     spec.axes.set(axis, Sweep::Holds::Axes);
   }
   declared = spec.axes.names();
-  for (const Item& value : entries_of(spec.root, "let")) declare(declared, value);
+  for (const Item& value : entries_of(spec.root, "let")) {
+    if (!is_identifier(value.key))
+      fail(value.where, "'{}' cannot name a [let] value; give each a key of its own, of letters, digits and _",
+           value.key);
+    declare(declared, value);
+  }
   for (const Item& axis : entries_of(spec.root, "check")) {
     for (const std::string& name : swept_names(axis)) {
       if (!contains(spec.axes.names(), name))
@@ -161,8 +172,9 @@ Spec parse_spec(std::string_view text, const Path& path) {
   check_tensor_keys(spec.root, "inputs", {"type", "fill"});
   check_tensor_keys(spec.root, "outputs", {"type", "init"});
   if (const Item* reference = spec.root.find("reference")) reference->allow(kReferenceKeys, "[reference]");
-  for (const Item* item :
-       spec.root.require("kernel", "a [[kernel]] line, with `source` and `entry` under it").elements()) {
+  const Item& kernels = spec.root.require("kernel", "a [[kernel]] line, with `source` and `entry` under it");
+  if (kernels.elements().empty()) fail(kernels.where, "`kernel` is an empty list; add a [[kernel]] in its place");
+  for (const Item* item : kernels.elements()) {
     KernelSpec kernel = read_kernel(*item, declared);
     check_tensor_keys(*item, "scratch", {"type", "init"});
     for (const KernelSpec& other : spec.kernels) {

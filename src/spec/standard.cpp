@@ -68,7 +68,7 @@ void read_reference(const Point& shared, const Item& reference, Case& c) {
   c.reference.where = reference.where;
   if (formula != nullptr) {
     c.reference = {.kind = Reference::Kind::Formula,
-                   .formula = formula->text(),
+                   .formula = formula->expression_text(),
                    .scope = shared.scope,
                    .where = formula->text_where()};
     const Cost cost = cost_of(formula_of(c));
@@ -76,6 +76,8 @@ void read_reference(const Point& shared, const Item& reference, Case& c) {
     c.bytes = cost.bytes;
     if (cost.depends_on_data && reference.find("flops") == nullptr)
       c.notes.emplace_back("FLOPs count every term of a sum whose condition reads data; set `flops` under [reference]");
+    if (cost.estimated && reference.find("flops") == nullptr)
+      c.notes.emplace_back("FLOPs are estimated, as a condition is too hard to count; set `flops` under [reference]");
   } else if (files != nullptr) {
     c.reference.kind = Reference::Kind::Files;
     read_files(shared, *files, c);

@@ -1,10 +1,39 @@
 #include "spec/sweep.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 
 namespace kgauge {
 namespace {
+
+// The first name in the expression that has no meaning of its own, or nothing.
+std::string unbound_name(const Expr& expr) {
+  if (expr.kind == Expr::Kind::Name) return built_in_value(expr.name) ? "" : expr.name;
+  for (const Expr& arg : expr.args) {
+    if (std::string name = unbound_name(arg); !name.empty()) return name;
+  }
+  return "";
+}
+
+// "half" or "long" may be a word of the user's own, and is put into the source as it stands.
+Value param_value(const std::string& text) {
+  const std::optional<DType> type = parse_dtype(text);
+  if (type && std::any_of(text.begin(), text.end(), is_digit)) return *type;
+  const int64_t whole = std::strtoll(text.c_str(), nullptr, 10);
+  return std::to_string(whole) == text ? Value(whole) : Value(text);
+}
+
+// Text that only starts like a number, such as 2x2, stays text.
+Value option_value(const Item& cell) {
+  if (!has_text("0123456789-.", cell.text().substr(0, 1)) && cell.text() != "true" && cell.text() != "false")
+    return cell.value;
+  try {
+    return evaluate(cell.expression(), {}, cell.where);
+  } catch (const Error&) {
+    return cell.value;
+  }
+}
 
 Value swept_value(const Item& item, Sweep::Holds holds) {
   if (item.kind != Item::Kind::Scalar) {
@@ -14,16 +43,17 @@ Value swept_value(const Item& item, Sweep::Holds holds) {
          item.key);
   }
   if (!item.is_text()) return item.value;
-  const std::optional<DType> type = parse_dtype(item.text());
-  // In a param, "half" or "long" may be a word of the user's own, and is put into the source as it stands.
-  if (holds == Sweep::Holds::Text)
-    return type && item.text().find_first_of("0123456789") != std::string::npos ? Value(*type) : item.value;
-  if (type) return *type;
-  if (is_identifier(trim(item.text())) && item.text() != "true" && item.text() != "false") {
+  if (holds == Sweep::Holds::Text) return param_value(item.text());
+  const Expr expr = item.expression();
+  const std::string name = unbound_name(expr);
+  if (!name.empty() && expr.kind == Expr::Kind::Name) {
     fail(item.where, "axis `{}` holds '{}', which is neither a number nor a dtype; {}", item.key, item.text(),
          suggest(item.text(), dtype_names()));
   }
-  return evaluate(item.expression(), {}, item.where);
+  if (!name.empty())
+    fail(item.where, "axis `{}` uses the name '{}', and an axis holds plain values; define it under [let]", item.key,
+         name);
+  return evaluate(expr, {}, item.where);
 }
 
 void drop_repeats(std::vector<std::vector<Value>>& rows) {
@@ -37,6 +67,13 @@ void drop_repeats(std::vector<std::vector<Value>>& rows) {
 
 }  // namespace
 
+void check_name_count(const Strings& names, const Location& where) {
+  constexpr size_t kMostNames = 256;  // they are found by search, in every case
+  if (names.size() > kMostNames)
+    fail(where, "there are more than {} axes, [let] values, params and defines; put fixed ones in the source",
+         kMostNames);
+}
+
 Strings swept_names(const Item& item) {
   Strings names;
   for (const std::string& part : split(item.key, ',')) {
@@ -44,6 +81,7 @@ Strings swept_names(const Item& item) {
     if (!is_identifier(name) || contains(names, name))
       fail(item.where, "'{}' cannot be used as a name here; use letters, digits and _, and each name once", name);
     names.push_back(name);
+    check_name_count(names, item.where);
   }
   return names;
 }
@@ -110,8 +148,7 @@ Item parse_axis_option(const std::string& text) {
   for (size_t i = 0; i < cells.size(); ++i) {
     Item cell{.kind = Item::Kind::Scalar, .key = list.key, .value = std::string(trim(cells[i])), .where = where};
     if (cell.text().empty()) fail(where, "a value is missing; write --axis n=512,1024");
-    if (has_text("0123456789-.", cell.text().substr(0, 1)) || cell.text() == "true" || cell.text() == "false")
-      cell.value = evaluate(cell.expression(), {}, where);
+    cell.value = option_value(cell);
     if (width > 1 && i % width == 0) list.items.push_back({.kind = Item::Kind::List, .key = list.key, .where = where});
     (width > 1 ? list.items.back().items : list.items).push_back(std::move(cell));
   }

@@ -32,6 +32,9 @@ class Sweep {
   std::vector<Group> groups_;
 };
 
+// Fails if there are more axes, [let] values, params and defines than any spec needs.
+void check_name_count(const Strings& names, const Location& where);
+
 // The names in a key such as "M, N, K".
 Strings swept_names(const Item& item);
 

@@ -1,6 +1,7 @@
 #include "spec/tensors.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -18,7 +19,7 @@ Tensor declared_tensor(const Point& point, const Item& entry) {
     fail(entry.where, "'{}' cannot name a tensor; use letters, digits and _, and neither stream nor null", entry.key);
   }
   const Item& type = type_item(entry);
-  const Expr expr = parse_expression(type.text(), type.text_where());
+  const Expr expr = parse_expression(type.expression_text(), type.text_where());
   if (expr.kind != Expr::Kind::Index)
     fail(type.where,
          "'{}' is not a tensor's type; write a dtype and a shape, as in \"f32[rows, d]\", or \"f32[]\" for one value",
@@ -76,6 +77,8 @@ void check_fill(const Fill& fill, const Tensor& tensor) {
   if (kg::is_block(tensor.dtype))
     fail(fill.where, "{} is filled with random blocks, or from a file of bytes; remove this fill",
          dtype_name(tensor.dtype));
+  if (fill.kind == Fill::Kind::Constant && !can_hold(tensor.dtype, fill.a))
+    fail(fill.where, "{} does not fit {}; give a value that it can hold", fill.text, dtype_name(tensor.dtype));
   if (fill.kind != Fill::Kind::Integers) return;
   constexpr double kLargestExact = 0x1p53;
   const bool integer = kg::is_integer(tensor.dtype);
@@ -107,7 +110,8 @@ Fill read_fill(const Point& point, const Item& item, const Tensor& tensor) {
     fill.text = fmt::format("{}({}, {})", name, fill.a, fill.b);
   } else if (name == "zeros" || name == "ones") {
     fill = {.kind = Fill::Kind::Constant, .a = name == "ones" ? 1.0 : 0.0, .text = name, .where = item.where};
-  } else if (is_identifier(name) && name != "neg" && name != "inf" && find_value(point.scope, expr.name) == nullptr) {
+  } else if (is_identifier(name) && name != "neg" && !built_in_value(expr.name) &&
+             find_value(point.scope, expr.name) == nullptr) {
     fail(item.where, "unknown fill '{}'; {}", expr.name,
          suggest(name, {"normal", "uniform", "integers", "zeros", "ones", "FILE.npy", "FILE.safetensors"}));
   } else {
@@ -208,6 +212,16 @@ Fill read_file_fill(const Point& point, const Item& item, const Tensor& tensor) 
          kg::is_block(tensor.dtype) ? "u8" : "the shape ", format_shape(wanted));
   }
   return fill;
+}
+
+bool can_hold(DType type, double value) {
+  if (kg::is_integer(type)) {
+    return value == std::floor(value) && value >= static_cast<double>(kg::lowest_integer(type)) &&
+           value < static_cast<double>(kg::highest_integer(type)) + 1;
+  }
+  std::array<unsigned char, sizeof(double)> bytes{};
+  kg::store(type, bytes.data(), 0, value);
+  return !std::isfinite(value) || std::isfinite(kg::load(type, bytes.data(), 0));
 }
 
 int find_tensor(const std::vector<Tensor>& tensors, std::string_view name) {

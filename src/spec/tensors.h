@@ -12,6 +12,9 @@ std::vector<Tensor> read_tensors(const Point& point, const Item& kernel, const D
 // "x.npy", "weights.safetensors" or "weights.safetensors:name", checked against the tensor that it is for.
 Fill read_file_fill(const Point& point, const Item& item, const Tensor& tensor);
 
+// Whether a plain type has this value, or for a float one that it rounds to without overflow.
+bool can_hold(DType type, double value);
+
 // The tensor's place, or -1.
 int find_tensor(const std::vector<Tensor>& tensors, std::string_view name);
 Strings tensor_names(const std::vector<Tensor>& tensors);

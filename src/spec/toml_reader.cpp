@@ -7,6 +7,7 @@
 #pragma pop_macro("NDEBUG")
 
 #include <algorithm>
+#include <utility>
 
 #include "spec/item.h"
 
@@ -16,6 +17,8 @@ namespace {
 // The longest spec that we know is 3 KiB and nests four deep.
 constexpr size_t kMostSpecBytes = size_t{1} << 20;
 constexpr int kMostTomlDepth = 32;
+// Keys and kernels are found by search, so far more than any spec has would take minutes.
+constexpr size_t kMostEntries = 1024;
 
 // toml++ recurses once for each part of a dotted key and sets no limit, so deep nesting is refused before it starts.
 void check_nesting(std::string_view text, const std::string& file) {
@@ -52,6 +55,7 @@ class ItemBuilder {
         .kind = Item::Kind::Scalar, .key = std::move(key), .where = {file_, std::max(line, 1)}, .text_line = line};
     if (const toml::table* table = node.as_table()) {
       item.kind = Item::Kind::Table;
+      check_count(item, table->size());
       // toml++ sorts keys by name, and axes sweep in the order in which they are written.
       std::vector<std::pair<const toml::key*, const toml::node*>> entries;
       for (const auto& [name, value] : *table) entries.emplace_back(&name, &value);
@@ -61,11 +65,13 @@ class ItemBuilder {
         item.items.push_back(build(*value, std::string(name->str()), line_of(name->source(), line)));
     } else if (const toml::array* array = node.as_array()) {
       item.kind = Item::Kind::List;
+      if (array->is_array_of_tables()) check_count(item, array->size());
       for (const toml::node& element : *array)
         item.items.push_back(build(element, item.key, line_of(element.source(), line)));
     } else if (const auto* text = node.as_string()) {
       item.value = text->get();
       item.text_line = line + (opens_at_line_end(line) && node.source().end.line > node.source().begin.line ? 1 : 0);
+      item.relined = relined(text->get(), item.text_line, static_cast<int>(node.source().end.line));
     } else if (const auto* integer = node.as_integer()) {
       item.value = integer->get();
     } else if (const auto* real = node.as_floating_point()) {
@@ -81,6 +87,30 @@ class ItemBuilder {
  private:
   static int line_of(const toml::source_region& region, int fallback) {
     return region.begin.line > 0 ? static_cast<int>(region.begin.line) : fallback;
+  }
+
+  static void check_count(const Item& item, size_t count) {
+    if (count > kMostEntries)
+      fail(item.where, "there are {} entries here, and the limit is {}; split the spec", count, kMostEntries);
+  }
+
+  // \n adds a line that the file lacks, and a backslash at the end of a line joins it to the next that is not blank.
+  [[nodiscard]] std::optional<std::string> relined(const std::string& text, int first, int last) const {
+    const auto breaks = std::count(text.begin(), text.end(), '\n');
+    if (breaks == last - first) return std::nullopt;
+    const Strings parts = split(text, '\n');
+    std::string result;
+    ptrdiff_t done = 0;
+    size_t joined = 0;
+    for (int line = first; line < last && static_cast<size_t>(line) <= lines_.size(); ++line) {
+      const std::string_view source = trim(lines_[line - 1]);
+      if (source.ends_with('\\') || (joined > 0 && source.empty())) {
+        ++joined;
+      } else if (done++ < breaks) {
+        result += parts[done - 1] + std::string(1 + std::exchange(joined, 0), '\n');
+      }
+    }
+    return done == breaks ? result + parts.back() : on_one_line(text);
   }
 
   // TOML drops a newline that follows the opening quotes at once.
@@ -99,6 +129,7 @@ std::string toml_advice(std::string_view description, std::string_view line) {
   if (has_text(description, "utf-8")) return "save the file as UTF-8";
   if (has_text(line, "\xE2\x80\x9C") || has_text(line, "\xE2\x80\x9D"))
     return "replace the curly quotes with straight ones";
+  if (has_text(line, "\xC2\xA0")) return "replace the no-break spaces with plain ones";
   if (has_text(description, "escape")) return "write paths with / or in 'single quotes'";
   if (has_text(description, "redefine")) return "give each key once, and start each kernel with [[kernel]]";
   return "correct this line: names and expressions go in quotes, as in T = \"f32\"";

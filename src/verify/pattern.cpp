@@ -88,7 +88,10 @@ std::string describe_marks(const Shape& shape, const std::vector<kg::Mark>& mark
   const auto all = std::find(counts.begin() + 1, counts.end(), wrong) - counts.begin();
   const bool plain = all >= kg::kOff;
   const std::string manner = plain ? kManners.back() : kManners.at(all);
-  if (const std::string place = describe_place(shape, marks); !place.empty()) return place + " " + manner;
+  // The place of a single element is given with its value, unless it is at the very end of a row or a tensor.
+  const std::string place = describe_place(shape, marks);
+  if (!place.empty() && (wrong > 1 || place.starts_with("last "))) return place + " " + manner;
+  if (wrong == 1) return plain ? "" : "it is " + manner;
   if (!plain) return "all of them " + manner;
   if (counts[kg::kUnwritten] > 0) return fmt::format("{} of them never written", counts[kg::kUnwritten]);
   return counts[kg::kNotFinite] > 0 ? fmt::format("{} of them NaN or infinite", counts[kg::kNotFinite]) : "";

@@ -11,8 +11,7 @@ inline void check(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(cublasGetStatusString(status));
 }
 
-template <typename T>
-void gemm(const T* a, const T* b, T* c, int m, int n, int k, cudaStream_t stream) {
+inline cublasHandle_t handle_on(cudaStream_t stream) {
   static const cublasHandle_t handle = [&] {
     cublasHandle_t created;
     check(cublasCreate(&created));
@@ -21,8 +20,13 @@ void gemm(const T* a, const T* b, T* c, int m, int n, int k, cudaStream_t stream
     check(cublasSetMathMode(created, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
     return created;
   }();
+  return handle;
+}
+
+template <typename T>
+void gemm(const T* a, const T* b, T* c, int m, int n, int k, cudaStream_t stream) {
   const float one = 1, zero = 0;
   // cuBLAS is column-major, so it is asked for the transposed product: c' = b' a'.
-  check(cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &one, b, data_type(b), n, a, data_type(a), k, &zero, c,
-                     data_type(c), n, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+  check(cublasGemmEx(handle_on(stream), CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &one, b, data_type(b), n, a, data_type(a), k,
+                     &zero, c, data_type(c), n, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
 }

@@ -116,7 +116,7 @@ class CuptiTimer : public Timer {
   void sample(const std::function<void()>& work) override {
     if (isolate_) {
       CudaContext::synchronize();
-    } else if (markers_.empty() && environment("KGAUGE_NO_HOLD").empty()) {
+    } else if (markers_.empty()) {
       context_.hold_stream();
     }
     markers_.push_back(marker());

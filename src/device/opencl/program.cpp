@@ -166,18 +166,23 @@ class ClModule : public Module {
 class QuietStandardError {
  public:
   QuietStandardError() {
-    static std::mutex mutex;
-    static std::weak_ptr<Handle<int>> shared;
-    const std::scoped_lock lock(mutex);
-    if ((saved_ = shared.lock())) return;
-    static const int original = ::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-    shared = saved_ = std::make_shared<Handle<int>>(original, [](int saved) { ::dup2(saved, STDERR_FILENO); });
+    const std::scoped_lock lock(mutex_);
+    if (builds_++ > 0) return;
+    saved_ = {::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0), ::close};
     const Handle<int> nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC), ::close);
     ::dup2(nowhere.get(), STDERR_FILENO);
   }
+  QuietStandardError(const QuietStandardError&) = delete;
+  QuietStandardError& operator=(const QuietStandardError&) = delete;
+  ~QuietStandardError() {
+    const std::scoped_lock lock(mutex_);
+    if (--builds_ == 0) ::dup2(saved_.get(), STDERR_FILENO);
+  }
 
  private:
-  std::shared_ptr<Handle<int>> saved_;
+  static inline std::mutex mutex_;
+  static inline int builds_ = 0;
+  static inline Handle<int> saved_;
 };
 
 std::string program_binary(cl::Object program) {
