@@ -1,0 +1,31 @@
+# Shortcuts round CMake. `make` only builds; `make demo` and `make test` first install what is missing.
+BUILD ?= build
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+
+.PHONY: all demo test lint clean
+.NOTPARALLEL:
+
+all:
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --target kgauge --parallel $(JOBS)
+
+demo:
+	scripts/install-packages.sh
+	$(MAKE) all
+	$(BUILD)/kgauge devices
+	$(BUILD)/kgauge run gemm --axis M,N,K=1024,1024,1024 --axis T=f32
+
+test:
+	scripts/install-packages.sh libgtest-dev libgmock-dev
+	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --parallel $(JOBS)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+lint:
+	scripts/install-packages.sh libgtest-dev libgmock-dev clang-format clang-tidy python3-venv
+	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON $(CMAKE_FLAGS)
+	scripts/lint.sh $(BUILD) $(JOBS)
+
+clean:
+	rm -rf $(BUILD)

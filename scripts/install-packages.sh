@@ -1,0 +1,31 @@
+#!/bin/sh
+# Installs those of kgauge's packages, and of the ones given as arguments, that this Debian or Ubuntu machine lacks.
+set -eu
+
+build="g++ make cmake git libcli11-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev libboost-dev libxxhash-dev"
+# A BLAS for large references and as a baseline, and OpenCL for machines without a GPU.
+run="libopenblas-dev ocl-icd-libopencl1 pocl-opencl-icd"
+
+if ! command -v apt-get >/dev/null; then
+  echo "This is not Debian or Ubuntu, so nothing is installed. CMake fetches the libraries that it does not find." >&2
+  exit 0
+fi
+
+missing=""
+for package in $build $run "$@"; do
+  [ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+as_root=""
+if [ "$(id -u)" -ne 0 ]; then
+  if ! command -v sudo >/dev/null; then
+    echo "These packages are missing, and there is no sudo; as root, run: apt-get install$missing" >&2
+    exit 1
+  fi
+  as_root=sudo
+fi
+echo "Installing$missing"
+# One unreachable source fails the update, and the packages may well be in another.
+$as_root apt-get update -qq || true
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
