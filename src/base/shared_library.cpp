@@ -29,9 +29,9 @@ std::optional<SharedLibrary> SharedLibrary::find(const Strings& names) {
 }
 
 SharedLibrary SharedLibrary::load_fresh(const std::string& bytes) {
-  // The loader knows a library by its name and its inode. The name is new, and a mapped inode is not reused.
+  // The loader knows a library by its name, so each gets a new one. The file stays, for sanitizers to find lines in.
   static std::atomic<int> counter;
-  const TempFolder folder;
+  static const TempFolder folder;
   const Path path = folder.write(fmt::format("kernel{}.so", counter++), bytes);
   void* handle = open_keeping_float_mode(path, RTLD_NOW);
   if (handle == nullptr) {

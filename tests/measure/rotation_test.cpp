@@ -1,0 +1,59 @@
+#include "measure/rotation.h"
+
+#include <gtest/gtest.h>
+
+namespace kgauge {
+namespace {
+
+constexpr int64_t kMiB = 1 << 20;
+const DeviceInfo kGpu{.memory_bytes = 80'000 * kMiB, .largest_buffer_bytes = 80'000 * kMiB, .cache_bytes = 50 * kMiB};
+
+Case case_of_bytes(int64_t bytes, bool in_place = false) {
+  Case c;
+  c.tensors = {{.dtype = DType::U8, .shape = {bytes}, .input = true, .output = in_place, .fills = {{}}}};
+  c.bytes = static_cast<double>(bytes);
+  return c;
+}
+
+TEST(Rotation, PutsTwoCachesBetweenUsesOfACopy) {
+  for (const int64_t mib : {1, 8, 33, 500}) {
+    const Rotation rotation = plan_rotation(case_of_bytes(mib * kMiB), kGpu, true, 1);
+    EXPECT_EQ(rotation.method(), "rotation");
+    EXPECT_GE((rotation.copies - 1) * mib, 100);
+    EXPECT_LT((rotation.copies - 2) * mib, 100);
+  }
+}
+
+TEST(Rotation, EvictsBetweenPassesForASmallCase) {
+  const Rotation rotation = plan_rotation(case_of_bytes(4096), kGpu, true, 10);
+  EXPECT_EQ(rotation.method(), "rotation+eviction");
+  EXPECT_EQ(rotation.copies, 250);
+}
+
+TEST(Rotation, CountsOnlyTheBytesThatTheKernelTouches) {
+  Case gather = case_of_bytes(100 * kMiB);
+  gather.bytes = 10 * kMiB;
+  EXPECT_EQ(plan_rotation(gather, kGpu, true, 1).copies, 11);
+}
+
+TEST(Rotation, FlushesWhereItCannotRotate) {
+  Case pinned = case_of_bytes(kMiB);
+  pinned.rotate = false;
+  for (const Case& c : {pinned, case_of_bytes(30'000 * kMiB)}) {
+    const Rotation rotation = plan_rotation(c, kGpu, true, 8);
+    EXPECT_EQ(rotation.method(), "flush");
+    EXPECT_EQ(rotation.batch, 1);
+  }
+}
+
+TEST(Rotation, LetsRestoredDataLeaveTheCacheToo) {
+  EXPECT_GE(plan_rotation(case_of_bytes(10 * kMiB, true), kGpu, true, 1).copies / 2, 11);
+}
+
+TEST(Rotation, ReusesOneCopyWhenWarmUnlessItMustBeRestored) {
+  EXPECT_EQ(plan_rotation(case_of_bytes(kMiB), kGpu, false, 8).copies, 1);
+  EXPECT_EQ(plan_rotation(case_of_bytes(kMiB, true), kGpu, false, 8).copies, 8);
+}
+
+}  // namespace
+}  // namespace kgauge

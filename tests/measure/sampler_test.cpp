@@ -1,0 +1,100 @@
+#include "measure/sampler.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "stats/summary.h"
+
+namespace kgauge {
+namespace {
+
+// A kernel on a clock that only its own launches move.
+struct FakeKernel {
+  std::function<double(int64_t launch, double now_s)> time_us;
+  double resolution_us = 0;
+  double now_s = 0;
+  int64_t launches = 0;
+
+  Sampled sample(const MeasureOptions& options = {}) {
+    const auto take = [&](int64_t count) {
+      std::vector<Sample> samples(count);
+      for (Sample& sample : samples) {
+        sample.span_us = time_us(launches++, now_s);
+        now_s += sample.span_us / 1e6;
+      }
+      return samples;
+    };
+    return run_sampler({take, [&] { return now_s; }, time_us(0, 0), resolution_us}, options);
+  }
+};
+
+FakeKernel noisy_kernel(double time_us, double spread) {
+  return {[=, random = std::mt19937(1)](int64_t, double) mutable {
+    return time_us * std::lognormal_distribution(0.0, spread)(random);
+  }};
+}
+
+TEST(Sampler, StopsEarlyOnASteadyKernel) {
+  FakeKernel kernel = noisy_kernel(100, 0.002);
+  const Sampled sampled = kernel.sample();
+  EXPECT_TRUE(sampled.stable);
+  EXPECT_EQ(sampled.samples.size(), 32);
+  EXPECT_EQ(kernel.launches, sampled.warmup + 32);
+  EXPECT_LT(kernel.now_s, 0.01);
+}
+
+TEST(Sampler, DiscardsTheWarmUp) {
+  FakeKernel kernel{
+      [](int64_t launch, double) { return 100.0 + static_cast<double>(std::max<int64_t>(80 - launch, 0)); }};
+  const Sampled sampled = kernel.sample();
+  EXPECT_GE(sampled.warmup, 80);
+  EXPECT_THAT(times_of(sampled.samples), testing::Each(100));
+}
+
+TEST(Sampler, TakesMoreSamplesOfANoisyKernel) {
+  const Sampled sampled = noisy_kernel(100, 0.04).sample();
+  EXPECT_TRUE(sampled.stable);
+  EXPECT_GT(sampled.samples.size(), 200);
+  EXPECT_NEAR(median_of(times_of(sampled.samples)), 100, 0.7);
+}
+
+TEST(Sampler, MarksTheFigureUnstableWhenTheBudgetIsSpent) {
+  FakeKernel kernel = noisy_kernel(1000, 0.3);
+  EXPECT_FALSE(kernel.sample({.budget_s = 0.2}).stable);
+  EXPECT_NEAR(kernel.now_s, 0.2, 0.03);
+}
+
+TEST(Sampler, AcceptsAnIntervalOfOneTick) {
+  FakeKernel kernel{[](int64_t launch, double) { return launch % 2 == 0 ? 2.048 : 2.08; }, 0.032};
+  EXPECT_TRUE(kernel.sample().stable);
+}
+
+TEST(Sampler, TakesFewSamplesOfASlowKernel) {
+  const Sampled slow = noisy_kernel(1e6, 0.0001).sample();
+  EXPECT_EQ(slow.samples.size(), kLeastSamplesForInterval);
+  EXPECT_EQ(slow.warmup, 0);
+  const Sampled slower = noisy_kernel(1e7, 0.0001).sample();
+  EXPECT_EQ(slower.samples.size(), 3);
+  EXPECT_FALSE(slower.stable);
+}
+
+TEST(Sampler, KeepsToFixedCounts) {
+  FakeKernel kernel = noisy_kernel(1e5, 0.1);
+  const Sampled sampled = kernel.sample({.warmup = 7, .samples = 300});
+  EXPECT_EQ(sampled.warmup, 7);
+  EXPECT_EQ(sampled.samples.size(), 300);
+  EXPECT_EQ(kernel.launches, 307);
+}
+
+TEST(Sampler, ReportsTheWholeSecondHalfOfASustainedRun) {
+  FakeKernel kernel{[](int64_t, double now_s) { return 100 + 10 * now_s; }};
+  const std::vector<double> times_us = times_of(kernel.sample({.sustained_s = 4}).samples);
+  EXPECT_NEAR(kernel.now_s, 4, 0.1);
+  EXPECT_NEAR(times_us.front(), 120, 1);
+  EXPECT_NEAR(times_us.back(), 140, 1);
+  EXPECT_NEAR(median_of(times_us), 130, 1);
+}
+
+}  // namespace
+}  // namespace kgauge

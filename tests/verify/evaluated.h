@@ -1,0 +1,52 @@
+// A spec's first case, with its inputs made and its reference evaluated on the CPU.
+#pragma once
+
+#include "device/backend.h"
+#include "spec/expand.h"
+#include "support/project.h"
+#include "verify/inputs.h"
+#include "verify/reference.h"
+
+namespace kgauge {
+
+class Evaluated {
+ public:
+  // `tensors` is the spec's [inputs] and [outputs].
+  Evaluated(const std::string& tensors, const std::string& formula, double tile_elements = 0)
+      : case_(case_of(tensors, formula)), bench_(host_workbench()), inputs_(make_inputs(case_, bench_, {})) {
+    expected_ = evaluate_reference({case_, bench_, inputs_, case_.precision, is_correlated(case_, {}), tile_elements});
+  }
+
+  [[nodiscard]] std::vector<double> input(size_t tensor) const {
+    const HostTensor host = bench_.read_tensor(case_.tensors.at(tensor), inputs_.at(tensor));
+    std::vector<double> values(element_count(host.shape));
+    for (size_t i = 0; i < values.size(); ++i) values[i] = element_at(host, static_cast<int64_t>(i));
+    return values;
+  }
+
+  // Of the last tensor: each element's expected value and bound, as a kernel is judged by them.
+  [[nodiscard]] std::vector<kg::Judgement> output() const {
+    const kg::Standard standard{case_.tensors.back().dtype, expected_.back().exact_integers};
+    const uint64_t zero = 0;
+    std::vector<kg::Judgement> all;
+    for (const kg::Bounded& each : bench_.read<kg::Bounded>(expected_.back().values))
+      all.push_back(kg::judge(standard, &zero, 0, each));
+    return all;
+  }
+
+ private:
+  static Case case_of(const std::string& tensors, const std::string& formula) {
+    const Spec spec =
+        parse_spec(fmt::format("{}\n[reference]\nformula = '''{}'''\n[[kernel]]\nsource = 'relu.cpp'\nentry = 'relu'",
+                               tensors, formula),
+                   repository("suites/relu/test.toml"));
+    return expand_spec(spec, {parse_device_name("cpu"), host_workbench().info()}).at(0);
+  }
+
+  Case case_;
+  Bench bench_;
+  std::vector<Block> inputs_;
+  std::vector<Expected> expected_;
+};
+
+}  // namespace kgauge
