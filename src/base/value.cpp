@@ -30,6 +30,12 @@ const std::map<std::string, RealFunction>& real_functions() {
   return functions;
 }
 
+Strings function_names() {
+  Strings names{"cdiv", "sizeof", "min", "max", "abs", "where"};
+  for (const auto& function : real_functions()) names.push_back(function.first);
+  return names;
+}
+
 std::optional<int64_t> exact_integer(const Value& value) {
   if (const auto* integer = std::get_if<int64_t>(&value)) return *integer;
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? 1 : 0;
@@ -125,9 +131,7 @@ class Evaluator {
       return whole_if_possible(found->second(number(value(expr.args[0]), expr)));
     }
     if (!is_sign(name) && name != "min" && name != "max" && name != "cdiv") {
-      Strings known{"cdiv", "sizeof", "min", "max", "abs", "where"};
-      for (const auto& function : real_functions()) known.push_back(function.first);
-      fail(at(expr), "unknown function '{}'; {}", name, suggest(name.substr(name.rfind('.') + 1), known));
+      fail(at(expr), "unknown function '{}'; {}", name, suggest(name.substr(name.rfind('.') + 1), function_names()));
     }
     if (name == "cdiv" || expr.args.size() < 2) require_arguments(expr, 2);
     Value result = value(expr.args[0]);
@@ -218,6 +222,10 @@ std::optional<Value> built_in_value(std::string_view name) {
   if (name == "pi") return std::numbers::pi;
   if (const std::string word = lower_case(name); word == "true" || word == "false") return word == "true";
   return std::nullopt;
+}
+
+bool is_function(const std::string& name) {
+  return is_sign(name) || contains(Strings{"neg", "and", "or", "not"}, name) || contains(function_names(), name);
 }
 
 Strings names_in(const Scope& scope) {

@@ -20,6 +20,8 @@ using Scope = std::vector<std::pair<std::string, Value>>;
 const Value* find_value(const Scope& scope, std::string_view name);
 // What a name means unless a scope has it: a dtype, inf, pi, true or false.
 std::optional<Value> built_in_value(std::string_view name);
+// Whether a Call of this name can be evaluated: an operator, or a function such as sqrt.
+bool is_function(const std::string& name);
 Strings names_in(const Scope& scope);
 std::string format_value(const Value& value);
 // "rows=4096,T=f16"

@@ -25,7 +25,7 @@ class FlopCounter {
       if (loads_in(node.args[0]).empty()) return branch(1) + branch(2);
       return count(node.args[0], domain, guards) + std::max(branch(1), branch(2));
     }
-    double flops = node.name == "rounded" || node.name == "wrapped" ? 0 : points(domain, guards);
+    double flops = node.counted ? points(domain, guards) : 0;
     for (const Node& arg : node.args) flops += count(arg, domain, guards);
     return flops;
   }

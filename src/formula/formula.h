@@ -24,6 +24,7 @@ struct Node {
   int64_t terms = 0;         // the length of the real sum that this is a multiple of, if it is one
   std::vector<Node> args;    // Load: the subscripts. Reduce: the term, then any condition
   std::vector<int> over;     // Reduce
+  bool counted = true;       // false for a conversion, and for a Call that only helps to spell another
 };
 
 struct FormulaTensor {

@@ -143,6 +143,8 @@ class PointCounter {
     if (node.name == "abs") return {std::max({a.low, -a.high, 0.0}), std::max(-a.low, a.high)};
     if (node.name == "floor") return {std::floor(a.low), std::floor(a.high)};
     if (node.name == "ceil") return {std::ceil(a.low), std::ceil(a.high)};
+    if (node.name == "round") return {std::rint(a.low), std::rint(a.high)};
+    if (node.name == "trunc") return {std::trunc(a.low), std::trunc(a.high)};
     if (node.name == "sqrt" && a.low >= 0) return {std::sqrt(a.low), std::sqrt(a.high)};
     if (node.name == "power") {
       Interval product{1, 1};

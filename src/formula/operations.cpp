@@ -36,6 +36,12 @@ Number result_number(const std::string& name, const std::vector<Node>& args) {
   return name == "where" ? std::max(widest, std::min(args[0].number, Number::Whole)) : widest;
 }
 
+Node uncounted_call(const std::string& name, Node arg) {
+  Node node = make_call(name, {std::move(arg)}, {});
+  node.counted = false;
+  return node;
+}
+
 }  // namespace
 
 Node integer_node(int64_t value) { return {.integer = value}; }
@@ -52,9 +58,8 @@ Node make_call(const std::string& name, std::vector<Node> args, const Location& 
   check_arity(name, args.size(), where);
   const Number number = result_number(name, args);
   if (contains(kStepFunctions, name) && args[0].number != Number::Real) return args[0];
-  if (name == "cdiv")
-    return make_call("neg", {make_call("//", {make_call("neg", {args[0]}, where), args[1]}, where)}, where);
-  if (name == "//" && number != Number::Integer) return make_call("floor", {make_call("/", args, where)}, where);
+  if (name == "cdiv") return uncounted_call("neg", make_call("//", {uncounted_call("neg", args[0]), args[1]}, where));
+  if (name == "//" && number != Number::Integer) return uncounted_call("floor", make_call("/", args, where));
 
   Node node{.kind = Node::Kind::Call, .number = number, .name = name};
   if (name == "^" && args[1].kind == Node::Kind::Constant) {
@@ -75,14 +80,17 @@ Node make_call(const std::string& name, std::vector<Node> args, const Location& 
 
 Node stored_as(DType type, Node value) {
   if (kg::is_integer(type) && value.number != Number::Integer) {
-    return type == DType::Bool ? make_call("!=", {std::move(value), integer_node(0)}, {})
-                               : make_call("trunc", {std::move(value)}, {});
+    Node converted = type == DType::Bool ? make_call("!=", {std::move(value), integer_node(0)}, {})
+                                         : make_call("trunc", {std::move(value)}, {});
+    converted.counted = false;
+    return converted;
   }
   const bool integer = kg::is_integer(type);
   Node node{.kind = Node::Kind::Call,
             .number = integer ? Number::Integer : Number::Real,
             .name = integer ? "wrapped" : "rounded",
-            .dtype = type};
+            .dtype = type,
+            .counted = false};
   node.args.push_back(std::move(value));
   return node;
 }

@@ -208,6 +208,8 @@ class Resolver {
       Node value = lower(expr.args[1], in_subscript);
       return kg::is_float(type) ? stored_as(type, std::move(value)) : value;
     }
+    if (find_readable(expr.name) >= 0 && !is_function(expr.name))
+      fail(at(expr), "'{0}' is a tensor; put its subscripts in square brackets, as in {0}[..]", expr.name);
     std::vector<Node> args;
     const int guards_outside = guards_;
     for (const Expr& arg : expr.args) {
