@@ -29,7 +29,7 @@ Scope resolved_variant(Point point, const Scope& variant, const Location& where)
     if (const auto* text = std::get_if<std::string>(&value)) {
       const bool is_one_name = text->size() > 2 && text->front() == '{' && text->back() == '}';
       const Value* whole = is_one_name ? find_value(point.scope, text->substr(1, text->size() - 2)) : nullptr;
-      value = whole != nullptr ? *whole : Value(point.substitute(*text, where, true));
+      value = whole != nullptr ? *whole : Value(point.substitute(*text, where, Point::Into::Code));
     }
     point.scope.emplace_back(name, value);
   }
@@ -61,10 +61,11 @@ std::vector<std::pair<Scope, bool>> axis_points(const Spec& spec) {
   if (const double cases = (spec.axes.size() + (has_check ? checked.size() : 0)) * std::max(variants, 1.0);
       cases > kMostCases) {
     const Item* axes = spec.root.find("axes");
-    fail((axes != nullptr ? *axes : spec.root).where,
-         "the spec sweeps {:.0f} cases, and the limit is {:.0f}; shorten the lists, or move axes together as \"M,N\" = "
-         "[[..], ..]",
-         cases, kMostCases);
+    fail(
+        (axes != nullptr ? *axes : spec.root).where,
+        "the spec sweeps {:.10g} cases, and the limit is {:.0f}; shorten the lists, or move axes together as \"M,N\" = "
+        "[[..], ..]",
+        cases, kMostCases);
   }
   std::vector<std::pair<Scope, bool>> points;
   std::set<std::string> seen;

@@ -55,7 +55,8 @@ Argument read_argument(const Point& point, const Item& item, const std::vector<T
   }
   if (!item.is_text())
     fail(item.where, "an argument needs a type; write it as a string, such as \"i32(4)\" or \"f32(0.5)\"");
-  const Expr expr = parse_expression(point.substitute(item.expression_text(), item.where, true), item.text_where());
+  const Expr expr = parse_expression(point.substitute(item.expression_text(), item.where, Point::Into::Expression),
+                                     item.text_where());
   if (expr.kind == Expr::Kind::Name) {
     if (const int place = find_tensor(tensors, expr.name); place >= 0)
       return {Argument::Kind::Tensor, expr.name, tensors[place].dtype, place};
@@ -171,7 +172,7 @@ void read_options(const Point& point, const Item& step, Code& code) {
   for (const std::string& folder : folders) code.include.push_back(point.path(folder));
   code.link = read_strings(point, step, "link");
   if (const Item* prelude = step.find("prelude")) {
-    code.prelude = point.substitute(prelude->text(), prelude->where, true);
+    code.prelude = point.substitute(prelude->text(), prelude->where, Point::Into::Code);
     code.prelude_where = prelude->text_where();
   }
 }

@@ -2,7 +2,7 @@
 
 namespace kgauge {
 
-std::string Point::substitute(const std::string& text, const Location& where, bool is_code) const {
+std::string Point::substitute(const std::string& text, const Location& where, Into into) const {
   // Params that each repeat the one before would grow without bound.
   constexpr size_t kMostGrowthBytes = size_t{64} << 10;
   std::string result;
@@ -14,12 +14,11 @@ std::string Point::substitute(const std::string& text, const Location& where, bo
     const bool ours = name.ends_with(".name");
     if (ours) name.resize(name.rfind('.'));
     const Value* value = find_value(scope, name);
-    if (value == nullptr && (is_code || !is_identifier(name))) continue;
+    if (value == nullptr && (into == Into::Code || !is_identifier(name))) continue;
     if (value == nullptr)
       fail(where, "{{{}}} is not an axis, a param or a define; {}", name, suggest(name, names_in(scope)));
-    const auto* type = std::get_if<DType>(value);
-    result +=
-        text.substr(done, open - done) + (type != nullptr && !ours ? backend.type_name(*type) : format_value(*value));
+    const auto* type = ours || into == Into::Expression ? nullptr : std::get_if<DType>(value);
+    result += text.substr(done, open - done) + (type != nullptr ? backend.type_name(*type) : format_value(*value));
     done = close + 1;
     if (result.size() > done + kMostGrowthBytes)
       fail(where, "{{{}}} makes this text grow by more than {}; put long text in the source", name,

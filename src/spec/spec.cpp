@@ -106,6 +106,9 @@ void check_step(const Item& step, const Backend& backend) {
 KernelSpec read_kernel(const Item& item, Strings declared) {
   Strings keys = kStepKeys;
   append(keys, kKernelOnlyKeys);
+  // In TOML a key belongs to the last heading above it, however it is indented.
+  if (const Item* op = item.find("op"))
+    fail(op->where, "here `op` belongs to the [[kernel]] above it; move it to the top of the spec");
   item.allow(keys, "[[kernel]]");
   KernelSpec kernel{item};
   if (const Item* steps = item.find("step")) {
@@ -135,8 +138,23 @@ KernelSpec read_kernel(const Item& item, Strings declared) {
   return kernel;
 }
 
+void check_replaced_axes(const Spec& spec) {
+  Strings replaced;
+  for (const Item& axis : entries_of(spec.root, "check")) {
+    for (const std::string& name : swept_names(axis)) {
+      if (!contains(spec.axes.names(), name))
+        fail(axis.where, "[check] names '{}', which is not an axis; {}", name, suggest(name, spec.axes.names()));
+      if (contains(replaced, name)) fail(axis.where, "[check] names '{}' twice; keep one", name);
+      replaced.push_back(name);
+    }
+  }
+}
+
 void check_tensor_keys(const Item& owner, const char* table, const Strings& keys) {
   for (const Item& tensor : entries_of(owner, table)) {
+    if (tensor.is_list() && contains(kStepKeys, tensor.key))
+      fail(tensor.where, "here `{}` would be a tensor in `{}`; move it directly under its [[kernel]] line", tensor.key,
+           table);
     if (tensor.is_table()) tensor.allow(keys, fmt::format("the tensor '{}'", tensor.key));
   }
 }
@@ -163,12 +181,7 @@ Spec parse_spec(std::string_view text, const Path& path) {
            value.key);
     declare(declared, value);
   }
-  for (const Item& axis : entries_of(spec.root, "check")) {
-    for (const std::string& name : swept_names(axis)) {
-      if (!contains(spec.axes.names(), name))
-        fail(axis.where, "[check] names '{}', which is not an axis; {}", name, suggest(name, spec.axes.names()));
-    }
-  }
+  check_replaced_axes(spec);
   check_tensor_keys(spec.root, "inputs", {"type", "fill"});
   check_tensor_keys(spec.root, "outputs", {"type", "init"});
   if (const Item* reference = spec.root.find("reference")) reference->allow(kReferenceKeys, "[reference]");

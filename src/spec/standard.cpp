@@ -93,10 +93,7 @@ std::string read_precision(const Point& point, const Item* item, const std::stri
   if (item == nullptr) return fallback;
   const Value* axis = find_value(point.scope, item->text());
   const std::string name =
-      axis != nullptr
-          ? format_value(*axis)
-          : point.substitute(replace_all(item->text(), "}", has_text(item->text(), ".name}") ? "}" : ".name}"),
-                             item->where);
+      axis != nullptr ? format_value(*axis) : point.substitute(item->text(), item->where, Point::Into::Expression);
   const std::optional<std::string> precision = parse_precision(name);
   if (!precision)
     fail(item->where, "'{}' is not a float format; {}", name,

@@ -110,7 +110,7 @@ Fill read_fill(const Point& point, const Item& item, const Tensor& tensor) {
     fill.text = fmt::format("{}({}, {})", name, fill.a, fill.b);
   } else if (name == "zeros" || name == "ones") {
     fill = {.kind = Fill::Kind::Constant, .a = name == "ones" ? 1.0 : 0.0, .text = name, .where = item.where};
-  } else if (is_identifier(name) && name != "neg" && !built_in_value(expr.name) &&
+  } else if (is_identifier(name) && !is_function(expr.name) && !built_in_value(expr.name) &&
              find_value(point.scope, expr.name) == nullptr) {
     fail(item.where, "unknown fill '{}'; {}", expr.name,
          suggest(name, {"normal", "uniform", "integers", "zeros", "ones", "FILE.npy", "FILE.safetensors"}));
