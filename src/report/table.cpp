@@ -17,6 +17,9 @@ std::string error_cell(const Result& result) {
                         : fmt::format("{:.0e}", share);
 }
 
+// For text that holds names, in which a line break could pass for a line of the report.
+std::string heading(std::string_view text) { return wrapped(printable_line(text), 0); }
+
 // The results of one benchmark on one device.
 class Section {
  public:
@@ -38,14 +41,14 @@ class Section {
     for (size_t i = first_; i < last_; ++i)
       one_reason &= at(i).status == Status::Skipped && at(i).reason == at(first_).reason;
     if (one_reason)
-      return wrapped(fmt::format("{} on {}: {} skipped, {}", at(first_).benchmark, at(first_).device,
+      return wrapped(fmt::format("{} on {}: {} skipped, {}", printable_line(at(first_).benchmark), at(first_).device,
                                  count_of(static_cast<int64_t>(last_ - first_), "case"), at(first_).reason),
                      0);
     std::vector<Strings> rows{header()};
     for (size_t i = first_; i < last_; ++i) rows.push_back(row(i));
-    std::string out = wrapped(title(), 0) + aligned(rows, 2);
+    std::string out = heading(title()) + aligned(rows, 2);
     for (size_t n = 0; n < footnotes_.size(); ++n) out += wrapped(fmt::format("[{}] {}", n + 1, footnotes_[n]), 0);
-    for (const std::string& line : winners_) out += wrapped(line, 0);
+    for (const std::string& line : winners_) out += heading(line);
     return out;
   }
 
@@ -149,7 +152,7 @@ std::string failures_text(const Report& report) {
   std::string out;
   for (const Result& result : report.results) {
     if (result.status != Status::Wrong && result.status != Status::Crashed) continue;
-    out += "\n" + wrapped(fmt::format("{}: {} on {}", status_name(result.status), result.id, result.device), 0) +
+    out += "\n" + heading(fmt::format("{}: {} on {}", status_name(result.status), result.id, result.device)) +
            wrapped(result.reason, 2);
     // Not wrapped, so that it can be pasted.
     if (!result.repeat.empty()) out += "  repeat with: " + printable(result.repeat) + "\n";
@@ -163,8 +166,8 @@ std::string totals_text(const Report& report) {
   Strings parts;
   for (const auto& [status, count] : counts) parts.push_back(fmt::format("{} {}", count, status_name(status)));
   if (report.not_run > 0) parts.push_back(fmt::format("{} not run (interrupted)", report.not_run));
-  return fmt::format("{}: {}\n", count_of(static_cast<int64_t>(report.results.size() + report.not_run), "case"),
-                     join(parts, ", "));
+  return fmt::format("{}{}{}\n", count_of(static_cast<int64_t>(report.results.size() + report.not_run), "case"),
+                     parts.empty() ? "" : ": ", join(parts, ", "));
 }
 
 }  // namespace
@@ -210,7 +213,7 @@ std::string devices_text(const std::vector<DeviceInfo>& devices,
                          const std::vector<std::pair<std::string, std::string>>& absent) {
   std::string out;
   for (const DeviceInfo& device : devices) {
-    out += wrapped(fmt::format("{:<9} {}", device.id, device.name), 0);
+    out += heading(fmt::format("{:<9} {}", device.id, device.name));
     out += wrapped(fmt::format("{}, {} of memory, {} of cache; {}", count_of(device.units, "unit"),
                                human_bytes(static_cast<double>(device.memory_bytes)),
                                human_bytes(static_cast<double>(device.cache_bytes)), device.driver),

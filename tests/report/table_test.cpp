@@ -1,0 +1,168 @@
+#include "report/table.h"
+
+#include "report/columns.h"
+#include "report/results.h"
+
+namespace kgauge {
+namespace {
+
+// The first line that starts so, with one space between its words.
+std::string line_starting(const std::string& text, const std::string& start) {
+  for (const std::string& line : split(text, '\n')) {
+    Strings words = split(line, ' ');
+    std::erase(words, "");
+    if (line.starts_with(start)) return join(words, " ");
+  }
+  return "no such line in:\n" + text;
+}
+
+size_t widest_line(const std::string& text) {
+  size_t widest = 0;
+  for (const std::string& line : split(text, '\n')) widest = std::max(widest, text_width(line));
+  return widest;
+}
+
+TEST(ReportTable, ShowsTimesRatesAndTheError) {
+  EXPECT_EQ(report_text({.results = {timed_result("loop", 4)}, .devices = {{.id = "cpu", .name = "Abacus"}}}),
+            "add on cpu (Abacus), n=8: times in µs, by clock, cold cache\n"
+            "case  status  median    min   mean    p10   ±95%   GB/s  GFLOP/s  error  launches\n"
+            "loop  ok       4.000  2.000  6.000  3.000  25.0%  2.000   0.5000   0.25         1\n"
+            "\n1 case: 1 ok\n");
+}
+
+TEST(ReportTable, ShowsErrorsAloneWhereNothingWasTimed) {
+  Result checked = timed_result("checked", 4);
+  checked.timing.reset();
+  EXPECT_EQ(line_starting(report_text({{checked}}), "checked"), "checked ok 0.001 0.25 1");
+  EXPECT_EQ(line_starting(report_text({{timed_result("loop", 4), checked}}), "checked"), "checked ok check 0.25 1");
+}
+
+TEST(ReportTable, ShowsNoSpeedForAFailure) {
+  for (const Status status : {Status::Wrong, Status::Crashed, Status::Error}) {
+    const std::string text = report_text(
+        {.results = {timed_result("loop", 4), with_status(timed_result("bad", 7777), status)}, .baseline = "loop"});
+    EXPECT_EQ(line_starting(text, "bad"), "bad " + status_name(status));
+    EXPECT_FALSE(has_text(text, "7777")) << text;
+  }
+}
+
+TEST(ReportTable, GivesAFailuresReasonAndAWholeCommandToRepeatIt) {
+  Result wrong = with_status(timed_result("bad", 1), Status::Wrong, "y[3] is 1\nand should be 2");
+  wrong.repeat = "kgauge run --filter " + std::string(200, 'x');
+  EXPECT_TRUE(
+      has_text(report_text({{wrong}}),
+               "\nwrong: add/bad on cpu\n  y[3] is 1\n  and should be 2\n  repeat with: " + wrong.repeat + "\n"));
+}
+
+TEST(ReportTable, ShowsTheSpeedupOverTheBaseline) {
+  const std::string text =
+      report_text({.results = {timed_result("base", 8), timed_result("new", 2), at_size(timed_result("odd", 2), 9)},
+                   .baseline = "base"});
+  EXPECT_TRUE(line_starting(text, "case").ends_with(" speed-up")) << text;
+  EXPECT_TRUE(line_starting(text, "base").ends_with(" 1.00x")) << text;
+  EXPECT_TRUE(line_starting(text, "new").ends_with(" 4.00x")) << text;
+  EXPECT_TRUE(line_starting(text, "odd").ends_with(" -")) << text;
+}
+
+TEST(ReportTable, NamesTheFastestVariantAndTheAxesThatVary) {
+  const std::string text = report_text({{timed_result("k", 3, block_of(1)), timed_result("k", 2, block_of(2)),
+                                         at_size(timed_result("k", 1, block_of(1)), 9)}});
+  EXPECT_EQ(line_starting(text, "fastest"), "fastest k at n=8: B=2");
+  EXPECT_TRUE(line_starting(text, "k n=9").starts_with("k n=9 B=1 ok 1.000 ")) << text;
+}
+
+TEST(ReportTable, FootnotesWhatWeakensAResultOnceForAllRows) {
+  Result lax = timed_result("lax", 1);
+  lax.timing->stable = false;
+  lax.tolerance = {0.5, 2};
+  lax.precision.arithmetic = "tf32";
+  Result also = with_status(timed_result("also", 1), Status::Unverified, "no reference");
+  also.tolerance = lax.tolerance;
+  const std::string text = report_text({{lax, also}});
+  EXPECT_TRUE(line_starting(text, "lax").starts_with("lax [1,2,3] ok ")) << text;
+  EXPECT_TRUE(line_starting(text, "also").starts_with("also [4,2] unverified ")) << text;
+  EXPECT_TRUE(line_starting(text, "[1]").starts_with("[1] unstable")) << text;
+  EXPECT_EQ(line_starting(text, "[2]"), "[2] user-set tolerance: rtol 0.5, atol 2");
+  EXPECT_EQ(line_starting(text, "[3]"), "[3] declared precision tf32, accumulating in f32");
+}
+
+TEST(ReportTable, GivesAnAbsentDeviceOneLineAndCountsEveryCase) {
+  const Result skipped = on_device(with_status(timed_result("k", 1), Status::Skipped, "no cuda device"), "cuda:0");
+  const std::string text = report_text({.results = {skipped, at_size(skipped, 9), timed_result("k", 1)}, .not_run = 4});
+  EXPECT_TRUE(text.starts_with("add on cuda:0: 2 cases skipped, no cuda device\n\nadd on cpu")) << text;
+  EXPECT_TRUE(text.ends_with("\n7 cases: 1 ok, 2 skipped, 4 not run (interrupted)\n")) << text;
+  EXPECT_EQ(report_text({}), "0 cases\n");
+}
+
+TEST(ReportTable, FitsThePageWhateverTheNamesAndTimes) {
+  for (const std::string letter : {"x", "é", "核", "\x1b", "a,"}) {
+    for (const int count : {1, 25, 59, 61, 119, 121, 400}) {
+      std::string name;
+      for (int i = 0; i < count; ++i) name += letter;
+      Report report{{timed_result(name, 0.001, block_of(1)), timed_result(name, 6e7, block_of(2)),
+                     with_status(timed_result("k", 6e7), Status::Unverified, name),
+                     with_status(timed_result(name, 1), Status::Wrong, name)},
+                    {{.id = "cpu", .name = name}},
+                    "k"};
+      for (Result& result : report.results) result.benchmark = name;
+      EXPECT_LE(widest_line(report_text(report)), kPageWidth) << report_text(report);
+    }
+  }
+}
+
+TEST(ReportTable, LetsNoNameSteerTheTerminalOrStartALine) {
+  const std::string name = "a\x1b[2J\r\x07\xC2\x9B\xFF\nforged";
+  Result result = timed_result(name, 1, {{"P", name}});
+  result.benchmark = name;
+  result.axes.emplace_back("A", name);
+  Result other = result;
+  other.variant = block_of(1);
+  Result wrong = with_status(result, Status::Wrong, "\x1b");
+  wrong.variant = block_of(2);
+  Result skipped = on_device(with_status(result, Status::Skipped), "metal");
+  const Case c{static_cast<const CaseName&>(result)};
+  for (const std::string& text : {report_text({{result, other, wrong, skipped}, {{.id = "cpu", .name = name}}}),
+                                  cases_text({c}), devices_text({{.id = "cpu", .name = name}}, {})}) {
+    EXPECT_EQ(text.find_first_of("\x1b\r\x07\x9B\xFF"), std::string::npos) << text;
+    EXPECT_TRUE(has_text(text, R"(a\x1b[2J\x0d\x07\x9b\xff forged)")) << text;
+    EXPECT_FALSE(has_text(text, "\nforged")) << text;
+  }
+}
+
+TEST(ReportErrors, AreListedOnceEach) {
+  const Result broken = with_status(timed_result("k", 1), Status::Error, "k.cu:3: no such name");
+  EXPECT_EQ(errors_text({{broken, at_size(broken, 9), with_status(broken, Status::Wrong, "wrong")}}),
+            "k.cu:3: no such name\n");
+}
+
+TEST(CaseList, HasOneLineForEachCase) {
+  EXPECT_EQ(cases_text({{{.id = "a/k/n=1024", .device = "cpu"}},
+                        {{.id = "a/k/n=3", .device = "cpu", .timed = false}},
+                        {{.id = "a/é", .device = "cuda:0"}, "no cuda device: install\nthe driver"}}),
+            "a/k/n=1024  cpu\n"
+            "a/k/n=3     cpu  check only\n"
+            "a/é         cuda:0  skipped: no cuda device\n");
+}
+
+TEST(Columns, MeasureTextAsATerminalDoes) {
+  EXPECT_EQ(text_width("µs ±"), 4U);
+  EXPECT_EQ(text_width("e\xCC\x81"), 1U);
+  EXPECT_EQ(text_width("核心"), 4U);
+}
+
+TEST(Columns, WrapAtSpacesAndNeverWithinACharacter) {
+  const std::string word(70, 'a');
+  EXPECT_EQ(wrapped(word + " " + word, 2), "  " + word + "\n    " + word + "\n");
+  EXPECT_EQ(wrapped(std::string(119, 'a') + "核", 0), std::string(119, 'a') + "\n  核\n");
+}
+
+TEST(Columns, ShowFourDigitsWithoutAnExponent) {
+  EXPECT_EQ(four_digits(1.23456), "1.235");
+  EXPECT_EQ(four_digits(0.0123456), "0.01235");
+  EXPECT_EQ(four_digits(9.99996), "10.00");
+  EXPECT_EQ(four_digits(1234567.8), "1234568");
+  EXPECT_EQ(four_digits(0), "0");
+}
+
+}  // namespace
+}  // namespace kgauge
