@@ -40,7 +40,7 @@ class Parser {
   std::vector<Assignment> assignments() {
     std::vector<Assignment> all;
     while (next().kind != Token::Kind::End) {
-      if (next().kind != Token::Kind::Word) unexpected("the name of a tensor, as in y[i] = x[i]");
+      if (next().kind != Token::Kind::Word) unexpected("the name of a tensor");
       Expr target = primary();
       if (target.kind != Expr::Kind::Name && target.kind != Expr::Kind::Index) {
         fail(where_.at_line(target.line), "a statement starts with the tensor that it defines; write y[i] = ...");
@@ -66,10 +66,24 @@ class Parser {
     if (!take(sign)) unexpected(fmt::format("'{}'", sign));
   }
 
+  // For the habits of C and Python that stop the parser here.
+  [[nodiscard]] std::string_view advice() const {
+    if (at_ > 0 && next().kind == Token::Kind::Sign) {
+      const Token& before = tokens_[at_ - 1];
+      if (before.kind == Token::Kind::LineEnd && !sees("(") && !sees("["))
+        return "to go on from the line above, end that line with the operator";
+      if (sees("[") && before.text == "]") return "use one pair of brackets, as in x[i, j]";
+      if (sees("if")) return "write where(condition, a, b)";
+      if (sees("+") && tokens_[at_ + 1].text == "=") return "add terms up with y[i] = sum[j](..)";
+      if (sees(",") && nesting_ == 0) return R"(give several values as a list, as in ["a", "b"])";
+    }
+    return "correct the expression";
+  }
+
   [[noreturn]] void unexpected(std::string_view wanted) const {
     const bool end = next().kind == Token::Kind::End || next().kind == Token::Kind::LineEnd;
-    fail(where_.at_line(next().line), "found {0}{1}{0} where {2} should be; correct the expression", end ? "" : "'",
-         next().text, wanted);
+    fail(where_.at_line(next().line), "found {0}{1}{0} where {2} should be; {3}", end ? "" : "'", next().text, wanted,
+         advice());
   }
 
   [[noreturn]] void too_deep() const {

@@ -61,9 +61,9 @@ Fill default_fill(DType type) {
 }
 
 // Any ending of letters counts, so that the reader can say what is wrong with a .pt or an .npz.
-bool names_a_file(const std::string& text) {
-  const std::string ending = lower_case(Path(text).extension().string());
-  return has_text(lower_case(text), ".safetensors:") ||
+bool names_a_file(const Point& point, const std::string& text) {
+  const std::string ending = lower_case(Path(trim(text)).extension().string());
+  return (!ending.empty() && is_file(point.path(text))) || has_text(lower_case(text), ".safetensors:") ||
          (ending.size() > 2 && ending.find_first_not_of("abcdefghijklmnopqrstuvwxyz", 1) == std::string::npos);
 }
 
@@ -93,7 +93,7 @@ void check_fill(const Fill& fill, const Tensor& tensor) {
 }
 
 Fill read_fill(const Point& point, const Item& item, const Tensor& tensor) {
-  if (item.is_text() && names_a_file(item.text())) return read_file_fill(point, item, tensor);
+  if (item.is_text() && names_a_file(point, item.text())) return read_file_fill(point, item, tensor);
   const Expr expr = item.expression();
   const std::string name = lower_case(expr.name);
   Fill fill{.where = item.where};

@@ -130,6 +130,8 @@ std::string toml_advice(std::string_view description, std::string_view line) {
   if (has_text(line, "\xE2\x80\x9C") || has_text(line, "\xE2\x80\x9D"))
     return "replace the curly quotes with straight ones";
   if (has_text(line, "\xC2\xA0")) return "replace the no-break spaces with plain ones";
+  if (has_text(trim(line), "\r")) return "save the file with LF or CRLF line ends, not CR alone";
+  if (trim(line).starts_with("```")) return "remove the Markdown code fence";
   if (has_text(description, "escape")) return "write paths with / or in 'single quotes'";
   if (has_text(description, "redefine")) return "give each key once, and start each kernel with [[kernel]]";
   return "correct this line: names and expressions go in quotes, as in T = \"f32\"";

@@ -139,6 +139,13 @@ TEST(ResolveFormula, RefusesFunctionsOfOtherLanguagesWithOurSpelling) {
   EXPECT_TRUE(is_refused("y[i] = x(i)", "'x' is a tensor", "x[..]"));
 }
 
+TEST(ResolveFormula, RefusesSyntaxOfOtherLanguagesWithOurs) {
+  EXPECT_TRUE(is_refused("y[i] = a[i][0]", "found '['", "x[i, j]"));
+  EXPECT_TRUE(is_refused("y[i] += x[i]", "found '+'", "sum[j]"));
+  EXPECT_TRUE(is_refused("y[i] = x[i] if i < 2 else 0", "found 'if'", "where("));
+  EXPECT_TRUE(is_refused("y[i] = x[i]\n  - 1", "found '-'", "end that line with the operator", 11));
+}
+
 TEST(ResolveFormula, RefusesWhatCouldNeverBeEvaluated) {
   EXPECT_TRUE(is_refused("y[i] = sum[j:2^40, k:2^40](j + k)", "too many points", "smaller shapes"));
   EXPECT_TRUE(is_refused("y[i] = sum[j:2^40](sum[k:2^40](j + k))", "too many terms", "smaller shapes"));

@@ -98,6 +98,8 @@ TEST_F(SpecText, AdvisesOnWhatIsNotToml) {
   EXPECT_TRUE(refuses("[axes]\nT = “f32” #!", "not valid TOML", "curly quotes"));
   EXPECT_TRUE(refuses("[axes]\nn\xC2\xA0= 4 #!", "not valid TOML", "no-break spaces"));
   EXPECT_TRUE(refuses("[[kernel]]\nsource = \"src\\k.cpp\" #!", "not valid TOML", "write paths with /"));
+  EXPECT_TRUE(refuses("[axes]\rn = 4\r", "not valid TOML", "LF or CRLF"));
+  EXPECT_TRUE(refuses("```toml" + kCpuKernel + "```", "not valid TOML", "code fence"));
   EXPECT_TRUE(refuses("[kernel]\n[kernel] #!", "not valid TOML", "[[kernel]]"));
   EXPECT_TRUE(refuses("name = 'a'\n\n# caf\xE9 #!\n", "not valid TOML", "as UTF-8"));
   EXPECT_TRUE(refuses(std::string("\xFF\xFEn\0", 4), "UTF-16", "UTF-8"));

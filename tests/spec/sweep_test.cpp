@@ -33,6 +33,7 @@ TEST_F(SpecAxes, RefuseWhatIsNotAPlainValue) {
   EXPECT_TRUE(refuses("[axes]\nn = 4\nm = '2 * n' #!" + kCpuKernel, "uses the name 'n'", "[let]"));
   EXPECT_TRUE(refuses("[axes]\nn = [] #!" + kCpuKernel, "empty list", "at least one value"));
   EXPECT_TRUE(refuses("[axes]\nn = [[1, 2]] #!" + kCpuKernel, "a list or a table", "\"M,N\" ="));
+  EXPECT_TRUE(refuses("[axes]\nn = '8, 16' #!" + kCpuKernel, "found ','", "as a list"));
   EXPECT_TRUE(refuses("[axes]\nn = '4k' #!" + kCpuKernel, "'4k' is not a number", "4096"));
   EXPECT_TRUE(refuses("[axes]\n'M,N' = [[1, 2],\n[3]] #!" + kCpuKernel, "this row has 1", "one for each name"));
 }

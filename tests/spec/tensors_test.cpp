@@ -102,6 +102,9 @@ TEST_F(SpecTensors, AreFilledFromFilesBesideTheSpec) {
   EXPECT_EQ(fill.path, file("data 8/x.NPY"));
   EXPECT_TRUE(refuses(filled("f32[2, 4]", "'data 8/x.NPY'"), "holds u8[8], and 'x' needs the shape [2, 4]", "axes"));
   EXPECT_TRUE(refuses(filled("f32[n]", "'data 8/x.npy'"), "there is no file", "did you mean 'x.NPY'?"));
+  EXPECT_TRUE(refuses(filled("f32[n]", "'data 8/x.NPY '"), "there is no file", "path"));
+  folder.write("x.f32", "raw floats");
+  EXPECT_TRUE(refuses(filled("f32[n]", "'x.f32'"), "neither a .npy nor", "numpy.save"));
   folder.write("x.pt", "PK\3\4");
   EXPECT_TRUE(refuses(filled("f32[n]", "'x.pt'"), "PyTorch checkpoint", "numpy.save"));
 }
