@@ -9,7 +9,7 @@ struct Guard {
   const Node* condition;  // reads no tensor
   bool holds;
 
-  auto operator<=>(const Guard&) const = default;
+  auto operator<=>(const Guard&) const = default;  // NOLINT(modernize-use-nullptr): it takes `<=> 0` for a pointer
 };
 
 struct LiveCount {
