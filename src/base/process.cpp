@@ -93,20 +93,61 @@ bool read_some(int descriptor, std::string& into) {
   fail({}, "cannot connect to a child process: {}; raise the limit on open files", std::strerror(errno));
 }
 
+struct Pipe {
+  Pipe() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_connect();
+    reader = {ends[0], ::close};
+    writer = {ends[1], ::close};
+  }
+  Handle<int> reader, writer;
+};
+
+// WNOWAIT leaves the zombie in place, so that its group's number cannot be given to anyone else before it is killed.
+bool has_ended(pid_t pid) {
+  siginfo_t info{};
+  return ::waitid(P_PID, static_cast<id_t>(pid), &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
+}
+
 }  // namespace
 
 Finished run_program(const Command& command) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_connect();
-  const Handle<int> reader(ends[0], ::close);
-  Handle<int> writer(ends[1], ::close);
-  const pid_t pid = spawn(command, {{ends[1], STDOUT_FILENO}, {ends[1], STDERR_FILENO}}, false);
-  writer = {};
+  Pipe pipe;
+  const pid_t pid = spawn(command, {{pipe.writer.get(), STDOUT_FILENO}, {pipe.writer.get(), STDERR_FILENO}}, false);
+  pipe.writer = {};
   Finished finished;
-  while (read_some(ends[0], finished.output)) {
+  while (read_some(pipe.reader.get(), finished.output)) {
   }
   finished.wait_status = wait_for(pid);
   return finished;
+}
+
+Watched run_watched(const Command& command, double timeout_s, const std::function<bool()>& should_stop) {
+  constexpr int kLookMs = 50;
+  constexpr size_t kMostKeptBytes = size_t{256} << 20;  // a program may print in an endless loop
+  Pipe out;
+  Pipe err;
+  const pid_t pid = spawn(command, {{out.writer.get(), STDOUT_FILENO}, {err.writer.get(), STDERR_FILENO}}, true);
+  out.writer = {};
+  err.writer = {};
+  Watched watched;
+  std::array<pollfd, 2> streams{{{out.reader.get(), POLLIN}, {err.reader.get(), POLLIN}}};
+  for (const double deadline_s = now_s() + timeout_s; !watched.cut_short;) {
+    const bool ended = has_ended(pid);
+    if (ended) ::kill(-pid, SIGKILL);
+    const bool closed = streams[0].fd < 0 && streams[1].fd < 0;
+    const int ready = ::poll(streams.data(), streams.size(), ended ? 0 : closed ? 1 : kLookMs);
+    if (ended && ready == 0) break;
+    for (pollfd& stream : streams) {
+      std::string& text = &stream == streams.data() ? watched.out : watched.err;
+      if (ready > 0 && stream.revents != 0 && !read_some(stream.fd, text)) stream.fd = -1;
+      text.resize(std::min(text.size(), kMostKeptBytes));
+    }
+    watched.cut_short = now_s() > deadline_s || should_stop();
+  }
+  ::kill(-pid, SIGKILL);
+  watched.wait_status = wait_for(pid);
+  return watched;
 }
 
 std::optional<Path> find_program(const std::string& name) {
@@ -168,12 +209,7 @@ Child::Child(const Command& command) {
   pid_ = spawn(marked, {{ends[1], kChannelDescriptor}, {STDERR_FILENO, STDOUT_FILENO}}, true);
 }
 
-bool Child::has_exited() const {
-  siginfo_t info{};
-  // WNOWAIT leaves the zombie in place, so that its group's number cannot be given to anyone else before stop().
-  return pid_ < 0 ||
-         (::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0);
-}
+bool Child::has_exited() const { return pid_ < 0 || has_ended(pid_); }
 
 int Child::stop(double grace_s) {
   if (pid_ < 0) return wait_status_;

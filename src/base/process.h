@@ -28,6 +28,17 @@ struct Finished {
 // Runs a program to its end.
 Finished run_program(const Command& command);
 
+struct Watched {
+  int wait_status = 0;
+  bool cut_short = false;  // by the timeout, or by `should_stop`
+  std::string out, err;
+
+  [[nodiscard]] bool succeeded() const { return wait_status == 0 && !cut_short; }
+};
+
+// The same, with its two streams kept apart. Nothing that it started outlives the call.
+Watched run_watched(const Command& command, double timeout_s, const std::function<bool()>& should_stop);
+
 std::optional<Path> find_program(const std::string& name);
 Path own_executable();
 

@@ -34,6 +34,12 @@ std::vector<Span> Copies::slot(int64_t copy) const {
   return spans;
 }
 
+Copies Copies::select(const std::vector<size_t>& tensors) const {
+  Copies selected(device_, {}, count_);
+  for (const size_t tensor : tensors) selected.parts_.push_back(parts_.at(tensor));
+  return selected;
+}
+
 void Copies::poison_guards(const std::vector<uint8_t>& bytes) {
   poison_ = bytes;
   for (size_t i = 0; i < parts_.size(); ++i) {

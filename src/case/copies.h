@@ -17,6 +17,8 @@ class Copies {
   [[nodiscard]] Span at(size_t tensor, int64_t first = 0, int64_t count = 1) const;
   // Every tensor of one copy.
   [[nodiscard]] std::vector<Span> slot(int64_t copy) const;
+  // The same memory, seen as these tensors alone.
+  [[nodiscard]] Copies select(const std::vector<size_t>& tensors) const;
 
   // Each tensor's bands get the byte of the same place in `bytes`.
   void poison_guards(const std::vector<uint8_t>& bytes);

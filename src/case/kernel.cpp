@@ -1,9 +1,24 @@
 #include "case/kernel.h"
 
+#include <fmt/ranges.h>
+
+#include "base/cache.h"
 #include "case/result.h"
 #include "device/arguments.h"
+#include "device/host_code.h"
 
 namespace kgauge {
+namespace {
+
+std::string argument_key(const Case& c, const Argument& argument) {
+  Strings parts{fmt::format("{} {} {} {}", static_cast<int>(argument.kind), dtype_name(argument.dtype), argument.bits,
+                            argument.slot),
+                argument.tensor >= 0 ? c.tensors.at(argument.tensor).name : ""};
+  for (const Argument& field : argument.fields) parts.push_back(argument_key(c, field));
+  return digest(parts);
+}
+
+}  // namespace
 
 Kernel::Kernel(const Case& c, Device& device) : case_(c), device_(device) {
   for (const Code& code : c.codes) modules_.push_back(device.load(code));
@@ -35,6 +50,23 @@ void Kernel::set_constants(const std::vector<Span>& tensors) {
            constant.name);
     device_.finish();
   }
+}
+
+std::string code_digest(const Case& c, const Device& device) {
+  Strings parts{c.rotate ? "rotate" : ""};
+  for (const Code& code : c.codes) append(parts, {digest({device.compile(code)}), own_libraries_digest(code)});
+  for (const Step& step : c.steps) {
+    const Launch& launch = c.codes.at(step.code).launches.at(step.launch);
+    parts.push_back(
+        fmt::format("{} {} {} {} {}", step.code, launch.entry, launch.grid, launch.block, launch.shared_bytes));
+    for (const Argument& argument : launch.arguments) parts.push_back(argument_key(c, argument));
+  }
+  for (const Constant& constant : c.constants) append(parts, {constant.name, argument_key(c, constant.value)});
+  for (const Tensor& tensor : c.tensors) {
+    parts.push_back(fmt::format("{} {} {} {} {}", tensor.name, dtype_name(tensor.dtype), tensor.shape, tensor.layout,
+                                tensor.is_restored() ? tensor.fill(0).text : ""));
+  }
+  return digest(parts);
 }
 
 void require_device_work(const Sample& sample, const TimerInfo& timer, std::string_view when) {

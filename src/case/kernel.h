@@ -20,6 +20,9 @@ class Kernel {
   std::vector<std::unique_ptr<Module>> modules_;
 };
 
+// Equal for two cases whose compiled code, launches and buffers are identical.
+std::string code_digest(const Case& c, const Device& device);
+
 // Throws WrongAnswer if the driver counts launches and the sample shows that the device did not do the work.
 void require_device_work(const Sample& sample, const TimerInfo& timer, std::string_view when);
 

@@ -7,6 +7,12 @@ std::string status_name(Status status) {
   return kNames.at(static_cast<size_t>(status));
 }
 
+std::string reference_digest(const Result& result) {
+  uint64_t sum = 0;
+  for (const OutputFacts& output : result.outputs) sum += output.reference_digest;
+  return result.outputs.empty() ? "" : fmt::format("{:016x}", sum);
+}
+
 Result result_for(const Case& c, Status status, const std::string& reason) {
   Result result{static_cast<const CaseName&>(c), status, reason};
   result.notes = c.notes;

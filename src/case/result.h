@@ -36,6 +36,13 @@ struct ErrorSize {
   double of_bound = 0;  // the largest error as a share of its element's bound
 };
 
+// One output on the timed fill: what lets two runs be compared.
+struct OutputFacts {
+  uint64_t reference_digest = 0;  // of the expected values
+  double max_abs = 0;
+  double error_floor = 0;  // errors below this differ by luck
+};
+
 struct Result : CaseName {
   Status status = Status::Error;
   std::string reason;
@@ -52,11 +59,17 @@ struct Result : CaseName {
   std::string fill;  // the one that is timed
   uint64_t seed = 0;
   double verify_ms = 0;  // wall clock of all checks, references included
+  std::vector<OutputFacts> outputs;
+  uint64_t checksum = 0;    // of the kernel's outputs on the timed fill
+  std::string code_digest;  // of the compiled code and its launches
 
   [[nodiscard]] bool failed() const {
     return status == Status::Wrong || status == Status::Crashed || status == Status::Error;
   }
 };
+
+// Equal for two results whose references gave the same values on the timed fill. Empty if none was compared.
+std::string reference_digest(const Result& result);
 
 // A result that holds what is known of the case before it runs.
 Result result_for(const Case& c, Status status, const std::string& reason = "");

@@ -64,6 +64,20 @@ Strings library_folders(const Code& code) {
   return folders;
 }
 
+// The content of each library with this ending that is in a folder given by -L.
+Strings libraries_found(const Code& code, const std::string& ending) {
+  Strings contents;
+  for (const std::string& folder : library_folders(code)) {
+    for (const Strings& words : {code.flags, code.link}) {
+      for (const std::string& word : words) {
+        const Path path = Path(folder) / ("lib" + (word.starts_with("-l") ? word.substr(2) : word) + ending);
+        if (is_file(path)) contents.push_back(read_file(path));
+      }
+    }
+  }
+  return contents;
+}
+
 }  // namespace
 
 std::string generate_callers(const Code& code, const CallerStyle& style, bool with_lines) {
@@ -102,17 +116,17 @@ Strings link_arguments(const Code& code, const std::function<Strings(const std::
   return arguments;
 }
 
-std::string linked_archives_digest(const Code& code) {
-  Strings contents;
-  for (const std::string& folder : library_folders(code)) {
-    for (const Strings& words : {code.flags, code.link}) {
-      for (const std::string& word : words) {
-        const std::string name = word.starts_with("-l") ? word.substr(2) : word;
-        contents.push_back(try_read_file(Path(folder) / ("lib" + name + ".a")).value_or(""));
-      }
+std::string linked_archives_digest(const Code& code) { return digest(libraries_found(code, ".a")); }
+
+std::string own_libraries_digest(const Code& code) {
+  Strings contents = libraries_found(code, ".so");
+  for (const Strings& words : {code.flags, code.link}) {
+    for (const std::string& word : words) {
+      const Path path = Path(code.folder) / word;
+      if (has_text(path.filename().string(), ".so") && is_file(path)) contents.push_back(read_file(path));
     }
   }
-  return digest(contents);
+  return contents.empty() ? "" : digest(contents);
 }
 
 std::string compiler_version(const Strings& compiler) {

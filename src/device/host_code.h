@@ -21,6 +21,8 @@ std::string generate_callers(const Code& code, const CallerStyle& style, bool wi
 Strings link_arguments(const Code& code, const std::function<Strings(const std::string&)>& rpath);
 // A digest of the static libraries that `link` finds through -L.
 std::string linked_archives_digest(const Code& code);
+// A digest of the shared libraries that `link` names by their paths or finds through -L. Empty if there are none.
+std::string own_libraries_digest(const Code& code);
 
 // What `compiler --version` prints. The compiler is asked once.
 std::string compiler_version(const Strings& compiler);

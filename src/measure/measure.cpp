@@ -26,10 +26,10 @@ void wait_for_idle_threads() {
 }
 
 // The time of one launch, roughly. The fastest of a few counts, unless one launch is already slow.
-double probe_us(const Case& c, Device& device, Kernel& kernel, Copies& staged, Timer& timer) {
+double probe_us(const Case& c, Device& device, const Ring::Binder& kernel, Copies& staged, Timer& timer) {
   constexpr int kProbes = 3;
   constexpr double kSlowUs = 1000;
-  Ring ring(c, device, kernel, staged, {});
+  Ring ring(c, device, {kernel}, staged, {});
   double least_us = std::numeric_limits<double>::max();
   for (int probe = 0; probe < kProbes && (probe == 0 || least_us < kSlowUs); ++probe) {
     ring.sample(timer);
@@ -52,6 +52,10 @@ void note_samples(const std::vector<Sample>& samples, const TimerInfo& timer, St
 
 }  // namespace
 
+int64_t batch_for(const TimerInfo& timer, double launch_us) {
+  return std::clamp(static_cast<int64_t>(std::ceil(timer.least_sample_us / launch_us)), int64_t{1}, kMostBatch);
+}
+
 Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors& stage, const MeasureOptions& options,
                const TimedOutputs& check, Strings& notes) {
   if (!device.info().is_gpu) wait_for_idle_threads();
@@ -59,18 +63,16 @@ Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors
   const std::unique_ptr<Timer> timer = device.timer();
   const TimerInfo timer_info = timer->info();
   const double start_s = now_s();
-  const double launch_us = probe_us(c, device, kernel, stage(), *timer);
-  const int64_t wanted_batch = options.batch.value_or(
-      std::clamp(static_cast<int64_t>(std::ceil(timer_info.least_sample_us / launch_us)), int64_t{1}, kMostBatch));
+  const Ring::Binder binder = [&](const Copies& copies, int64_t copy) { return kernel.bind(copies.slot(copy)); };
+  const double launch_us = probe_us(c, device, binder, stage(), *timer);
+  const int64_t wanted_batch = options.batch.value_or(batch_for(timer_info, launch_us));
   const Rotation rotation = plan_rotation(c, device.info(), options.cold, wanted_batch);
   if (options.batch && rotation.batch != wanted_batch) {
     notes.push_back(
         fmt::format("the batch is {}, because each of its launches needs a copy of the tensors", rotation.batch));
   }
   // Staged again, or the copies would start with the right answer that the probe has left.
-  Ring ring(c, device, kernel, stage(), rotation);
-  // Making the copies has just warmed the cache.
-  if (options.cold && !rotation.evict && !c.tensors.empty()) device.evict_cache();
+  Ring ring(c, device, {binder}, stage(), rotation);
 
   const auto take = [&](int64_t count) {
     for (int64_t i = 0; i < count; ++i) ring.sample(*timer);

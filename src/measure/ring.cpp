@@ -2,14 +2,19 @@
 
 namespace kgauge {
 
-Ring::Ring(const Case& c, Device& device, Kernel& kernel, Copies& staged, const Rotation& rotation)
+Ring::Ring(const Case& c, Device& device, const std::vector<Binder>& kernels, Copies& staged, const Rotation& rotation)
     : device_(device), staged_(staged), rotation_(rotation), written_(rotation.copies) {
   for (size_t i = 0; i < c.tensors.size(); ++i) {
     if (!c.tensors[i].is_restored()) continue;
     device.copy(staged.at(i), originals_.emplace_back(i, Block(device, c.tensors[i].bytes())).second);
   }
   if (rotation.copies > 1) own_.emplace(device, c.tensors, rotation.copies).replicate(staged);
-  for (int64_t copy = 0; copy < rotation.copies; ++copy) calls_.push_back(kernel.bind(copies().slot(copy)));
+  calls_.resize(kernels.size());
+  for (int64_t copy = 0; copy < rotation.copies; ++copy) {
+    for (size_t i = 0; i < kernels.size(); ++i) calls_[i].push_back(kernels[i](copies(), copy));
+  }
+  // Making the copies has just warmed the cache.
+  if (rotation.cold && !rotation.evict) device.evict_cache();
 }
 
 void Ring::restore(int64_t copy) {
@@ -18,7 +23,7 @@ void Ring::restore(int64_t copy) {
   written_[copy] = false;
 }
 
-void Ring::sample(Timer& timer) {
+void Ring::sample(Timer& timer, size_t kernel) {
   const int64_t count = rotation_.copies;
   if (rotation_.evict && next_ == 0) {
     for (int64_t copy = 0; copy < count; ++copy) restore(copy);
@@ -29,9 +34,9 @@ void Ring::sample(Timer& timer) {
   for (int64_t i = 0; i < std::min(rotation_.batch, count) && !rotation_.evict; ++i)
     restore((next_ + i + ahead) % count);
   for (int64_t i = 0; i < std::min(rotation_.batch, count); ++i) written_[(next_ + i) % count] = true;
-  timer.sample([this, count] {
+  timer.sample([this, &calls = calls_[kernel], count] {
     for (int64_t i = 0; i < rotation_.batch; ++i) {
-      calls_[next_]();
+      calls[next_]();
       if (++next_ == count) next_ = 0;
     }
   });

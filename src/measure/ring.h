@@ -1,4 +1,4 @@
-// Launches a kernel on one copy of its tensors after another, with the restoring and evicting between the samples.
+// Launches kernels on one copy of their tensors after another, with the restoring and evicting between the samples.
 #pragma once
 
 #include "case/copies.h"
@@ -9,11 +9,14 @@ namespace kgauge {
 
 class Ring {
  public:
+  // Binds a kernel to one of the copies.
+  using Binder = std::function<Call(const Copies& copies, int64_t copy)>;
+
   // `staged` holds the tensors as they are before a launch. A ring of one copy runs in it.
-  Ring(const Case& c, Device& device, Kernel& kernel, Copies& staged, const Rotation& rotation);
+  Ring(const Case& c, Device& device, const std::vector<Binder>& kernels, Copies& staged, const Rotation& rotation);
 
   // Enqueues one timed batch.
-  void sample(Timer& timer);
+  void sample(Timer& timer, size_t kernel = 0);
 
   [[nodiscard]] const Copies& copies() const { return own_ ? *own_ : staged_; }
   // The runs of copies, as first and count, that hold what a timed launch wrote.
@@ -27,7 +30,7 @@ class Ring {
   Rotation rotation_;
   std::optional<Copies> own_;
   std::vector<std::pair<size_t, Block>> originals_;  // of the restored tensors
-  std::vector<Call> calls_;
+  std::vector<std::vector<Call>> calls_;             // by kernel and copy
   std::vector<bool> written_;
   int64_t next_ = 0;
 };

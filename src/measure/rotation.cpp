@@ -44,8 +44,9 @@ Rotation plan_rotation(const Case& c, const DeviceInfo& device, bool cold, int64
   const double between = std::ceil(kCachesBetweenUses * static_cast<double>(device.cache_bytes) / traffic_bytes);
   // A restored copy is put back half a ring ahead of its launch, so the ring is twice as long.
   const double needed = restores ? 2 * (between + static_cast<double>(batch)) : between + 1;
-  if (needed <= static_cast<double>(most)) return {.copies = static_cast<int64_t>(needed), .batch = batch};
-  return {.copies = most / batch * batch, .batch = batch, .evict = true};
+  if (needed <= static_cast<double>(most))
+    return {.copies = static_cast<int64_t>(needed), .batch = batch, .cold = true};
+  return {.copies = most / batch * batch, .batch = batch, .evict = true, .cold = true};
 }
 
 }  // namespace kgauge

@@ -9,6 +9,7 @@ struct Rotation {
   int64_t copies = 1;
   int64_t batch = 1;   // launches in a sample; never more than `copies` unless one copy can be reused at once
   bool evict = false;  // before each pass round the ring
+  bool cold = false;
 
   [[nodiscard]] std::string method() const;
 };

@@ -120,6 +120,7 @@ Json result_json(const Result& result, const Standing& standing) {
                    {"fill", result.fill},
                    {"seed", result.seed},
                    {"checks", result.checks},
+                   {"reference_digest", result.outputs.empty() ? Json() : Json(reference_digest(result))},
                    {"verify_ms", result.verify_ms}});
   // JSON has no infinity, which is the error of a NaN. The largest number keeps comparisons right.
   const auto finite = [](double x) { return std::fmin(x, std::numeric_limits<double>::max()); };

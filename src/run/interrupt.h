@@ -8,4 +8,10 @@ void catch_interrupts();
 // The signal that came, or 0.
 int interrupted();
 
+// For work that has nothing to keep, and only cleans up.
+struct Interrupted {};
+inline void throw_if_interrupted() {
+  if (interrupted() != 0) throw Interrupted{};
+}
+
 }  // namespace kgauge

@@ -6,16 +6,26 @@
 namespace kgauge {
 namespace {
 
+void tolerating_mistakes(const Selection& selection, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (!selection.on_mistake) throw;
+    selection.on_mistake(error.what());
+  }
+}
+
 std::vector<Spec> load_specs(const Selection& selection) {
   std::vector<Spec> specs;
+  const auto file_of = [](const Spec& spec) { return spec.folder / Path(spec.root.where.file).filename(); };
   for (const std::string& target : selection.targets) {
-    for (Spec& spec : load_target(target)) {
-      const auto same_file = [&](const Spec& other) {
-        return other.folder / Path(other.root.where.file).filename() ==
-               spec.folder / Path(spec.root.where.file).filename();
-      };
-      if (std::none_of(specs.begin(), specs.end(), same_file)) specs.push_back(std::move(spec));
-    }
+    tolerating_mistakes(selection, [&] {
+      for (Spec& spec : load_target(target)) {
+        if (std::none_of(specs.begin(), specs.end(),
+                         [&](const Spec& other) { return file_of(other) == file_of(spec); }))
+          specs.push_back(std::move(spec));
+      }
+    });
   }
   for (const std::string& text : selection.axes) {
     const Item option = parse_axis_option(text);
@@ -25,7 +35,7 @@ std::vector<Spec> load_specs(const Selection& selection) {
       applied |= override_axis(spec, option);
       for (const std::string& name : spec.axes.names()) add_unique(known, name);
     }
-    if (!applied)
+    if (!applied && !selection.on_mistake)
       fail(option.where, "no spec here has an axis or a param '{}'; {}", option.key, suggest(option.key, known));
   }
   return specs;
@@ -58,8 +68,12 @@ Job::Job(const Path& program, Selection selection, const RunOptions& options)
 void Job::add_cases(const std::vector<Spec>& specs, Supervisor& supervisor) {
   std::map<std::string, const Spec*> owners;
   for (const Spec& spec : specs) {
-    for (Case& c : expand_spec(spec, supervisor.device(), selection_.filters)) {
+    std::vector<Case> cases;
+    const DeviceChoice& device = supervisor.device();
+    tolerating_mistakes(selection_, [&] { cases = expand_spec(spec, device, selection_.filters); });
+    for (Case& c : cases) {
       const auto [owner, added] = owners.try_emplace(c.id, &spec);
+      if (!added && selection_.on_mistake) continue;
       if (!added)
         fail(spec.root.where, "the case {} is also in {}; give one of the specs another `name`", c.id,
              owner->second->root.where.file);

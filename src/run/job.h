@@ -13,6 +13,8 @@ struct Selection {
   Strings devices;  // empty for the first device of each backend that the targets have kernels for
   Strings filters;
   Strings axes;  // "n=512,1024"
+  // If set, it is told of each spec with a mistake, which is then left out.
+  std::function<void(const std::string& message)> on_mistake;
 };
 
 // Is told how far a stage has come, and what is being worked on.

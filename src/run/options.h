@@ -12,6 +12,7 @@ struct RunOptions {
   double timeout_s = 60;
   VerifyOptions verify;
   MeasureOptions measure;
+  bool digest_code = false;
 };
 
 }  // namespace kgauge

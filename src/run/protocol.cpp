@@ -30,7 +30,11 @@ KGAUGE_MEMBERS(DeviceInfo, a, b, c, d, e, f, g, h, i, j)
 KGAUGE_MEMBERS(Clocks, a, b, c, d)
 KGAUGE_MEMBERS(Timing, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q)
 KGAUGE_MEMBERS(VerifyOptions, a, b, c)
-KGAUGE_MEMBERS(RunOptions, a, b, c, d)
+KGAUGE_MEMBERS(RunOptions, a, b, c, d, e)
+KGAUGE_MEMBERS(Entrant, a, b, c, d)
+KGAUGE_MEMBERS(Heat, a, b, c)
+KGAUGE_MEMBERS(HeatRequest, a, b)
+KGAUGE_MEMBERS(HeatResult, a, b, c, d)
 KGAUGE_MEMBERS(BuildRequest, a)
 KGAUGE_MEMBERS(RunRequest, a, b)
 KGAUGE_MEMBERS(Opened, a, b)
@@ -46,7 +50,8 @@ void members(Archive& archive, Case& c) {
 template <typename Archive>
 void members(Archive& archive, Result& r) {
   archive(static_cast<CaseName&>(r), r.status, r.reason, r.repeat, r.notes, r.checks, r.error, r.timing, r.launches,
-          r.flops, r.bytes, r.precision, r.tolerance, r.fill, r.seed, r.verify_ms);
+          r.flops, r.bytes, r.precision, r.tolerance, r.fill, r.seed, r.verify_ms, r.outputs, r.checksum,
+          r.code_digest);
 }
 
 // Walks a value, to write it or to read it.

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "device/facts.h"
-#include "run/run_case.h"
+#include "run/heat.h"
 
 namespace kgauge {
 
@@ -16,9 +16,13 @@ struct RunRequest {
   Case c;
   RunOptions options;
 };
+struct HeatRequest {
+  Heat heat;
+  RunOptions options;
+};
 
-// From the worker. A build is answered by a Phase for each step done and then by Built, and a run by Phases and a
-// Result.
+// From the worker. A build is answered by a Phase for each step done and then by Built, a run by Phases and a
+// Result, and a heat by Phases and a HeatResult.
 struct Opened {
   DeviceInfo info;
   std::string absence;
@@ -27,7 +31,7 @@ struct Built {
   bool done = true;
 };
 
-using Message = std::variant<BuildRequest, RunRequest, Opened, Phase, Built, Result>;
+using Message = std::variant<BuildRequest, RunRequest, Opened, Phase, Built, Result, HeatRequest, HeatResult>;
 
 // One line, without a newline.
 std::string encode_message(const Message& message);

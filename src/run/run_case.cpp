@@ -11,14 +11,14 @@
 namespace kgauge {
 namespace {
 
-void verify_and_measure(const Case& c, Device& device, const RunOptions& options,
-                        const std::function<void(Phase)>& on_phase, Result& result) {
+void verify_and_measure(const Case& c, Device& device, const RunOptions& options, const OnPhase& on_phase,
+                        Result& result) {
   on_phase(Phase::Build);
   Kernel kernel(c, device);
+  if (options.digest_code) result.code_digest = code_digest(c, device);
   device.finish();
   const double start_s = now_s();
-  Verifier verifier(c, device, kernel, options.verify, result,
-                    [&](bool ours) { on_phase(ours ? Phase::Reference : Phase::Verify); });
+  Verifier verifier(c, device, kernel, options.verify, result, reference_phases(on_phase));
   on_phase(Phase::Verify);
   verifier.check_first_fill();
   std::optional<Timing> timing;
@@ -44,23 +44,28 @@ void verify_and_measure(const Case& c, Device& device, const RunOptions& options
 
 }  // namespace
 
-Result run_case(const Case& c, Device& device, const RunOptions& options, const std::function<void(Phase)>& on_phase) {
+std::optional<Failure> failure_of(const Case& c, const std::function<void()>& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const WrongAnswer& wrong) {
+    return Failure{Status::Wrong, wrong.what()};
+  } catch (const KernelFault& fault) {
+    return Failure{Status::Crashed, fault.what()};
+  } catch (const Error& error) {
+    return Failure{Status::Error, (error.located() || c.codes.empty() ? "" : c.codes[0].where.prefix()) + error.what()};
+  } catch (const std::exception& thrown) {
+    return Failure{Status::Crashed, fmt::format("an exception was thrown: {}", thrown.what())};
+  }
+}
+
+Result run_case(const Case& c, Device& device, const RunOptions& options, const OnPhase& on_phase) {
   Result result = result_for(c, Status::Error);
   result.seed = options.verify.seed;
-  const auto failed = [&](Status status, const std::string& reason) {
-    result.status = status;
-    result.reason = reason;
-  };
-  try {
-    verify_and_measure(c, device, options, on_phase, result);
-  } catch (const WrongAnswer& wrong) {
-    failed(Status::Wrong, wrong.what());
-  } catch (const KernelFault& fault) {
-    failed(Status::Crashed, fault.what());
-  } catch (const Error& error) {
-    failed(Status::Error, (error.located() || c.codes.empty() ? "" : c.codes[0].where.prefix()) + error.what());
-  } catch (const std::exception& thrown) {
-    failed(Status::Crashed, fmt::format("an exception was thrown: {}", thrown.what()));
+  if (const std::optional<Failure> failure =
+          failure_of(c, [&] { verify_and_measure(c, device, options, on_phase, result); })) {
+    result.status = failure->status;
+    result.reason = failure->reason;
   }
   return result;
 }

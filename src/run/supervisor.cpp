@@ -120,42 +120,57 @@ Result Supervisor::lost_case(const Case& c, Phase phase, double limit_s) {
                     fmt::format("the process {} while the kernel was {}; {}", ending, doing, advice));
 }
 
-std::optional<Result> Supervisor::run(const Case& c) {
+std::optional<Message> Supervisor::ask(const Message& request, const Case& c, double timeout_s) {
   if (!opened_) {
     const Opened opened = await_opening();
     if (interrupted() != 0) return std::nullopt;
     if (!opened_) return result_for(c, Status::Error, "the device no longer opens: " + opened.absence);
   }
-  RunOptions options = options_;
-  // Sampling must never be what runs a sound kernel into the timeout.
-  options.measure.budget_s = std::min(options.measure.budget_s, options.timeout_s / 4);
-  worker_->channel().send(encode_message(RunRequest{c, options}));
-
-  const double kernel_limit_s = options.timeout_s + options.measure.sustained_s;
-  const double own_limit_s = std::max(kPatienceS, options.timeout_s);
-  std::optional<Result> result;
+  worker_->channel().send(encode_message(request));
+  const double kernel_limit_s = timeout_s + options_.measure.sustained_s;
+  const double own_limit_s = std::max(kPatienceS, timeout_s);
   double kernel_s = 0;
-  for (Phase phase = Phase::Build; !result;) {
+  for (Phase phase = Phase::Build;;) {
     const double start_s = now_s();
     std::optional<Message> message = receive(is_kernels_time(phase) ? kernel_limit_s - kernel_s : own_limit_s);
     if (is_kernels_time(phase)) kernel_s += now_s() - start_s;
     if (message && std::holds_alternative<Phase>(*message)) {
       phase = std::get<Phase>(*message);
-    } else if (message && std::holds_alternative<Result>(*message)) {
-      result = std::get<Result>(std::move(*message));
-    } else if (interrupted() != 0) {
-      stop();
-      return std::nullopt;
-    } else {
-      result = lost_case(c, phase, is_kernels_time(phase) ? options.timeout_s : own_limit_s);
-      stop();
+      continue;
     }
+    if (message) return message;
+    if (interrupted() == 0) message = lost_case(c, phase, is_kernels_time(phase) ? timeout_s : own_limit_s);
+    stop();
+    return message;
   }
-  result->seed = options.verify.seed;
-  // A kernel that wrote out of bounds may have damaged the worker. A merely inaccurate one has not.
-  const bool suspect = result->status == Status::Crashed ||
-                       (result->status == Status::Wrong && has_text(result->reason, "out of bounds"));
+}
+
+// A kernel that wrote out of bounds may have damaged the worker. A merely inaccurate one has not.
+void Supervisor::retire_worker_after(Status status, const std::string& reason) {
+  const bool suspect = status == Status::Crashed || (status == Status::Wrong && has_text(reason, "out of bounds"));
   if (suspect || ++cases_in_worker_ >= kCasesInOneWorker) stop();
+}
+
+std::optional<Result> Supervisor::run(const Case& c) {
+  RunOptions options = options_;
+  // Sampling must never be what runs a sound kernel into the timeout.
+  options.measure.budget_s = std::min(options.measure.budget_s, options.timeout_s / 4);
+  std::optional<Message> answer = ask(RunRequest{c, options}, c, options.timeout_s);
+  if (!answer) return std::nullopt;
+  Result result = std::get<Result>(std::move(*answer));
+  result.seed = options.verify.seed;
+  retire_worker_after(result.status, result.reason);
+  return result;
+}
+
+std::optional<HeatResult> Supervisor::run(const Heat& heat) {
+  const std::optional<Message> answer = ask(HeatRequest{heat, options_}, heat.entrants.at(0).c,
+                                            options_.timeout_s * static_cast<double>(heat.entrants.size()));
+  if (!answer) return std::nullopt;
+  const auto* lost = std::get_if<Result>(&*answer);
+  const HeatResult result =
+      lost != nullptr ? HeatResult{{}, lost->status, lost->reason} : std::get<HeatResult>(*answer);
+  retire_worker_after(result.status, result.reason);
   return result;
 }
 

@@ -17,6 +17,7 @@ class Supervisor {
   void build(std::vector<Case> cases, const std::function<void()>& on_progress);
   // Nothing if Ctrl-C came first.
   std::optional<Result> run(const Case& c);
+  std::optional<HeatResult> run(const Heat& heat);
   void stop();
 
  private:
@@ -25,6 +26,9 @@ class Supervisor {
   // Nothing if the time ran out, the worker has gone or Ctrl-C came.
   std::optional<Message> receive(double timeout_s);
   [[nodiscard]] bool worker_gone();
+  // The worker's answer, or a Result for `c` if the worker was lost. Nothing if Ctrl-C came first.
+  std::optional<Message> ask(const Message& request, const Case& c, double timeout_s);
+  void retire_worker_after(Status status, const std::string& reason);
   Result lost_case(const Case& c, Phase phase, double limit_s);
 
   Path program_;

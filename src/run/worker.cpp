@@ -34,6 +34,8 @@ void serve_as_worker(const DeviceName& name, const DeviceOptions& options) {
       send(Built{});
     } else if (const auto* run = std::get_if<RunRequest>(&*request)) {
       send(run_case(run->c, *device, run->options, send));
+    } else if (const auto* heat = std::get_if<HeatRequest>(&*request)) {
+      send(run_heat(heat->heat, *device, heat->options, send));
     }
   }
   ::_exit(0);  // drivers are slow to shut down, and the user's destructors may hang

@@ -26,6 +26,8 @@ struct Spec {
 
 Spec parse_spec(std::string_view text, const Path& path);
 
+// The specs in a folder and below it, in order.
+std::vector<Path> specs_under(const Path& folder);
 // A target is a spec, a folder of specs, or the name of a built-in suite.
 std::vector<Spec> load_target(const std::string& target);
 

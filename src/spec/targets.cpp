@@ -22,6 +22,8 @@ bool looks_like_spec(const Path& path) {
                    lower_case(path.filename().string()));
 }
 
+}  // namespace
+
 std::vector<Path> specs_under(const Path& folder) {
   std::vector<Path> paths;
   std::error_code error;
@@ -35,8 +37,6 @@ std::vector<Path> specs_under(const Path& folder) {
   std::sort(paths.begin(), paths.end());
   return paths;
 }
-
-}  // namespace
 
 std::vector<Spec> load_target(const std::string& target) {
   std::error_code ignored;

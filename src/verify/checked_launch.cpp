@@ -19,12 +19,12 @@ constexpr std::array<Poison, CheckedLaunch::kPoisons> kPoisonTable{
 
 }  // namespace
 
-CheckedLaunch::CheckedLaunch(const Case& c, Device& device, Kernel& kernel, Bench& bench, bool guarded)
+CheckedLaunch::CheckedLaunch(const Case& c, Device& device, Kernel& kernel, Bench& bench, Copies staged)
     : case_(c),
       device_(device),
       kernel_(kernel),
       bench_(bench),
-      staged_(device, c.tensors, 1, guarded),
+      staged_(std::move(staged)),
       call_(kernel.bind(staged_.slot(0))),
       timer_info_(device.timer()->info()) {}
 

@@ -14,7 +14,7 @@ class CheckedLaunch {
   // How outputs and scratch with no starting value are left for a launch. Zeros serve only to explain a failure.
   enum class Outputs { Poisoned, Kept, Zeroed };
 
-  CheckedLaunch(const Case& c, Device& device, Kernel& kernel, Bench& bench, bool guarded);
+  CheckedLaunch(const Case& c, Device& device, Kernel& kernel, Bench& bench, Copies staged);
 
   void set_inputs(const std::vector<Block>& row_major);
   // Copies the inputs in and poisons the rest.

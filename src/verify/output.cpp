@@ -66,6 +66,17 @@ OutputCheck OutputCheck::worst_copy(const kg::Tally& tally) const {
   return one;
 }
 
+OutputFacts OutputCheck::facts(const kg::Tally& tally) const {
+  // The largest error of a few elements may by luck be far below what the kernel usually makes.
+  constexpr double kSmallOutput = 64, kUsualShareOfBound = 0.02;
+  const double elements = approximate_elements(tensor.shape);
+  double floor = kg::is_float(tensor.dtype)
+                     ? kg::unit_in_last_place(kg::float_format(tensor.dtype), tally.sizes / elements) / 2
+                     : 0;
+  if (elements < kSmallOutput && !tolerance) floor = std::max(floor, kUsualShareOfBound * tally.bounds / elements);
+  return {tally.digest, kg::from_bits(tally.max_abs_bits), floor};
+}
+
 Strings OutputCheck::explain() const {
   const int64_t elements = element_count(tensor.shape);
   const Block marked = bench.allocate(elements);

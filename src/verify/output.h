@@ -1,6 +1,7 @@
 // One output as a kernel left it, beside what it should be.
 #pragma once
 
+#include "case/result.h"
 #include "verify/bench.h"
 
 namespace kgauge {
@@ -20,6 +21,7 @@ struct OutputCheck {
   [[nodiscard]] kg::Tally tally() const { return bench.compare(job(), copies); }
   // The same check of the one copy that holds the tally's worst element.
   [[nodiscard]] OutputCheck worst_copy(const kg::Tally& tally) const;
+  [[nodiscard]] OutputFacts facts(const kg::Tally& tally) const;
 
   // For one copy with wrong elements: how many, the worst, and any pattern among them.
   [[nodiscard]] Strings explain() const;

@@ -45,14 +45,14 @@ std::vector<std::function<void()>> verifier_builds(const Case& c, Device& device
 }
 
 Verifier::Verifier(const Case& c, Device& device, Kernel& kernel, VerifyOptions options, Result& result,
-                   std::function<void(bool)> on_reference)
+                   std::function<void(bool)> on_reference, const std::optional<Copies>& shared)
     : case_(c),
       device_(with_room_for_reference(c, device)),
       options_(std::move(options)),
       result_(result),
       on_reference_(std::move(on_reference)),
       bench_(device),
-      launcher_(c, device, kernel, bench_, !options_.sanitize),
+      launcher_(c, device, kernel, bench_, shared ? *shared : Copies(device, c.tensors, 1, !options_.sanitize)),
       strength_(c) {}
 
 std::vector<Expected> Verifier::reference(const Precision& precision) const {
@@ -64,7 +64,7 @@ std::vector<Expected> Verifier::reference(const Precision& precision) const {
   return expected;
 }
 
-void Verifier::begin(Trial trial) {
+void Verifier::make_trial(Trial trial) {
   if (launches_in_trial_ > 0) earlier_checksum_ = launcher_.checksum();
   trial_ = std::move(trial);
   launches_in_trial_ = 0;
@@ -73,6 +73,10 @@ void Verifier::begin(Trial trial) {
   launcher_.set_inputs({});
   inputs_ = make_inputs(case_, bench_, trial_);
   launcher_.set_inputs(inputs_);
+}
+
+void Verifier::begin(Trial trial) {
+  make_trial(std::move(trial));
   expected_ = reference(case_.precision);
 }
 
@@ -149,6 +153,8 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const s
                        std::max(so_far.of_bound, kg::from_bits(tally.of_bound_bits))};
     }
     if (trial_.masks.empty() && count == 1) strength_.observe(i, tally);
+    if (tally.wrong == 0 && launches_in_trial_ == 1 && !earlier_checksum_)
+      result_.outputs.push_back(check.facts(tally));
     if (tally.wrong == 0) continue;
 
     const OutputCheck worst = check.worst_copy(tally);
@@ -226,6 +232,7 @@ void Verifier::check_first_fill() {
     if (poison == 0) dump(launcher_.staged(), 0);
     add_unique(checksums, launcher_.checksum());
   }
+  result_.checksum = checksums[0];
   if (case_.reference.kind == Reference::Kind::None) return;
   if (checksums.size() > 1) result_.notes.emplace_back("not deterministic: repeats differ, within the bound");
   append(result_.checks, {"fill " + describe_fills(case_, 0), "repeats"});
@@ -301,6 +308,16 @@ void Verifier::check_other_values() {
   begin(sparse.trial);
   launch_and_judge(0);
   result_.checks.emplace_back("sparse fill");
+}
+
+void Verifier::check_again(uint64_t checksum) {
+  if (inputs_.empty()) make_trial({.when = "in a later round", .seed = options_.seed});
+  launcher_.stage(0);
+  launcher_.launch();
+  if (launcher_.checksum() == checksum) return;
+  if (expected_.empty()) expected_ = reference(case_.precision);
+  judge(launcher_.staged(), 0, 1,
+        [] { return Strings{"it was right at first: this is a race, or state kept between calls"}; });
 }
 
 void Verifier::conclude() {

@@ -17,8 +17,9 @@ class Verifier {
  public:
   // `on_reference(true)` is called before kgauge's own long computations, and `on_reference(false)` after them.
   // The error, the launch count, the checks that passed and any notes go into `result`.
+  // The kernel runs in `shared` if that is given.
   Verifier(const Case& c, Device& device, Kernel& kernel, VerifyOptions options, Result& result,
-           std::function<void(bool)> on_reference);
+           std::function<void(bool)> on_reference, const std::optional<Copies>& shared = {});
 
   // The first fill, three times over with different poison.
   void check_first_fill();
@@ -30,7 +31,12 @@ class Verifier {
   // Sets the result's status.
   void conclude();
 
+  // In place of all those, for a case that has passed them: the first fill once more. The reference is computed only
+  // if the outputs lack the checksum that they had then.
+  void check_again(uint64_t checksum);
+
  private:
+  void make_trial(Trial trial);
   void begin(Trial trial);
   [[nodiscard]] std::vector<Expected> reference(const Precision& precision) const;
   [[nodiscard]] OutputCheck output(size_t tensor, const Copies& copies, int64_t first, int64_t count);

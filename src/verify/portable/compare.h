@@ -75,7 +75,7 @@ struct Tally {
   u64 worst;  // the top bits of its share of the bound, then its item's number, inverted so that the first wins a tie
   u64 max_abs_bits, of_bound_bits;
   // The rest describe the reference.
-  u64 not_finite, far_from_zero, unlike_first;
+  u64 not_finite, far_from_zero, unlike_first, digest;
   double bounds, sizes;
 };
 constexpr u64 kItemMask = (1ULL << 40) - 1;
@@ -118,6 +118,7 @@ KG_FUNCTION void compare_items(const CompareJob& job, Range range) {
     t.max_abs_bits = larger(t.max_abs_bits, bits_of(judgement.error));
     t.of_bound_bits = larger(t.of_bound_bits, bits_of(share));
     t.unlike_first += bits_of(job.expected[i].v) != bits_of(job.expected[0].v) ? 1 : 0;
+    t.digest += random_bits(bits_of(job.expected[i].v), u64(i));
     t.not_finite += is_finite(judgement.expected) ? 0 : 1;
     if (!is_finite(judgement.expected) || !is_finite(judgement.bound)) continue;
     t.far_from_zero += magnitude(judgement.expected) > judgement.bound ? 1 : 0;
@@ -136,6 +137,7 @@ KG_FUNCTION void compare_items(const CompareJob& job, Range range) {
   count(total.not_finite, t.not_finite);
   count(total.far_from_zero, t.far_from_zero);
   count(total.unlike_first, t.unlike_first);
+  count(total.digest, t.digest);
   raise(total.worst, t.worst);
   raise(total.max_abs_bits, t.max_abs_bits);
   raise(total.of_bound_bits, t.of_bound_bits);
