@@ -44,7 +44,7 @@ add_custom_command(
 
 add_library(kgauge_core STATIC embedded_files.cpp)
 kgauge_add_folders(kgauge_core src/base src/stats src/formula src/device src/device/cpu src/device/opencl src/case
-                   src/spec src/verify src/measure src/run src/report)
+                   src/spec src/verify src/measure src/run src/gate src/report)
 target_include_directories(kgauge_core PUBLIC src)
 target_compile_definitions(kgauge_core PUBLIC KGAUGE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kgauge_core PUBLIC fmt::fmt deps::json Threads::Threads ${CMAKE_DL_LIBS}

@@ -6,6 +6,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "report/verdicts.h"
+#include "stats/summary.h"
+
 namespace kgauge {
 namespace {
 
@@ -131,7 +134,48 @@ Json result_json(const Result& result, const Standing& standing) {
   return json;
 }
 
+Json side_json(const Side& side) {
+  constexpr std::array kStates{"absent", "skipped", "sound", "broken"};
+  return {{"state", kStates.at(static_cast<size_t>(side.state))},
+          {"variant", side.variant},
+          {"time_us", side.times_us.empty() ? Json() : Json(median_of(side.times_us))},
+          {"times_us", side.times_us}};
+}
+
+Json pair_json(const Pair& pair) {
+  const std::optional<Change>& change = pair.change;
+  const std::optional<double> detectable = pair.smallest_detectable();
+  return {{"id", pair.id},
+          {"device", pair.device.empty() ? Json() : Json(pair.device)},
+          {"verdict", pair.verdict ? Json(verdict_name(*pair.verdict)) : Json()},
+          {"blocks", pair.blocks},
+          {"reason", pair.reason},
+          {"notes", pair.notes},
+          {"delta", change ? Json(std::expm1(change->estimate)) : Json()},
+          {"ci", detectable ? Json::array({std::expm1(change->low), std::expm1(change->high)}) : Json()},
+          {"smallest_detectable", or_null(detectable)},
+          {"trials", change ? pair.trials() : 0},
+          {"pairing", pairing_name(pair.pairing)},
+          {"base", side_json(pair.base)},
+          {"head", side_json(pair.head)}};
+}
+
 }  // namespace
+
+std::string comparison_json(const Comparison& comparison) {
+  Json json{{"schema", kSchema},
+            {"machine", machine_json(comparison.devices)},
+            {"base", comparison.base},
+            {"head", comparison.head},
+            {"threshold", comparison.options.threshold},
+            {"pairing", pairings_of(comparison)},
+            {"blocked", exit_code(comparison) == 1},
+            {"summary", comparison_summary(comparison)},
+            {"warnings", comparison.warnings},
+            {"cases", Json::array()}};
+  for (const Pair& pair : comparison.pairs) json["cases"].push_back(pair_json(pair));
+  return dumped(json);
+}
 
 std::string report_json(const Report& report) {
   Json json{{"schema", kSchema},

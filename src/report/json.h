@@ -1,11 +1,13 @@
 // Results as JSON, in the schema that docs/results.md describes.
 #pragma once
 
+#include "gate/comparison.h"
 #include "report/report.h"
 
 namespace kgauge {
 
 std::string report_json(const Report& report);
+std::string comparison_json(const Comparison& comparison);
 // For `list`: each case's name, costs and whether it would be skipped.
 std::string cases_json(const std::vector<Case>& cases, const std::vector<DeviceInfo>& devices);
 // `absent` holds pairs of a backend's name and why it has no device.

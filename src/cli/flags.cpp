@@ -1,0 +1,209 @@
+#include "cli/flags.h"
+
+#include "spec/suites.h"
+
+namespace kgauge {
+namespace {
+
+// CLI11's own ranges let NaN through, and print their limits in full.
+CLI::Validator between(double least, double most) {
+  return {[=](const std::string& text) -> std::string {
+            char* end = nullptr;
+            const double value = std::strtod(text.c_str(), &end);
+            return !text.empty() && *end == '\0' && value >= least && value <= most
+                       ? ""
+                       : fmt::format("'{}' will not do; give a number from {} to {}", text, least, most);
+          },
+          ""};
+}
+
+CLI::Option* add_list(CLI::App& command, const char* name, Strings& values, const char* type, const char* help) {
+  return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+void add_cache_option(CLI::App& command, MeasureOptions& options) {
+  command
+      .add_option_function<std::string>(
+          "--cache", [&options](const std::string& mode) { options.cold = lower_case(mode) == "cold"; },
+          "cold (the default) goes round copies of the tensors; warm reuses one")
+      ->type_name("MODE")
+      ->check(CLI::IsMember({"cold", "warm"}, CLI::ignore_case).description(""))
+      ->group("Timing");
+}
+
+double parse_threshold(const std::string& text) {
+  const bool percent = text.ends_with('%');
+  const double given = parse_real(std::string(trim(percent ? text.substr(0, text.size() - 1) : text))).value_or(-1);
+  if (given < 0) fail({"--threshold"}, "'{}' will not do; give a percentage or a share, as in 2% or 0.02", text);
+  // A bare 2 would mean 200%, and let nearly anything pass.
+  if (!percent && given >= 1)
+    fail({"--threshold"}, "'{0}' would be {1:g}%; write {0}% or {1:g}%, whichever is meant", text, 100 * given);
+  return percent ? given / 100 : given;
+}
+
+void add_comparing_options(CLI::App& command, Request& request, ComparisonRequest& comparing) {
+  GateOptions& options = comparing.options;
+  add_selection_options(command, request);
+  command.get_option("--timeout")
+      ->description("Time that a kernel may take in one case, or a program (300 by default) in one run")
+      ->each([&comparing](const std::string& text) { comparing.timeout_s = parse_real(text); });
+  add_cache_option(command, request.options.measure);
+  command.add_option("--trials", options.most_rounds, "Rounds after which a case is decided, or NOISY")
+      ->type_name("N")
+      ->capture_default_str()
+      ->check(between(1, 10'000))
+      ->group("Timing");
+  command.add_option("--budget", options.budget_s, "Time after which no further round starts, once five have run")
+      ->type_name("SECONDS")
+      ->capture_default_str()
+      ->check(between(0, 1e6))
+      ->group("Timing");
+  command.add_flag("--always-measure", options.always_measure, "Time a case even if its compiled code is identical")
+      ->group("Timing");
+
+  command
+      .add_option_function<std::string>(
+          "--threshold", [&options](const std::string& text) { options.threshold = parse_threshold(text); },
+          "The slowdown that blocks, as 2% or 0.02. Default: 2%")
+      ->type_name("SHARE")
+      ->group("Verdicts");
+  command.add_option("--error-factor", options.error_factor, "Growth of the error that is NUMERICS")
+      ->type_name("X")
+      ->capture_default_str()
+      ->check(between(1, 1e30))
+      ->group("Verdicts");
+  add_list(command, "--allow-missing", options.allow_missing, "GLOB", "Cases that may be MISSING; repeatable")
+      ->group("Verdicts");
+  command.add_flag("--fail-on-noisy", options.fail_on_noisy, "Block on NOISY too")->group("Verdicts");
+  command.add_flag("--fail-on-numerics", options.fail_on_numerics, "Block on NUMERICS too")->group("Verdicts");
+
+  Scripts& scripts = comparing.gate.scripts;
+  CLI::Option* run =
+      add_list(command, "--run", scripts.run, "CMD",
+               "Shell command that prints SyclKittens' lines, or Google Benchmark's or nvbench's JSON; repeatable");
+  add_list(command, "--build", scripts.build, "CMD", "Shell command that is run once on each side first; repeatable")
+      ->needs(run)
+      ->group("Programs");
+  run->group("Programs");
+}
+
+std::vector<CLI::Option*> add_host_options(CLI::App& command, ComparisonRequest& request) {
+  return {command
+              .add_option_function<int>(
+                  "--devices", [&request](int count) { request.devices = count; },
+                  "Devices that this host has. Default: SK_NUM_DEVICES, or its GPUs")
+              ->type_name("N")
+              ->check(between(0, 1e6)),
+          add_list(command, "--tier", request.tiers, "TIER", "fast (the default), full or multi; repeatable")
+              ->check(CLI::IsMember(tier_names()).description(""))};
+}
+
+}  // namespace
+
+void add_json_option(CLI::App& command, Request& request) {
+  command.add_option("--json", request.json_path, "Also write JSON to this file; - is standard output")
+      ->type_name("FILE");
+}
+
+void add_targets(CLI::App& command, Request& request) {
+  command
+      .add_option(
+          "targets", request.selection.targets,
+          "Specs, folders of specs, or built-in suites (" + join(suite_names(), ", ") + "). Default: this folder")
+      ->type_name("TARGET");
+}
+
+void add_selection_options(CLI::App& command, Request& request) {
+  Selection& selection = request.selection;
+  add_list(command, "--device", selection.devices, "DEVICE",
+           "cpu, cuda[:N], opencl[:N] or metal; repeatable. Default: the first of each backend");
+  add_list(command, "--filter", selection.filters, "GLOB",
+           "Only cases whose id, benchmark or kernel matches; repeatable");
+  add_list(command, "--axis", selection.axes, "NAME=V,..", "Replace an axis's or a param's values; repeatable");
+  command.add_option("--seed", request.options.verify.seed, "Seed of the fills")
+      ->type_name("N")
+      ->capture_default_str()
+      ->check(between(0, 0x1p64));
+  command.add_option("--timeout", request.options.timeout_s, "Time that a kernel may take in one case")
+      ->type_name("SECONDS")
+      ->capture_default_str()
+      ->check(between(0.001, 1e6));
+  add_json_option(command, request);
+}
+
+void add_verify_options(CLI::App& command, VerifyOptions& options) {
+  command.add_option("--dump", options.dump_folder, "Save each case's tensors here as .npy")->type_name("DIR");
+  command.add_flag("--sanitize", options.sanitize, "Run under compute-sanitizer or AddressSanitizer, and do not time");
+}
+
+void add_timing_options(CLI::App& command, Request& request) {
+  MeasureOptions& options = request.options.measure;
+  const auto count = [&](const char* name, std::optional<int64_t>& value, double least, const char* help) {
+    return command
+        .add_option_function<int64_t>(
+            name, [&value](int64_t given) { value = given; }, help)
+        ->type_name("N")
+        ->check(between(least, 1e6))
+        ->group("Timing");
+  };
+  command.add_option("--baseline", request.baseline, "Show each case's speed-up over this kernel")
+      ->type_name("KERNEL")
+      ->group("Timing");
+  add_cache_option(command, options);
+  CLI::Option* sustained =
+      command
+          .add_option("--sustained", options.sustained_s, "Run this long without a pause, and report the second half")
+          ->type_name("SECONDS")
+          ->check(between(0.001, 86400))
+          ->group("Timing");
+  command.add_option("--budget", options.budget_s, "Time after which sampling ends, narrow interval or not")
+      ->type_name("SECONDS")
+      ->capture_default_str()
+      ->check(between(0.001, 86400))
+      ->group("Timing");
+  count("--warmup", options.warmup, 0, "Samples to discard first. Default: until the time is steady");
+  count("--samples", options.samples, 1, "Samples to take. Default: until the median is known to 0.5%")
+      ->excludes(sustained);
+  count("--batch", options.batch, 1, "Launches in a sample. Default: enough to hide the timer's cost");
+}
+
+void add_gate_options(CLI::App& command, Request& request, ComparisonRequest& comparing) {
+  add_targets(command, request);
+  command
+      .add_option("--base", comparing.gate.base_ref,
+                  "Compare with the merge-base of HEAD and this. Default: the default branch")
+      ->type_name("REF");
+  add_comparing_options(command, request, comparing);
+  ManifestRequest& manifest = comparing.gate.manifest;
+  CLI::Option* file = command.add_option("--manifest", manifest.file, "Gate the rows of this kernels.tsv")
+                          ->type_name("FILE")
+                          ->group("Manifests");
+  std::vector<CLI::Option*> options = add_host_options(command, comparing);
+  options.push_back(command.add_option("--iters", manifest.iterations, "A program's first argument"));
+  options.push_back(command.add_option("--warmup", manifest.warmup, "Its second"));
+  for (const char* name : {"--iters", "--warmup"})
+    command.get_option(name)->type_name("N")->capture_default_str()->check(between(0, 1e9));
+  for (CLI::Option* option : options) option->needs(file)->group("Manifests");
+}
+
+void add_compare_options(CLI::App& command, Request& request, ComparisonRequest& comparing) {
+  command.add_option("base", comparing.targets.base, "A spec, a folder, a suite, a program, or saved results")
+      ->type_name("TARGET")
+      ->required();
+  command.add_option("head", comparing.targets.head, "Another of the same kind")->type_name("TARGET")->required();
+  command.add_flag("--force", comparing.force, "Compare saved files of different devices or methods");
+  add_comparing_options(command, request, comparing);
+}
+
+void add_select_options(CLI::App& command, ComparisonRequest& request) {
+  command.add_option("--manifest", request.gate.manifest.file, "Default: kernels.tsv, here or in benchmarks/suites")
+      ->type_name("FILE");
+  add_host_options(command, request);
+  command.add_option("--what", request.what, "paths (the default), dirs, targets or table")
+      ->type_name("KIND")
+      ->check(CLI::IsMember({"paths", "dirs", "targets", "table"}).description(""));
+  command.add_flag("--check", request.check, "First fail if any row, selected or not, names something missing");
+  command.add_flag("--quiet", request.quiet, "Do not say why rows are skipped");
+}
+
+}  // namespace kgauge

@@ -1,0 +1,20 @@
+// The command line's flags, in groups that commands share.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "cli/gate_commands.h"
+
+namespace kgauge {
+
+void add_json_option(CLI::App& command, Request& request);
+void add_targets(CLI::App& command, Request& request);
+void add_selection_options(CLI::App& command, Request& request);
+void add_verify_options(CLI::App& command, VerifyOptions& options);
+void add_timing_options(CLI::App& command, Request& request);
+
+void add_gate_options(CLI::App& command, Request& request, ComparisonRequest& comparing);
+void add_compare_options(CLI::App& command, Request& request, ComparisonRequest& comparing);
+void add_select_options(CLI::App& command, ComparisonRequest& request);
+
+}  // namespace kgauge

@@ -1,0 +1,156 @@
+#include "gate/programs.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <random>
+
+#include "gate/recording.h"
+#include "run/interrupt.h"
+#include "stats/sequential.h"
+#include "stats/summary.h"
+
+namespace kgauge {
+namespace {
+
+Watched watch(const Command& command, double timeout_s) {
+  Watched watched = run_watched(command, timeout_s, [] { return interrupted() != 0; });
+  throw_if_interrupted();
+  return watched;
+}
+
+// After a colon, if there is any.
+std::string last_lines(const Watched& watched) {
+  constexpr size_t kLines = 20, kMostBytes = 4000;
+  const std::string_view text = trim(trim(watched.err).empty() ? watched.out : watched.err);
+  Strings lines = split(text.substr(text.size() - std::min(text.size(), kMostBytes)), '\n');
+  lines.erase(lines.begin(), lines.end() - static_cast<ptrdiff_t>(std::min(lines.size(), kLines)));
+  return text.empty() ? "" : ":\n" + join(lines, "\n");
+}
+
+// A program that has named its failing case and then says so by its exit code has not failed in the others.
+bool explains_its_exit(const Watched& watched, const Recording& recording) {
+  if (watched.cut_short || !WIFEXITED(watched.wait_status) || WEXITSTATUS(watched.wait_status) >= kFirstFatalCode)
+    return false;
+  return std::any_of(recording.names().begin(), recording.names().end(),
+                     [&](const CaseName& name) { return recording.side_of(name).broken(); });
+}
+
+class ProgramRounds {
+ public:
+  ProgramRounds(Program program, const Setting& setting, Comparison& comparison)
+      : program_(std::move(program)), setting_(setting), comparison_(comparison) {
+    // Google Benchmark takes its flags from the environment too, so its programs need none.
+    for (const bool is_head : {false, true})
+      program_.commands.of(is_head).variables.emplace_back("BENCHMARK_FORMAT=json");
+  }
+
+  bool play(int round) {
+    const auto any = [&](auto holds) {
+      return std::any_of(pairs_.begin(), pairs_.end(), [&](const auto& entry) { return holds(*entry.second); });
+    };
+    const bool both = round == 0 || any([](const Pair& pair) { return pair.is_open(); });
+    // With nothing to compare, head still has to be right more than once.
+    if (!both && (round >= kFirstLook || !any([](const Pair& pair) { return pair.head.sound(); }))) return false;
+    // Each two rounds hold both orders, so that neither side has the warmer machine more often.
+    head_first_ = round % 2 == 0 ? random_() % 2 == 0 : !head_first_;
+    Both<Recording> recordings;
+    for (const bool is_head : {head_first_, !head_first_}) {
+      setting_.on_progress(fmt::format("round {}:", round + 1), is_head == head_first_ ? 0 : 1, 2, program_.title);
+      if (is_head || both) recordings.of(is_head) = record(is_head, round);
+    }
+    enter(recordings, round);
+    return true;
+  }
+
+ private:
+  [[nodiscard]] Recording record(bool is_head, int round) const {
+    Recording recording;
+    if (const Side& fate = program_.fates.of(is_head); !fate.sound()) {
+      recording.programs[""] = fate;
+      return recording;
+    }
+    std::string failure;
+    try {
+      const Watched watched = watch(program_.commands.of(is_head), setting_.program_timeout_s);
+      if (watched.cut_short) failure = fmt::format("it ran past the --timeout of {:g} s", setting_.program_timeout_s);
+      if (!watched.succeeded() && !watched.cut_short)
+        failure = "it " + describe_exit(watched.wait_status) + last_lines(watched);
+      recording = read_recording(watched.out + "\n" + watched.err, "its output", program_.name);
+      if (explains_its_exit(watched, recording)) failure.clear();
+    } catch (const Error& error) {
+      if (failure.empty()) failure = error.what();
+    }
+    if (!failure.empty())
+      recording.programs[""].raise(Side::State::Broken, fmt::format("in round {}, {}", round + 1, failure));
+    return recording;
+  }
+
+  void enter(const Both<Recording>& recordings, int round) {
+    std::vector<CaseName> names = names_in(recordings);
+    if (names.empty() && round == 0) names.push_back({.id = program_.title, .benchmark = program_.name});
+    // A filter cannot tell whether the cases that a broken program never named were among those asked for.
+    const bool unnamed = recordings.base.names().empty() && recordings.head.names().empty();
+    for (const CaseName& name : names) {
+      if (pairs_.contains({name.id, name.device}) || !(unnamed || matches_filters(name, setting_.selection.filters)))
+        continue;
+      Pair& pair = comparison_.pairs.emplace_back(Pair{name, {}, recordings.head.side_of(name), Pairing::Processes});
+      pair.head.times_us.clear();
+      if (unnamed && pair.head.reason.empty())
+        pair.head.reason = "it printed no measurement that kgauge can read; see docs/gate.md";
+      pairs_[{name.id, name.device}] = &pair;
+    }
+    for (const auto& [key, pair] : pairs_)
+      add_round(*pair, {recordings.base.side_of(*pair), recordings.head.side_of(*pair)}, round);
+  }
+
+  static void add_round(Pair& pair, Both<Side> now, int round) {
+    for (const bool is_head : {false, true}) {
+      Side& side = now.of(is_head);
+      // Once the pair is decided, a round counts for correctness alone.
+      if (pair.change) side.times_us.clear();
+      if (!side.times_us.empty()) side.times_us = {median_of(side.times_us)};
+    }
+    pair.base.absorb(now.base);
+    // What head has left out once stays missing.
+    if (pair.head.sound() && !now.head.ran())
+      pair.head = {now.head.state,
+                   fmt::format("in round {}{}{}", round + 1, now.head.reason.empty() ? "" : ", ", now.head.reason)};
+    if (pair.head.sound() || now.head.broken()) pair.head.absorb(now.head);
+    if (pair.is_open() && !now.base.times_us.empty() && !now.head.times_us.empty())
+      pair.log_ratios.push_back(std::log(now.head.times_us[0] / now.base.times_us[0]));
+  }
+
+  Program program_;
+  const Setting& setting_;
+  Comparison& comparison_;
+  std::map<std::pair<std::string, std::string>, Pair*> pairs_;  // by id and device
+  std::random_device random_;
+  bool head_first_ = false;
+};
+
+}  // namespace
+
+Command shell_command(const std::string& line, const Path& folder) { return {{"sh", "-c", "--", line}, folder}; }
+
+Side build_side(const Command& command, const std::string& title, const Setting& setting) {
+  setting.on_progress("building", 0, 1, title);
+  try {
+    const Watched watched = watch(command, INFINITY);
+    if (watched.succeeded()) return {Side::State::Sound};
+    return {Side::State::Broken, fmt::format("it does not build: `{}` {}{}", title, describe_exit(watched.wait_status),
+                                             last_lines(watched))};
+  } catch (const Error& error) {
+    return {Side::State::Broken, error.what()};
+  }
+}
+
+Player program_player(Program program, const Setting& setting, Comparison& comparison) {
+  return [rounds = std::make_shared<ProgramRounds>(std::move(program), setting, comparison)](int round) {
+    return rounds->play(round);
+  };
+}
+
+}  // namespace kgauge

@@ -1,0 +1,27 @@
+// Rounds for existing benchmark programs: in each, both sides run once as fresh processes, in random order.
+#pragma once
+
+#include "base/process.h"
+#include "gate/rounds.h"
+#include "gate/setting.h"
+
+namespace kgauge {
+
+struct Program {
+  std::string title;  // names it where it has named no case
+  std::string name;   // stands before its lines' labels, if it is set
+  Both<Command> commands;
+  // A side is run unless this says that it is broken, skipped or absent.
+  Both<Side> fates{{Side::State::Sound}, {Side::State::Sound}};
+};
+
+// The user's own command line, which the shell gets exactly as it was typed.
+Command shell_command(const std::string& line, const Path& folder);
+
+// Sound, or Broken with the end of what the command printed.
+Side build_side(const Command& command, const std::string& title, const Setting& setting);
+
+// `setting` and `comparison` must outlive the player, which adds a pair for each case that the program names.
+Player program_player(Program program, const Setting& setting, Comparison& comparison);
+
+}  // namespace kgauge

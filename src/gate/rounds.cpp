@@ -1,0 +1,30 @@
+#include "gate/rounds.h"
+
+#include <algorithm>
+
+#include "stats/sequential.h"
+
+namespace kgauge {
+
+void play_rounds(Comparison& comparison, const std::vector<Player>& players, const std::function<double()>& now_s) {
+  const GateOptions& options = comparison.options;
+  const double start_s = now_s();
+  bool last = false;
+  for (int round = 0; !last; ++round) {
+    bool played = false;
+    for (const Player& player : players) played |= player(round);
+    // Rounds that end before the first look would have been for nothing, so the budget gives way to it.
+    const bool spent = round + 1 >= kFirstLook && now_s() - start_s >= options.budget_s;
+    last = !played || spent || round + 1 >= options.most_rounds;
+    const auto tested = std::count_if(comparison.pairs.begin(), comparison.pairs.end(),
+                                      [](const Pair& pair) { return !pair.log_ratios.empty(); });
+    const double alpha = kSuiteFalseAlarms / static_cast<double>(std::max<ptrdiff_t>(tested, 1));
+    for (Pair& pair : comparison.pairs) {
+      if (!pair.is_open()) continue;
+      pair.change =
+          look_at(pair.log_ratios, {alpha, options.threshold, pair.rounding_margin()}, options.most_rounds, last);
+    }
+  }
+}
+
+}  // namespace kgauge

@@ -1,0 +1,28 @@
+// What every way of comparing two sides is given.
+#pragma once
+
+#include "gate/comparison.h"
+#include "run/job.h"
+
+namespace kgauge {
+
+struct Setting {
+  Path program;         // a kgauge binary, for workers
+  Selection selection;  // its targets are not used
+  RunOptions run;
+  double program_timeout_s = 300;  // for one run of a benchmark program
+  GateOptions gate;
+  OnProgress on_progress = [](auto&&...) {};
+};
+
+// Something that each side has one of.
+template <typename T>
+struct Both {
+  T base, head;
+  T& of(bool is_head) { return is_head ? head : base; }
+  [[nodiscard]] const T& of(bool is_head) const { return is_head ? head : base; }
+};
+
+inline Side& side_of(Pair& pair, bool is_head) { return is_head ? pair.head : pair.base; }
+
+}  // namespace kgauge

@@ -1,0 +1,158 @@
+#include "report/verdicts.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "report/columns.h"
+#include "stats/summary.h"
+
+namespace kgauge {
+namespace {
+
+std::string percent_of(double log_ratio) { return fmt::format("{:+.2f}%", 100 * std::expm1(log_ratio)); }
+
+std::string verdict_cell(const Pair& pair) { return pair.verdict ? verdict_name(*pair.verdict) : "skipped"; }
+
+std::string case_title(const Pair& pair, const Comparison& comparison) {
+  const bool several = comparison.devices.size() != 1 || pair.device != comparison.devices[0].id;
+  return pair.id + (several && !pair.device.empty() ? " on " + pair.device : "");
+}
+
+std::string comparison_title(const Comparison& comparison) {
+  Strings devices;
+  for (const DeviceInfo& device : comparison.devices) devices.push_back(fmt::format("{} ({})", device.id, device.name));
+  const std::string pairings = pairings_of(comparison);
+  return fmt::format("{} against {}{}{}; threshold {:g}%{}{}", comparison.head, comparison.base,
+                     devices.empty() ? "" : " on ", join(devices, ", "), 100 * comparison.options.threshold,
+                     pairings.empty() ? "" : "; ", pairings);
+}
+
+Strings verdict_header() { return {"case", "verdict", "base µs", "head µs", "change", "interval", "trials"}; }
+
+Strings verdict_row(const Pair& pair, const Comparison& comparison) {
+  Strings cells{case_title(pair, comparison), verdict_cell(pair)};
+  for (const Side* side : {&pair.base, &pair.head})
+    cells.push_back(side->times_us.empty() ? "-" : four_digits(median_of(side->times_us)));
+  const std::optional<Change>& change = pair.change;
+  cells.push_back(change ? percent_of(change->estimate) : "-");
+  cells.push_back(pair.smallest_detectable() ? percent_of(change->low) + " to " + percent_of(change->high) : "-");
+  cells.push_back(change ? std::to_string(pair.trials()) : "-");
+  return cells;
+}
+
+Strings remarks_on(const Pair& pair) {
+  Strings remarks{pair.reason};
+  if (pair.verdict == Verdict::Missing)
+    remarks[0] += pair.blocks ? "; if that is meant, name it in --allow-missing" : "; allowed by --allow-missing";
+  if (pair.change && pair.base.variant != pair.head.variant) {
+    const auto shown = [](const Side& side) { return side.variant.empty() ? "the only one" : side.variant; };
+    remarks.push_back(fmt::format("the best variant was {}, and is {}", shown(pair.base), shown(pair.head)));
+  }
+  append(remarks, pair.notes);
+  std::erase(remarks, "");
+  return remarks;
+}
+
+// So that it can be pasted, a command is not wrapped.
+std::string footnote_text(size_t number, const std::string& remark) {
+  const size_t command = std::min(remark.rfind("\nrepeat with: "), remark.size());
+  std::string text = wrapped(remark.substr(0, command), 4);
+  const std::string mark = fmt::format("{:<3} ", fmt::format("[{}]", number));
+  text.replace(0, std::min<size_t>(text.size(), 4), mark);
+  return command == remark.size() ? text : text + "    " + printable_line(remark.substr(command + 1)) + "\n";
+}
+
+}  // namespace
+
+std::string pairing_name(Pairing pairing) {
+  constexpr std::array kNames{"shared-worker", "alternating-processes", "unpaired"};
+  return kNames.at(static_cast<size_t>(pairing));
+}
+
+std::string pairings_of(const Comparison& comparison) {
+  Strings names;
+  for (const Pair& pair : comparison.pairs) add_unique(names, pairing_name(pair.pairing));
+  return join(names, "+");
+}
+
+std::string comparison_summary(const Comparison& comparison) {
+  std::map<std::optional<Verdict>, int64_t> counts;
+  int64_t blocking = 0;
+  for (const Pair& pair : comparison.pairs) {
+    ++counts[pair.verdict];
+    blocking += pair.blocks ? 1 : 0;
+  }
+  Strings parts;
+  for (const auto& [verdict, count] : counts)
+    parts.push_back(fmt::format("{} {}", count, verdict ? verdict_name(*verdict) : "skipped"));
+  const auto cases = static_cast<int64_t>(comparison.pairs.size());
+  const int64_t verdicts = cases - counts[std::nullopt];
+  const int64_t uncompared = counts[Verdict::New] + counts[Verdict::Missing];
+  std::string text = fmt::format("{}{}{}.", count_of(cases, "case"), parts.empty() ? "" : ": ", join(parts, ", "));
+  if (verdicts == 0) return text + " There is no verdict, because nothing ran.";
+  if (uncompared == verdicts) {
+    text += " Nothing was compared.";
+  } else if (counts[Verdict::Noisy] + uncompared == verdicts) {
+    text += " Nothing was shown: every comparison was too noisy to decide.";
+  }
+  return text + (blocking > 0 ? fmt::format(" Blocked by {}.", count_of(blocking, "case")) : " Nothing blocks.");
+}
+
+std::string comparison_text(const Comparison& comparison) {
+  std::vector<Strings> rows{verdict_header()};
+  std::map<std::string, size_t> numbers;
+  std::string footnotes;
+  for (const Pair& pair : comparison.pairs) {
+    Strings marks;
+    for (const std::string& remark : remarks_on(pair)) {
+      const auto [place, added] = numbers.try_emplace(remark, numbers.size() + 1);
+      if (added) footnotes += footnote_text(place->second, remark);
+      marks.push_back(std::to_string(place->second));
+    }
+    rows.push_back(verdict_row(pair, comparison));
+    if (!marks.empty()) rows.back()[1] += " [" + join(marks, ",") + "]";
+  }
+  return wrapped(printable_line(comparison_title(comparison)), 0) + (rows.size() > 1 ? aligned(rows, 2) : "") +
+         footnotes + "\n" + wrapped(comparison_summary(comparison), 0);
+}
+
+std::string markdown_text(std::string_view text) {
+  const std::string line = printable_line(text);
+  const auto is_word = [&](size_t at) { return at < line.size() && (is_letter(line[at]) || is_digit(line[at])); };
+  std::string out;
+  for (size_t i = 0; i < line.size(); ++i) {
+    const char c = line[i];
+    // An underscore inside a word is no emphasis. The last two would start a link.
+    const bool active = has_text("\\`*[]|~$#!@", {&c, 1}) || (c == '_' && !(is_word(i - 1) && is_word(i + 1))) ||
+                        line.compare(i, 3, "://") == 0 ||
+                        (c == '.' && i >= 3 && lower_case(line.substr(i - 3, 3)) == "www");
+    out += c == '<' ? "&lt;" : c == '>' ? "&gt;" : c == '&' ? "&amp;" : active ? std::string{'\\', c} : std::string{c};
+  }
+  return out;
+}
+
+std::string comparison_markdown(const Comparison& comparison) {
+  // GitHub refuses a step's summary above 1 MiB.
+  constexpr size_t kMostBytes = 900'000, kLongestRemark = 1000;
+  std::string out = fmt::format("\n### kgauge: {}\n\nCompared: {}\n\n", markdown_text(comparison_summary(comparison)),
+                                markdown_text(comparison_title(comparison)));
+  for (const std::string& warning : comparison.warnings)
+    out += "- Note: " + markdown_text(warning.substr(0, kLongestRemark)) + "\n";
+  if (comparison.pairs.empty()) return out;
+  out +=
+      "\n| " + join(verdict_header(), " | ") + " | remarks |\n| --- | --- | ---: | ---: | ---: | ---: | ---: | --- |\n";
+  for (const bool blocking : {true, false}) {
+    for (const Pair& pair : comparison.pairs) {
+      if (pair.blocks != blocking) continue;
+      if (out.size() > kMostBytes) return out + "\nThe other cases are in the log.\n";
+      Strings cells = verdict_row(pair, comparison);
+      cells.push_back(join(remarks_on(pair), "; ").substr(0, kLongestRemark));
+      std::transform(cells.begin(), cells.end(), cells.begin(), markdown_text);
+      if (blocking) cells[1] = "**" + cells[1] + "**";
+      out += "| " + join(cells, " | ") + " |\n";
+    }
+  }
+  return out + "\n";
+}
+
+}  // namespace kgauge
