@@ -6,34 +6,21 @@ Usage: python3 benchmarks/targets.py build/kgauge
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
+
+from figures import Figure, report
 
 ROOT = Path(__file__).resolve().parent.parent
 REPEATS = 5
 SIDES = ["1024", "2048", "4096"]
-
-
-@dataclass
-class Figure:
-    name: str
-    values: list[float]
-    limit: float | None = None
-
-    def met(self) -> bool:
-        return self.limit is None or abs(statistics.median(self.values)) <= self.limit
-
-    def __str__(self) -> str:
-        spread = f"{min(self.values):.3f} to {max(self.values):.3f}"
-        target = "" if self.limit is None else f"at most {self.limit:g}  {'met' if self.met() else 'MISSED'}"
-        return f"{self.name:<62}{statistics.median(self.values):>9.3f}  {spread:<22}{target}"
 
 
 @dataclass
@@ -138,16 +125,10 @@ def main() -> int:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     binary = Path(sys.argv[1]).resolve()
-    met = True
-    print(f"{'':<62}{'median':>9}  {'range':<22}target")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["KGAUGE_CACHE_DIR"] = str(folder / "cache")
-        for figures in (spin(binary), cold_relu(binary, folder), edit_to_time(binary, folder), large_gemm(binary)):
-            for figure in figures:
-                print(figure, flush=True)
-                met &= figure.met()
-    return 0 if met else 1
+        return report(chain(spin(binary), cold_relu(binary, folder), edit_to_time(binary, folder), large_gemm(binary)))
 
 
 if __name__ == "__main__":
