@@ -31,6 +31,14 @@ const NvrtcApi& nvrtc() {
   return loaded;
 }
 
+constexpr std::pair kFirstVersionWithCache{12, 9};
+
+std::pair<int, int> nvrtc_version() {
+  std::pair<int, int> version;
+  nvrtc().nvrtcVersion(&version.first, &version.second);
+  return version;
+}
+
 template <typename GetSize, typename Get>
 std::string program_text(nvrtcProgram program, GetSize get_size, Get get) {
   size_t size = 0;
@@ -49,10 +57,7 @@ std::string nvrtc_identity() {
     return fmt::format("{} {}", std::filesystem::canonical(library).filename().string(),
                        std::filesystem::file_size(library));
   }
-  int major = 0;
-  int minor = 0;
-  nvrtc().nvrtcVersion(&major, &minor);
-  return fmt::format("{}.{}", major, minor);
+  return fmt::format("{}.{}", nvrtc_version().first, nvrtc_version().second);
 }
 
 NvrtcResult compile_with_nvrtc(const std::string& unit, const Strings& options, const Strings& names) {
@@ -64,6 +69,8 @@ NvrtcResult compile_with_nvrtc(const std::string& unit, const Strings& options, 
   for (const std::string& name : names) nvrtc().nvrtcAddNameExpression(program, name.c_str());
   std::vector<const char*> pointers;
   for (const std::string& option : options) pointers.push_back(option.c_str());
+  // For its own cache NVRTC calls cuInit, which can deadlock while another thread starts CUPTI and the context.
+  if (nvrtc_version() >= kFirstVersionWithCache) pointers.push_back("--no-cache");
 
   NvrtcResult result;
   result.succeeded =
