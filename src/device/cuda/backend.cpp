@@ -61,16 +61,17 @@ class CudaDevice : public Workbench {
     target_ = {.capability = device_attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
                              device_attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
                .line_info = options.sanitize};
+    std::array<char, 64> bus{};
+    cuda().cuDeviceGetPCIBusId(bus.data(), bus.size() - 1, device_);
+    support_ = std::async(std::launch::async, compile_cuda_routines, embedded_source("device/cuda/kernels/support.cu"),
+                          target_);
+    // CUPTI hooks itself into the driver, so no other thread may be in there meanwhile.
+    start_cupti();
     starting_ = std::async(std::launch::async, [device = device_] {
-      start_cupti();
       CUcontext context = nullptr;
       check_cuda(cuda().cuDevicePrimaryCtxRetain(&context, device), "create a context");
       return context;
     });
-    support_ = std::async(std::launch::async, compile_cuda_routines, embedded_source("device/cuda/kernels/support.cu"),
-                          target_);
-    std::array<char, 64> bus{};
-    cuda().cuDeviceGetPCIBusId(bus.data(), bus.size() - 1, device_);
     clock_reader_ = std::async(std::launch::async, open_clock_reader, std::string(bus.data()));
   }
 

@@ -42,6 +42,14 @@ TEST_F(Cuda, RunsAFileWithHostHeadersAndAMain) {
   EXPECT_EQ(ran.status(), "ok") << ran.shown();
 }
 
+// NVRTC's own cache calls into the driver, which deadlocks if that comes while CUPTI and the context are starting.
+TEST_F(Cuda, StartsWhileItCompiles) {
+  for (int edit = 0; edit < 4; ++edit) {
+    const std::string source = fmt::format("{}__device__ int edit = {};", kTwiceKernel, edit);
+    EXPECT_EQ(run(source, kGridKeys, {}, {"KGAUGE_CACHE_DIR=cache"}).status(), "ok");
+  }
+}
+
 TEST_F(Cuda, RunsPtxAndCubins) {
   const Path source = project.write("k.cu", kTwiceKernel);
   for (const std::string kind : {"ptx", "cubin"}) {
