@@ -7,6 +7,8 @@
 namespace kgauge {
 namespace {
 
+constexpr double kNudge = 0.05;
+
 void load_from_file(const Tensor& tensor, const Fill& fill, double scale, const Bench& bench, const Block& into) {
   const HostTensor file = read_fill_file(fill, tensor);
   const bool as_is = kg::is_block(tensor.dtype) || (file.dtype == tensor.dtype && scale == 1);
@@ -55,6 +57,7 @@ std::vector<Block> make_inputs(const Case& c, const Bench& bench, const Trial& t
                     .a = fill.a * scale,
                     .b = fill.b,
                     .seed = hash64(tensor.name, trial.seed),
+                    .nudge = trial.nudged && kg::is_float(tensor.dtype) ? kNudge : 0,
                     .rank = static_cast<int>(tensor.shape.size())};
     std::copy(tensor.shape.begin(), tensor.shape.end(), job.shape);
     if (const auto mask = trial.masks.find(i); mask != trial.masks.end()) {
@@ -64,6 +67,13 @@ std::vector<Block> make_inputs(const Case& c, const Bench& bench, const Trial& t
     bench.fill(job, element_count(tensor.shape) / block_values(tensor.dtype));
   }
   return inputs;
+}
+
+bool can_nudge(const Case& c, size_t fill_set) {
+  return std::any_of(c.tensors.begin(), c.tensors.end(), [&](const Tensor& t) {
+    return t.input && kg::is_float(t.dtype) && t.fill(fill_set).is_random() &&
+           t.fill(fill_set).kind != Fill::Kind::Integers;
+  });
 }
 
 bool has_random_input(const Case& c, size_t fill_set) {

@@ -15,12 +15,14 @@ struct Trial {
   uint64_t seed = 0;
   bool halved = false;                 // how inputs that are not random are made new
   std::map<size_t, SparseMask> masks;  // by the tensor's place in the case
+  bool nudged = false;                 // random floats move by a few ulps of bf16, so that every rounding falls anew
 };
 
 // Row-major, for each tensor that has a fill; empty for the others. A tensor's values depend only on the seed, its
 // name and its fill.
 std::vector<Block> make_inputs(const Case& c, const Bench& bench, const Trial& trial);
 
+bool can_nudge(const Case& c, size_t fill_set);
 bool has_random_input(const Case& c, size_t fill_set);
 // Whether a sum's terms may repeat, so that its roundings lean one way.
 bool is_correlated(const Case& c, const Trial& trial);

@@ -24,6 +24,23 @@ kg::Judgement judge_element(const OutputCheck& check, int64_t index) {
                    check.bench.read<kg::Bounded>(check.expected.values.part(index * kSize, kSize))[0]);
 }
 
+std::pair<kg::Tally, std::vector<kg::Mark>> mark_elements(const OutputCheck& check) {
+  const Block marked = check.bench.allocate(element_count(check.tensor.shape));
+  kg::CompareJob marking = check.job();
+  marking.marks = marked.pointer<kg::Mark>();
+  const kg::Tally found = check.bench.compare(marking, 1);
+  return {found, check.bench.read<kg::Mark>(marked)};
+}
+
+std::vector<int64_t> sample_of_wrong(const kg::Tally& found, const std::vector<kg::Mark>& marks) {
+  std::vector<int64_t> elements;
+  const int64_t step = ceil_div(static_cast<int64_t>(found.wrong), kSampledElements);
+  for (int64_t i = 0, seen = 0; i < std::ssize(marks); ++i) {
+    if (marks[i] != kg::kSound && seen++ % step == 0) elements.push_back(i);
+  }
+  return elements;
+}
+
 bool passes_transposed(const OutputCheck& check) {
   std::vector<int> order = check.tensor.layout;
   if (check.tensor.shape.size() < 2) return false;
@@ -77,19 +94,27 @@ OutputFacts OutputCheck::facts(const kg::Tally& tally) const {
   return {tally.digest, kg::from_bits(tally.max_abs_bits), floor};
 }
 
+std::vector<int64_t> OutputCheck::some_wrong() const {
+  const auto [found, marks] = mark_elements(*this);
+  return sample_of_wrong(found, marks);
+}
+
+std::vector<double> OutputCheck::errors_at(const std::vector<int64_t>& elements) const {
+  std::vector<double> errors;
+  for (const int64_t index : elements) {
+    const kg::Judgement judgement = judge_element(*this, index);
+    errors.push_back(judgement.bound > 0 ? (judgement.got - judgement.expected) / judgement.bound : 0);
+  }
+  return errors;
+}
+
 Strings OutputCheck::explain() const {
   const int64_t elements = element_count(tensor.shape);
-  const Block marked = bench.allocate(elements);
-  kg::CompareJob marking = job();
-  marking.marks = marked.pointer<kg::Mark>();
-  const kg::Tally found = bench.compare(marking, 1);
-  const std::vector<kg::Mark> marks = bench.read<kg::Mark>(marked);
+  const auto [found, marks] = mark_elements(*this);
   const auto wrong = static_cast<int64_t>(found.wrong);
 
   std::vector<kg::Judgement> sample;
-  for (int64_t i = 0, seen = 0, step = ceil_div(wrong, kSampledElements); i < elements; ++i) {
-    if (marks[i] != kg::kSound && seen++ % step == 0) sample.push_back(judge_element(*this, i));
-  }
+  for (const int64_t index : sample_of_wrong(found, marks)) sample.push_back(judge_element(*this, index));
   const std::string pattern = describe_marks(tensor.shape, marks);
   const kg::Judgement worst = judge_element(*this, worst_item(found));
   const int digits = tensor.dtype == DType::F64 || kg::is_integer(tensor.dtype) ? 17 : 9;

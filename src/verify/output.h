@@ -23,6 +23,10 @@ struct OutputCheck {
   [[nodiscard]] OutputCheck worst_copy(const kg::Tally& tally) const;
   [[nodiscard]] OutputFacts facts(const kg::Tally& tally) const;
 
+  // For one copy: some of the wrong elements, evenly spread, and the signed errors there as shares of their bounds.
+  [[nodiscard]] std::vector<int64_t> some_wrong() const;
+  [[nodiscard]] std::vector<double> errors_at(const std::vector<int64_t>& elements) const;
+
   // For one copy with wrong elements: how many, the worst, and any pattern among them.
   [[nodiscard]] Strings explain() const;
 };

@@ -1,6 +1,8 @@
 #include "verify/verifier.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "base/cache.h"
 #include "device/backend.h"
@@ -136,6 +138,23 @@ std::string Verifier::precision_hint(size_t tensor, OutputCheck check) const {
   return "";
 }
 
+bool Verifier::errors_persist(size_t tensor, const std::vector<int64_t>& elements, const std::vector<double>& errors) {
+  // Truncation, as on tensor cores, leans one way, and reaches about 0.85.
+  constexpr double kLeastCorrelation = 0.95;
+  constexpr size_t kLeastElements = 8;
+  if (elements.size() < kLeastElements || case_.reference.kind == Reference::Kind::Files ||
+      !can_nudge(case_, trial_.fill_set))
+    return false;
+  Trial nudged = trial_;
+  nudged.nudged = true;
+  begin(std::move(nudged));
+  launcher_.stage(0);
+  launcher_.launch();
+  const std::vector<double> again = output(tensor, launcher_.staged(), 0, 1).errors_at(elements);
+  const auto dot = [](const auto& a, const auto& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); };
+  return dot(errors, again) > kLeastCorrelation * std::sqrt(dot(errors, errors) * dot(again, again));
+}
+
 void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const std::function<Strings()>& diagnose) {
   const std::string when = trial_.when.empty() ? "" : trial_.when + ", ";
   if (const std::string trespass = launcher_.find_trespass(copies, first, count); !trespass.empty()) {
@@ -162,9 +181,20 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const s
     // Rounding touches elements all over, and leaves none unwritten, infinite or in a pattern.
     const bool like_rounding =
         lines.size() == 2 && !has_text(lines[0], ":") && kg::is_finite(kg::from_bits(tally.max_abs_bits));
-    if (const std::string hint = like_rounding ? precision_hint(i, worst) : ""; !hint.empty()) lines.push_back(hint);
+    const std::string hint = like_rounding ? precision_hint(i, worst) : "";
+    const std::vector<int64_t> elements = hint.empty() ? std::vector<int64_t>{} : worst.some_wrong();
+    const std::vector<double> errors = worst.errors_at(elements);
     dump(copies, first + (worst.got.offset_bytes - check.got.offset_bytes) / check.stride_bytes);
-    append(lines, diagnose());
+    const Strings diagnosis = diagnose();
+    // Whoever was told to declare a lower precision for a small mistake of logic would hide it.
+    if (errors_persist(i, elements, errors)) {
+      lines.emplace_back(
+          "the error is small, but unlike rounding noise it stays when the inputs are nudged: look for a wrong "
+          "constant, an approximation or a dropped term");
+    } else if (!hint.empty()) {
+      lines.push_back(hint);
+    }
+    append(lines, diagnosis);
     throw WrongAnswer(when + join(lines, "\n"));
   }
 }

@@ -44,6 +44,8 @@ class Verifier {
   // Throws with what is wrong in these copies, and with what `diagnose` then finds out by launching again.
   void judge(const Copies& copies, int64_t first, int64_t count, const std::function<Strings()>& diagnose);
   [[nodiscard]] std::string precision_hint(size_t tensor, OutputCheck check) const;
+  // Whether the errors come back when the inputs are nudged, as rounding noise does not. It ends the present trial.
+  bool errors_persist(size_t tensor, const std::vector<int64_t>& elements, const std::vector<double>& errors);
   // Over all outputs of the last checked launch.
   uint64_t staged_count(kg::u64 kg::Tally::*which);
   Strings diagnose_launch(int poison);

@@ -33,6 +33,27 @@ TEST_F(Verify, ExplainsAFailureAndGivesACommandThatRepeatsIt) {
   EXPECT_EQ(project.run(words).reason(), reason);
 }
 
+TEST_F(Verify, TellsADroppedTermFromTruncatedOperands) {
+  const std::string source = R"(#include <bit>
+float cut(float x) { return std::bit_cast<float>(std::bit_cast<unsigned>(x) & ~0x1FFFU); }
+void dot(const float* a, const float* b, float* c) {
+  for (int i = 0; i < 64; ++i) for (int j = 0; j < 16; ++j) {
+    float sum = 0;
+    for (int k = 0; k < 4095; ++k) sum += a[i * 4096 + k] * b[j * 4096 + k];
+    c[i * 16 + j] = sum;
+  }
+})";
+  project.write("k.cpp", source);
+  project.write("spec.toml", R"toml(inputs = { a = "f32[64, 4096]", b = "f32[16, 4096]" }
+outputs = { c = "f32[64, 16]" }
+reference = { formula = "c[i,j] = sum[k](a[i,k] * b[j,k])" }
+kernel = [{ source = "k.cpp", entry = "dot", args = ["a", "b", "c"] }])toml");
+  EXPECT_THAT(run().reason(), AllOf(HasSubstr("a dropped term"), Not(HasSubstr("error fits"))));
+  project.write("k.cpp", replace_all(source, "4095; ++k) sum += a[i * 4096 + k] * b[j * 4096 + k]",
+                                     "4096; ++k) sum += cut(a[i * 4096 + k]) * cut(b[j * 4096 + k])"));
+  EXPECT_THAT(run().reason(), HasSubstr("error fits tf32"));
+}
+
 TEST_F(Verify, SaysWhenZerosWouldPass) {
   write(twice_with_fill("'zeros'"), kTwiceBody);
   const Ran ran = run();

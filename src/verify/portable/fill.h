@@ -38,6 +38,7 @@ struct FillJob {
   Kind kind;
   double a, b;
   u64 seed;
+  double nudge;  // each real value shrinks by a random share of itself, up to this
   // A sparse fill keeps the first, the last and a few scattered positions along the dimensions in `sparse_dims`.
   u32 sparse_dims;
   int rank;
@@ -46,9 +47,10 @@ struct FillJob {
 };
 
 KG_FUNCTION double draw(const FillJob& job, u64 bits) {
+  const double scale = job.nudge == 0 ? 1 : 1 - job.nudge * unit_interval(random_bits(bits, 4));
   switch (job.kind) {
-    case FillJob::Normal: return job.a + job.b * standard_normal(bits);
-    case FillJob::Uniform: return job.a + (job.b - job.a) * unit_interval(bits);
+    case FillJob::Normal: return scale * (job.a + job.b * standard_normal(bits));
+    case FillJob::Uniform: return scale * (job.a + (job.b - job.a) * unit_interval(bits));
     case FillJob::Integers: return job.a + double(bits % u64(job.b - job.a));
     default: return job.a;
   }
