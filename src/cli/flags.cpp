@@ -164,7 +164,7 @@ void add_timing_options(CLI::App& command, Request& request) {
   count("--warmup", options.warmup, 0, "Samples to discard first. Default: until the time is steady");
   count("--samples", options.samples, 1, "Samples to take. Default: until the median is known to 0.5%")
       ->excludes(sustained);
-  count("--batch", options.batch, 1, "Launches in a sample. Default: enough to hide the timer's cost");
+  count("--batch", options.batch, 1, "Launches in a sample. Default: what suits the timer and the kernel");
 }
 
 void add_gate_options(CLI::App& command, Request& request, ComparisonRequest& comparing) {

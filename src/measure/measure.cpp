@@ -38,16 +38,13 @@ double probe_us(const Case& c, Device& device, const Ring::Binder& kernel, Copie
   return std::max(least_us, 0.001);
 }
 
-void note_samples(const std::vector<Sample>& samples, const TimerInfo& timer, Strings& notes) {
-  if (!timer.caveat.empty()) add_unique(notes, timer.caveat);
-  for (const Sample& sample : samples) {
-    if (sample.side_stream)
-      add_unique<std::string>(notes, "it works on a side stream; that is timed in full, one call at a time");
-    if (sample.host_copies > 0)
-      add_unique<std::string>(notes, "it copies to or from the host, and the time includes that");
-    if (sample.kernels != samples[0].kernels)
-      add_unique<std::string>(notes, "the number of launches changes from call to call");
-  }
+void note_sample(const Sample& sample, int first_launches, Strings& notes) {
+  if (sample.side_stream)
+    add_unique<std::string>(notes, "it works on a side stream; that is timed in full, one call at a time");
+  if (sample.host_copies > 0)
+    add_unique<std::string>(notes, "it copies to or from the host, and the time includes that");
+  if (sample.kernels != first_launches)
+    add_unique<std::string>(notes, "the number of launches changes from call to call");
 }
 
 }  // namespace
@@ -65,7 +62,10 @@ Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors
   const double start_s = now_s();
   const Ring::Binder binder = [&](const Copies& copies, int64_t copy) { return kernel.bind(copies.slot(copy)); };
   const double launch_us = probe_us(c, device, binder, stage(), *timer);
-  const int64_t wanted_batch = options.batch.value_or(batch_for(timer_info, launch_us));
+  // Where each launch is timed on its own, a batch is their mean, which leaves out the gaps between them.
+  const bool one_by_one = timer_info.least_sample_us == 0;
+  const int64_t pool = one_by_one ? options.batch.value_or(device.info().is_gpu ? pool_for(launch_us) : 1) : 1;
+  const int64_t wanted_batch = one_by_one ? 1 : options.batch.value_or(batch_for(timer_info, launch_us));
   const Rotation rotation = plan_rotation(c, device.info(), options.cold, wanted_batch);
   if (options.batch && rotation.batch != wanted_batch) {
     notes.push_back(
@@ -74,20 +74,26 @@ Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors
   // Staged again, or the copies would start with the right answer that the probe has left.
   Ring ring(c, device, {binder}, stage(), rotation);
 
+  std::optional<int> launches;
   const auto take = [&](int64_t count) {
     for (int64_t i = 0; i < count; ++i) ring.sample(*timer);
     std::vector<Sample> samples = timer->collect();
-    for (const Sample& sample : samples) require_device_work(sample, timer_info, "in a timed call");
+    for (const Sample& sample : samples) {
+      require_device_work(sample, timer_info, "in a timed call");
+      if (!launches) launches = sample.kernels;
+      note_sample(sample, *launches, notes);
+    }
     return samples;
   };
   const auto batch = static_cast<double>(rotation.batch);
   Sampled sampled = run_sampler(
-      {take, now_s, launch_us * batch, timer_info.resolution_us, ceil_div(rotation.copies, rotation.batch)}, options);
+      {take, now_s, launch_us * batch, timer_info.resolution_us, ceil_div(rotation.copies, rotation.batch), pool},
+      options);
   const double sampling_ms = (now_s() - start_s) * 1000;
   const Clocks clocks = device.clocks();
   for (const auto& [first, count] : ring.written()) check(ring.copies(), first, count);
 
-  note_samples(sampled.samples, timer_info, notes);
+  if (!timer_info.caveat.empty()) add_unique(notes, timer_info.caveat);
   if (!clocks.throttling.empty())
     notes.push_back(fmt::format("the clock was held to {} MHz by: {}", clocks.core_mhz, join(clocks.throttling, ", ")));
   std::vector<double> samples_us = times_of(sampled.samples);
@@ -105,7 +111,7 @@ Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors
           .cache = options.cold ? "cold" : "warm",
           .method = options.cold ? rotation.method() : "none",
           .copies = rotation.copies,
-          .batch = rotation.batch,
+          .batch = rotation.batch * pool,
           .warmup = sampled.warmup,
           .sustained_s = options.sustained_s,
           .sampling_ms = sampling_ms,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "base/text.h"
 #include "stats/summary.h"
@@ -15,7 +16,7 @@ constexpr int64_t kLeastWindow = 3, kMostWindow = 24;
 constexpr double kSteadyChange = 0.01;
 constexpr double kWarmupShareOfBudget = 0.25;
 // Fewer samples give a narrow interval by luck too often.
-constexpr int64_t kLeastSamples = 32;
+constexpr int64_t kLeastSamples = 32, kLeastPooledSamples = 16;
 // A kernel too slow for that still gets enough for an interval, if this many budgets allow it.
 constexpr double kSlowKernelBudgets = 20;
 constexpr int64_t kFewestSamples = 3;
@@ -25,6 +26,20 @@ constexpr int64_t kMostSamplesAtOnce = 128;
 // A sustained run is enqueued in pieces long enough that the pauses between them cool nothing.
 constexpr double kSustainedPieceS = 0.05;
 constexpr size_t kMostSustainedSamples = 2048;
+
+// An H100's memory stalls for 2 µs about every 100 µs. Where half of the launches meet a stall, their median falls
+// between two peaks and never settles. The mean of a few launches has one peak. Shorter ones seldom meet a stall.
+constexpr double kLeastPooledUs = 8, kPoolUs = 300;
+constexpr int64_t kMostPooled = 8;
+
+Sample mean_of(std::span<const Sample> samples) {
+  Sample mean;
+  for (const Sample& sample : samples) {
+    mean.span_us += sample.span_us / static_cast<double>(samples.size());
+    mean.busy_us += sample.busy_us / static_cast<double>(samples.size());
+  }
+  return mean;
+}
 
 class Sampler {
  public:
@@ -51,34 +66,42 @@ class Sampler {
  private:
   [[nodiscard]] double elapsed_s() const { return source_.now_s() - start_s_; }
 
+  [[nodiscard]] double sample_us() const { return source_.estimate_us * static_cast<double>(source_.pool); }
+  [[nodiscard]] double resolution_us() const { return source_.resolution_us / static_cast<double>(source_.pool); }
+
   // How many samples fit in this time, by what they have cost so far, overheads included.
   [[nodiscard]] int64_t affordable(double seconds) const {
-    const double each_s = taken_ > 0 ? elapsed_s() / static_cast<double>(taken_) : source_.estimate_us / 1e6;
+    const double each_s = taken_ > 0 ? elapsed_s() / static_cast<double>(taken_) : sample_us() / 1e6;
     return static_cast<int64_t>(std::clamp(seconds / std::max(each_s, 1e-9), 0.0, 1e9));
   }
 
   std::vector<Sample> take(int64_t count, int64_t at_once = kMostSamplesAtOnce) {
     std::vector<Sample> samples;
-    for (int64_t left = count; left > 0; left -= at_once) append(samples, source_.take(std::min(left, at_once)));
+    const int64_t step = std::max<int64_t>(at_once / source_.pool, 1);
+    for (int64_t left = count; left > 0; left -= step) {
+      const std::vector<Sample> taken = source_.take(std::min(left, step) * source_.pool);
+      for (size_t first = 0; first < taken.size(); first += source_.pool)
+        samples.push_back(mean_of(std::span(taken).subspan(first, source_.pool)));
+    }
     taken_ += count;
     return samples;
   }
 
   [[nodiscard]] bool narrow() const {
     return result_.samples.size() >= kLeastSamplesForInterval &&
-           is_narrow(summarize(times_of(result_.samples)), options_.interval, source_.resolution_us);
+           is_narrow(summarize(times_of(result_.samples)), options_.interval, resolution_us());
   }
 
   void warm_up() {
     const double limit_s = kWarmupShareOfBudget * options_.budget_s;
-    const int64_t window = std::clamp(static_cast<int64_t>(kWindowUs / source_.estimate_us), kLeastWindow, kMostWindow);
+    const int64_t window = std::clamp(static_cast<int64_t>(kWindowUs / sample_us()), kLeastWindow, kMostWindow);
     double previous_us = 0;
     while (affordable(limit_s - elapsed_s()) >= kLeastWindow) {
       const double median_us = median_of(times_of(take(std::min(window, affordable(limit_s - elapsed_s())))));
       const bool agrees =
-          std::abs(median_us - previous_us) <= std::max(kSteadyChange * median_us, 1.5 * source_.resolution_us);
+          std::abs(median_us - previous_us) <= std::max(kSteadyChange * median_us, 1.5 * resolution_us());
       // The cache is in its steady state only after a pass round the ring.
-      if (agrees && taken_ >= std::min(source_.pass_samples, kMostSamplesAtOnce)) break;
+      if (agrees && taken_ * source_.pool >= std::min(source_.pass_samples, kMostSamplesAtOnce)) break;
       previous_us = median_us;
     }
     result_.warmup = taken_;
@@ -88,7 +111,8 @@ class Sampler {
     const auto count = [&] { return static_cast<int64_t>(result_.samples.size()); };
     const int64_t fewest = std::clamp<int64_t>(affordable(kSlowKernelBudgets * options_.budget_s), kFewestSamples,
                                                kLeastSamplesForInterval);
-    for (int64_t wanted = kLeastSamples;; wanted = std::min(count() * 3 / 2, kMostSamples)) {
+    for (int64_t wanted = source_.pool > 1 ? kLeastPooledSamples : kLeastSamples;;
+         wanted = std::min(count() * 3 / 2, kMostSamples)) {
       const int64_t more =
           std::max(std::min(wanted - count(), affordable(options_.budget_s - elapsed_s())), fewest - count());
       if (more <= 0) return;
@@ -103,7 +127,7 @@ class Sampler {
     const auto piece = [&] {
       const int64_t count =
           std::clamp(affordable(kSustainedPieceS), int64_t{1}, std::min(8 * taken_ + 8, kMostSamples));
-      return take(count, count);
+      return take(count, count * source_.pool);
     };
     const double begin_s = elapsed_s();
     while (elapsed_s() - begin_s < options_.sustained_s / 2) result_.warmup += static_cast<int64_t>(piece().size());
@@ -130,6 +154,10 @@ class Sampler {
 };
 
 }  // namespace
+
+int64_t pool_for(double launch_us) {
+  return launch_us < kLeastPooledUs ? 1 : std::min(static_cast<int64_t>(std::ceil(kPoolUs / launch_us)), kMostPooled);
+}
 
 Sampled run_sampler(const SampleSource& source, const MeasureOptions& options) {
   return Sampler(source, options).run();

@@ -15,13 +15,17 @@ struct SampleSource {
   double estimate_us = 1;  // of one sample
   double resolution_us = 0;
   int64_t pass_samples = 1;  // that it takes to go once round the ring of copies
+  int64_t pool = 1;          // each sample in the result is the mean of this many of these
 };
 
 struct Sampled {
-  std::vector<Sample> samples;
+  std::vector<Sample> samples;  // their times alone
   int64_t warmup = 0;
   bool stable = false;
 };
+
+// The pool for a GPU whose launches are timed one by one.
+int64_t pool_for(double launch_us);
 
 Sampled run_sampler(const SampleSource& source, const MeasureOptions& options);
 

@@ -15,6 +15,7 @@ struct FakeKernel {
   double resolution_us = 0;
   double now_s = 0;
   int64_t launches = 0;
+  int64_t pool = 1;
 
   Sampled sample(const MeasureOptions& options = {}) {
     const auto take = [&](int64_t count) {
@@ -25,7 +26,7 @@ struct FakeKernel {
       }
       return samples;
     };
-    return run_sampler({take, [&] { return now_s; }, time_us(0, 0), resolution_us}, options);
+    return run_sampler({take, [&] { return now_s; }, time_us(0, 0), resolution_us, 1, pool}, options);
   }
 };
 
@@ -33,6 +34,23 @@ FakeKernel noisy_kernel(double time_us, double spread) {
   return {[=, random = std::mt19937(1)](int64_t, double) mutable {
     return time_us * std::lognormal_distribution(0.0, spread)(random);
   }};
+}
+
+TEST(Sampler, SettlesOnAKernelWithTwoPeaksByPoolingItsLaunches) {
+  const auto two_peaks = [](int64_t launch, double) { return launch % 2 == 0 ? 45.0 : 47.0; };
+  EXPECT_FALSE(FakeKernel{two_peaks}.sample().stable);
+  FakeKernel pooled{.time_us = two_peaks, .pool = pool_for(46)};
+  const Sampled sampled = pooled.sample();
+  EXPECT_TRUE(sampled.stable);
+  EXPECT_NEAR(median_of(times_of(sampled.samples)), 46, 0.2);
+  EXPECT_LT(pooled.now_s, 0.025);
+}
+
+TEST(Sampler, CountsPooledSamplesAndNotTheirLaunches) {
+  FakeKernel kernel{.time_us = [](int64_t launch, double) { return static_cast<double>(launch); }, .pool = 200};
+  const Sampled sampled = kernel.sample({.warmup = 1, .samples = 2});
+  EXPECT_THAT(times_of(sampled.samples),
+              testing::ElementsAre(testing::DoubleNear(299.5, 1e-9), testing::DoubleNear(499.5, 1e-9)));
 }
 
 TEST(Sampler, StopsEarlyOnASteadyKernel) {
