@@ -67,7 +67,8 @@ def details(kind: str, cases: list[dict[str, Any]]) -> Iterator[Figure]:
 def measure(binary: Path, device: str, repository: Path, gates: int) -> Iterator[Figure]:
     flags, most_alarms, least_catches, most_s = TARGETS[device]
     shutil.copytree(ROOT / "benchmarks/gate" / device, repository)
-    shutil.copy(ROOT / "suites/gemm/cublas.cu", repository)
+    for source in ("suites/gemm/cublas.cu", "benchmarks/spin.cu"):
+        shutil.copy(ROOT / source, repository)
     git = ["git", "-C", str(repository), "-c", "user.name=kgauge", "-c", "user.email=", "-c", "commit.gpgsign=false"]
     for arguments in (["init", "-q"], ["add", "."], ["commit", "-q", "-m", "base"]):
         subprocess.run(git + arguments, check=True)

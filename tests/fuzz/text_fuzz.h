@@ -1,4 +1,4 @@
-// What must hold when any text at all is read as a part of a spec.
+// What must hold when any text at all is read as an input.
 #pragma once
 
 #include <algorithm>

@@ -38,14 +38,23 @@ int Ran::count(const std::string& status) const {
 Ran Project::run(Strings arguments, const Strings& variables) const {
   const TempFolder captured;
   if (!contains(arguments, "--json")) append(arguments, {"--json", captured.path() / "json"});
+  Ran ran = run_plain(arguments, variables);
+  ran.json = nlohmann::json::parse(try_read_file(captured.path() / "json").value_or("null"));
+  return ran;
+}
+
+Ran Project::run_plain(const Strings& arguments, const Strings& variables) const {
+  const TempFolder captured;
   // The script is fixed, and only parts the two streams. Every word reaches kgauge as it is.
   Strings words{"sh",           "-c", R"(to=$1; shift; exec "$@" >"$to/out" 2>"$to/err")", "sh", captured.path(),
                 kgauge_binary()};
   append(words, arguments);
-  const int status = run_program({words, path(), variables}).wait_status;
+  // When the tests run in GitHub's CI, their gates are not the step's.
+  Strings all{"GITHUB_STEP_SUMMARY=", "GITHUB_BASE_REF="};
+  append(all, variables);
+  const int status = run_program({words, path(), all}).wait_status;
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(captured.path() / "out"),
-          read_file(captured.path() / "err"),
-          nlohmann::json::parse(try_read_file(captured.path() / "json").value_or("null"))};
+          read_file(captured.path() / "err")};
 }
 
 }  // namespace kgauge

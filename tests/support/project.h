@@ -33,6 +33,8 @@ class Project : public TempFolder {
  public:
   // Adds --json unless the arguments have it. `variables` are NAME=value.
   Ran run(Strings arguments, const Strings& variables = {}) const;  // NOLINT(modernize-use-nodiscard)
+  // Adds nothing.
+  [[nodiscard]] Ran run_plain(const Strings& arguments, const Strings& variables = {}) const;
 };
 
 }  // namespace kgauge

@@ -1,0 +1,19 @@
+// Fuzzes the readers of logs and of JSON results.
+#include <cmath>
+
+#include "fuzz/text_fuzz.h"
+#include "gate/recording.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace kgauge;
+  const std::string text(data, data + size);
+  allow_located_error(text, "input", [&] {
+    const Recording recording = read_recording(text, "input");
+    for (const CaseName& name : names_in({recording, recording})) {
+      const Side side = recording.side_of(name);
+      insist(!side.sound() || !side.timed || !side.times_us.empty(), "a sound case has a time");
+      for (const double time_us : side.times_us) insist(std::isfinite(std::log(time_us)), "a time has a logarithm");
+    }
+  });
+  return 0;
+}

@@ -1,0 +1,68 @@
+#include "measure/interleave.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <random>
+
+namespace kgauge {
+namespace {
+
+// Two kernels on a clock that only their own launches move.
+struct FakeRivals {
+  std::function<double(size_t entrant, int64_t launch)> time_us;
+  int64_t copies = 1;
+  double now_s = 0;
+  int64_t launches = 0;
+
+  double ratio(uint64_t seed = 1) {
+    const auto take = [&](const std::vector<size_t>& order) {
+      std::vector<double> times_us;
+      for (const size_t entrant : order) {
+        times_us.push_back(time_us(entrant, launches++));
+        now_s += times_us.back() / 1e6;
+      }
+      return times_us;
+    };
+    const std::vector<double> times_us =
+        interleave({take, [&] { return now_s; }, {time_us(0, 0), time_us(1, 0)}, copies}, 0.001, seed);
+    return times_us[1] / times_us[0];
+  }
+};
+
+double planted(size_t entrant) { return entrant == 1 ? 1.01 : 1; }
+
+TEST(Interleave, SeesOnePercentThroughAClockThatSlowsByAThird) {
+  FakeRivals rivals{[](size_t entrant, int64_t launch) {
+    return planted(entrant) * (130 - 30 * std::exp(-static_cast<double>(launch) / 200));
+  }};
+  EXPECT_NEAR(rivals.ratio(), 1.01, 0.001);
+}
+
+TEST(Interleave, GivesNeitherSideTheFasterBuffer) {
+  for (const int64_t copies : {2, 3, 5}) {
+    for (uint64_t seed = 0; seed < 10; ++seed) {
+      FakeRivals rivals{[&](size_t, int64_t launch) { return launch % copies == 0 ? 48.0 : 50.0; }, copies};
+      EXPECT_NEAR(rivals.ratio(seed), 1, 1e-9) << copies;
+    }
+  }
+}
+
+TEST(Interleave, IgnoresInterruptions) {
+  std::mt19937 random(1);
+  FakeRivals rivals{[&](size_t entrant, int64_t) { return planted(entrant) * 100 + (random() % 20 == 0 ? 3000 : 0); }};
+  EXPECT_NEAR(rivals.ratio(), 1.01, 0.001);
+}
+
+TEST(Interleave, StopsAtOnceWhenSteadyAndSoonWhenNot) {
+  FakeRivals steady{[](size_t, int64_t) { return 100.0; }};
+  steady.ratio();
+  EXPECT_LT(steady.now_s, 0.02);
+  std::mt19937 random(1);
+  FakeRivals wild{[&](size_t, int64_t) { return 1000 * std::lognormal_distribution(0.0, 0.3)(random); }};
+  wild.ratio();
+  EXPECT_NEAR(wild.now_s, 0.22, 0.03);
+}
+
+}  // namespace
+}  // namespace kgauge
