@@ -1,6 +1,7 @@
 #include "device/build.h"
 
 #include <cstring>
+#include <utility>
 
 #include "base/cache.h"
 
@@ -56,6 +57,29 @@ std::string line_directive(const Location& where) {
   const std::string path = std::filesystem::absolute(where.file.empty() ? "kgauge" : where.file).lexically_normal();
   const std::string escaped = replace_all(replace_all(replace_all(path, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n");
   return fmt::format("#line {} \"{}\"\n", std::max(where.line, 1), escaped);
+}
+
+std::string with_users_lines(const std::string& log, const std::string& name, const std::string& unit) {
+  constexpr std::string_view kDirective = "#line ";
+  Strings places{""};
+  Location next{name, 1};
+  for (const std::string& line : split(unit, '\n')) {
+    places.push_back(fmt::format("{}:{}", next.file, next.line++));
+    const size_t open = line.find('"');
+    if (!line.starts_with(kDirective) || open == line.rfind('"')) continue;
+    next = {line.substr(open + 1, line.rfind('"') - open - 1), std::atoi(line.c_str() + kDirective.size())};
+  }
+  std::string mapped;
+  size_t done = 0;
+  for (size_t at = 0; (at = log.find(name + ":", at)) != std::string::npos;) {
+    char* end = nullptr;
+    const size_t start = std::exchange(at, at + name.size() + 1);
+    const size_t line = std::strtoul(log.c_str() + at, &end, 10);
+    if (line == 0 || line >= places.size()) continue;
+    mapped += log.substr(done, start - done) + places[line];
+    done = end - log.c_str();
+  }
+  return mapped + log.substr(done);
 }
 
 BuildFolder::BuildFolder(const Code& code) : code_(code), folders_(code.include) {

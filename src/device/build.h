@@ -35,6 +35,10 @@ class Source {
 // Makes the compiler report what follows as being at `where`.
 std::string line_directive(const Location& where);
 
+// For a compiler that ignores those directives, and calls the unit `name`: turns each "name:12" in its log into the
+// file and line that they meant.
+std::string with_users_lines(const std::string& log, const std::string& name, const std::string& unit);
+
 // A place to compile in. Include folders are reached through plainly named links, because nvcc hands paths to a
 // shell and OpenCL splits its options at spaces.
 class BuildFolder : public TempFolder {

@@ -189,9 +189,9 @@ d = { type = "f64[999]", fill = "normal(1, 2)" }
 e = "q4_K[2, 256]"
 )toml";
   project.write("host.cpp", "void nothing() {}");
-  const Ran ran = run(tensors + kernel("name = 'ours'\nentry = 'nothing'") +
+  const Ran ran = run(tensors + kernel("name = 'ours'\nentry = 'nothing'\nargs = ['a']") +
                           "[[kernel]]\nname = 'host'\nsource = 'host.cpp'\nentry = 'nothing'\n",
-                      "KERNEL nothing() {}", {"check", "--dump", "dump"});
+                      "KERNEL nothing(GLOBAL float* a) {}", {"check", "--dump", "dump"});
   ASSERT_EQ(ran.count("unverified"), 2) << ran.shown();
   EXPECT_EQ(ran.code, 3);
   const std::string device = GetParam() == "cpu" ? "cpu" : GetParam() + "_0";

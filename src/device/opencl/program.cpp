@@ -229,7 +229,7 @@ std::string compile_for_opencl(const ClContext& context, const Code& code) {
     status = cl::api().clBuildProgram(created, 1, &context.device, options.c_str(), nullptr, nullptr);
     if (status != 0) {
       const std::string log = cl::query_text(cl::api().clGetProgramBuildInfo, created, context.device, cl::kBuildLog);
-      folder.fail_with(trim(log).empty() ? cl::status_name(status) : log);
+      folder.fail_with(trim(log).empty() ? cl::status_name(status) : with_users_lines(log, "<kernel>", unit));
     }
     Strings parts{program_binary(created)};
     for (const Launch& launch : code.launches)
