@@ -117,25 +117,30 @@ std::string Verifier::precision_hint(size_t tensor, OutputCheck check) const {
                                           {"bf16", accumulate},
                                           {declared.arithmetic, "bf16"}};
   const kg::Rounding now = rounding_for(declared, false);
-  for (const Precision& candidate : candidates) {
+  const auto fits = [&](const Precision& candidate) {
     const kg::Rounding then = rounding_for(candidate, false);
-    if (then.unit <= now.unit && then.sum_unit <= now.sum_unit) continue;
+    if (then.unit <= now.unit && then.sum_unit <= now.sum_unit) return false;
     check.expected = {};
     check.expected = reference(candidate)[tensor];
     const kg::Tally tally = check.tally();
     // An error far inside the wider bound, or a bound that passes nearly anything, is no evidence for it.
     constexpr double kLeastShare = 0.01, kCoarsest = 0.5;
-    if (tally.wrong > 0 || kg::from_bits(tally.of_bound_bits) < kLeastShare || tally.bounds > kCoarsest * tally.sizes)
-      continue;
-    if (then.unit <= now.unit)
-      return fmt::format("error fits {0} accumulation: declare accumulate = \"{0}\" if that is meant",
-                         candidate.accumulate);
-    const bool narrow_data = std::any_of(case_.tensors.begin(), case_.tensors.end(),
-                                         [](const Tensor& t) { return t.input && t.dtype == DType::F16; });
-    return fmt::format("error fits {0}: declare precision = \"{0}\" if that is meant",
-                       candidate.arithmetic == "tf32" && narrow_data ? "f16" : candidate.arithmetic);
-  }
-  return "";
+    return tally.wrong == 0 && kg::from_bits(tally.of_bound_bits) >= kLeastShare &&
+           tally.bounds <= kCoarsest * tally.sizes;
+  };
+  const auto fitting = std::find_if(candidates.begin(), candidates.end(), fits);
+  if (fitting == candidates.end()) return "";
+  if (rounding_for(*fitting, false).unit <= now.unit)
+    return fmt::format("error fits {0} accumulation: declare accumulate = \"{0}\" if that is meant",
+                       fitting->accumulate);
+  const bool in_f16 =
+      fitting->arithmetic == "tf32" && std::any_of(case_.tensors.begin(), case_.tensors.end(),
+                                                   [](const Tensor& t) { return t.input && t.dtype == DType::F16; });
+  // Tensor cores round an f16 sum only once in 16 terms, which is as small as f16 arithmetic.
+  if (in_f16 && fits({declared.arithmetic, "f16"}))
+    return R"(error fits f16 accumulation, or f16 arithmetic: declare accumulate = "f16" or precision = "f16" if that is meant)";
+  return fmt::format("error fits {0}: declare precision = \"{0}\" if that is meant",
+                     in_f16 ? "f16" : fitting->arithmetic);
 }
 
 bool Verifier::errors_persist(size_t tensor, const std::vector<int64_t>& elements, const std::vector<double>& errors) {

@@ -54,6 +54,24 @@ kernel = [{ source = "k.cpp", entry = "dot", args = ["a", "b", "c"] }])toml");
   EXPECT_THAT(run().reason(), HasSubstr("error fits tf32"));
 }
 
+TEST_F(Verify, NamesF16SumsThatAreRoundedAsTensorCoresDo) {
+  project.write("k.cpp", R"(template <typename Half> void dot(const Half* a, const Half* b, Half* c) {
+  for (int i = 0; i < 16; ++i) for (int j = 0; j < 32; ++j) {
+    float sum = 0;
+    for (int k = 0; k < 512; ++k) {
+      sum += float(a[i * 512 + k]) * float(b[j * 512 + k]);
+      if (k % 16 == 15) sum = float(Half(sum));
+    }
+    c[i * 32 + j] = Half(sum);
+  }
+})");
+  project.write("spec.toml", R"toml(inputs = { a = "f16[16, 512]", b = "f16[32, 512]" }
+outputs = { c = "f16[16, 32]" }
+reference = { formula = "c[i,j] = sum[k](a[i,k] * b[j,k])" }
+kernel = [{ source = "k.cpp", entry = "dot", args = ["a", "b", "c"] }])toml");
+  EXPECT_THAT(run().reason(), HasSubstr("error fits f16 accumulation"));
+}
+
 TEST_F(Verify, SaysWhenZerosWouldPass) {
   write(twice_with_fill("'zeros'"), kTwiceBody);
   const Ran ran = run();
