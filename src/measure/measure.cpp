@@ -64,7 +64,6 @@ Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors
   const double launch_us = probe_us(c, device, binder, stage(), *timer);
   // Where each launch is timed on its own, a batch is their mean, which leaves out the gaps between them.
   const bool one_by_one = timer_info.least_sample_us == 0;
-  const int64_t pool = one_by_one ? options.batch.value_or(device.info().is_gpu ? pool_for(launch_us) : 1) : 1;
   const int64_t wanted_batch = one_by_one ? 1 : options.batch.value_or(batch_for(timer_info, launch_us));
   const Rotation rotation = plan_rotation(c, device.info(), options.cold, wanted_batch);
   if (options.batch && rotation.batch != wanted_batch) {
@@ -85,6 +84,8 @@ Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors
     }
     return samples;
   };
+  int64_t pool = one_by_one ? options.batch.value_or(1) : 1;
+  if (one_by_one && !options.batch && device.info().is_gpu) pool = pool_for(take, launch_us);
   const auto batch = static_cast<double>(rotation.batch);
   Sampled sampled = run_sampler(
       {take, now_s, launch_us * batch, timer_info.resolution_us, ceil_div(rotation.copies, rotation.batch), pool},

@@ -155,7 +155,10 @@ class Sampler {
 
 }  // namespace
 
-int64_t pool_for(double launch_us) {
+int64_t pool_for(const std::function<std::vector<Sample>(int64_t count)>& take, double warm_us) {
+  if (warm_us >= kPoolUs) return 1;
+  // From a cold cache a launch may take twice as long, and it is those that are sampled.
+  const double launch_us = median_of(times_of(take(kMostPooled)));
   return launch_us < kLeastPooledUs ? 1 : std::min(static_cast<int64_t>(std::ceil(kPoolUs / launch_us)), kMostPooled);
 }
 

@@ -24,8 +24,8 @@ struct Sampled {
   bool stable = false;
 };
 
-// The pool for a GPU whose launches are timed one by one.
-int64_t pool_for(double launch_us);
+// The pool for a GPU whose launches are timed one by one. `warm_us` is the least that a launch can take.
+int64_t pool_for(const std::function<std::vector<Sample>(int64_t count)>& take, double warm_us);
 
 Sampled run_sampler(const SampleSource& source, const MeasureOptions& options);
 

@@ -36,10 +36,21 @@ FakeKernel noisy_kernel(double time_us, double spread) {
   }};
 }
 
+int64_t pool_taking(double cold_us, double warm_us) {
+  return pool_for([&](int64_t count) { return std::vector<Sample>(count, {cold_us}); }, warm_us);
+}
+
+TEST(Sampler, PoolsByTheTimeOfTheLaunchesThatItSamples) {
+  EXPECT_EQ(pool_taking(4.3, 2.1), 1);
+  EXPECT_EQ(pool_taking(12.7, 7.6), 8);
+  EXPECT_EQ(pool_taking(100, 100), 3);
+  EXPECT_EQ(pool_taking(900, 900), 1);
+}
+
 TEST(Sampler, SettlesOnAKernelWithTwoPeaksByPoolingItsLaunches) {
   const auto two_peaks = [](int64_t launch, double) { return launch % 2 == 0 ? 45.0 : 47.0; };
   EXPECT_FALSE(FakeKernel{two_peaks}.sample().stable);
-  FakeKernel pooled{.time_us = two_peaks, .pool = pool_for(46)};
+  FakeKernel pooled{.time_us = two_peaks, .pool = pool_taking(46, 45)};
   const Sampled sampled = pooled.sample();
   EXPECT_TRUE(sampled.stable);
   EXPECT_NEAR(median_of(times_of(sampled.samples)), 46, 0.2);
