@@ -18,11 +18,11 @@ void play_rounds(Comparison& comparison, const std::vector<Player>& players, con
     last = !played || spent || round + 1 >= options.most_rounds;
     const auto tested = std::count_if(comparison.pairs.begin(), comparison.pairs.end(),
                                       [](const Pair& pair) { return !pair.log_ratios.empty(); });
-    const double alpha = kSuiteFalseAlarms / static_cast<double>(std::max<ptrdiff_t>(tested, 1));
+    const SuitePlan plan{std::max(static_cast<int>(tested), 1), options.most_rounds};
     for (Pair& pair : comparison.pairs) {
       if (!pair.is_open()) continue;
       pair.change =
-          look_at(pair.log_ratios, {alpha, options.threshold, pair.rounding_margin()}, options.most_rounds, last);
+          look_at(pair.log_ratios, {kSuiteFalseAlarms, options.threshold, pair.rounding_margin()}, plan, last);
     }
   }
 }

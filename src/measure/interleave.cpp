@@ -18,8 +18,15 @@ constexpr double kMostRoundS = 0.2;
 // Turns are enqueued in runs of about this long, which fit the driver's queue.
 constexpr double kRunUs = 10'000;
 constexpr int64_t kMostSamplesInRun = 128;
+
 // The mean of the middle half ignores interruptions as a median does, and can still resolve less than a timer's tick.
-constexpr double kTurnsTrimmed = 0.25;
+// Where times have two peaks and no interruptions, the mean of nearly all is the steadier.
+Centre steadiest_centre(const std::vector<double>& values) {
+  constexpr double kHeavyTrim = 0.25, kLightTrim = 0.03;
+  const Centre heavy = trimmed_mean(values, kHeavyTrim);
+  const Centre light = trimmed_mean(values, kLightTrim);
+  return light.standard_error < heavy.standard_error ? light : heavy;
+}
 
 // The second half mirrors the first. So each entrant meets each place in a turn, and each copy, as often as its rival.
 std::vector<size_t> mirrored_order(size_t entrants, int64_t half_turns, std::mt19937_64& random) {
@@ -61,7 +68,7 @@ std::vector<double> interleave(const InterleavedSource& source, double precision
   std::vector<double> levels;
   std::vector<std::vector<double>> offsets(entrants);
   const auto is_precise = [&](const std::vector<double>& values) {
-    return 2 * trimmed_mean(values, kTurnsTrimmed).standard_error <= precision;
+    return 2 * steadiest_centre(values).standard_error <= precision;
   };
   const double start_s = source.now_s();
   do {
@@ -80,7 +87,7 @@ std::vector<double> interleave(const InterleavedSource& source, double precision
   std::vector<double> times_us;
   times_us.reserve(entrants);
   for (const std::vector<double>& own : offsets)
-    times_us.push_back(std::exp(trimmed_mean(levels, kTurnsTrimmed).mean + trimmed_mean(own, kTurnsTrimmed).mean));
+    times_us.push_back(std::exp(steadiest_centre(levels).mean + steadiest_centre(own).mean));
   return times_us;
 }
 

@@ -32,13 +32,18 @@ std::vector<int> planned_looks(int most_rounds) {
   return looks;
 }
 
-std::optional<Change> look_at(const std::vector<double>& log_ratios, TestLevel level, int most_rounds, bool last) {
-  const std::vector<int> looks = planned_looks(most_rounds);
+std::optional<Change> look_at(const std::vector<double>& log_ratios, TestLevel level, const SuitePlan& plan,
+                              bool last) {
+  const std::vector<int> looks = planned_looks(plan.most_rounds);
   const auto rounds = static_cast<int>(log_ratios.size());
-  last |= rounds >= most_rounds;
+  last |= rounds >= plan.most_rounds;
   if (rounds == 0 || (!last && !std::binary_search(looks.begin(), looks.end(), rounds))) return std::nullopt;
   level.alpha /= static_cast<double>(looks.size());
-  const Change change = paired_change(log_ratios, level);
+  Change change = paired_change(log_ratios, {level.alpha / plan.cases, level.threshold, level.margin});
+  // Every case can raise a false alarm, but only a slower one can be missed. So ruling a slowdown out needs no
+  // correction for the number of cases.
+  if (speed_of(change, level.threshold) == Speed::Unknown)
+    change.high = std::max({std::min(paired_change(log_ratios, level).high, change.high), change.estimate, 0.0});
   return last || is_settled(change, level.threshold) ? std::optional(change) : std::nullopt;
 }
 

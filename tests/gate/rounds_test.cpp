@@ -87,6 +87,16 @@ TEST(Rounds, SeeOnePercentAmongTwentyCases) {
   EXPECT_GE((SimulatedSuite{gpu, {.threshold = 0.005}, 0.01}.blocked_of(200)), 196);
 }
 
+TEST(Rounds, SeldomCallASlowdownJustAboveTheThresholdNeutral) {
+  std::mt19937_64 random(1);
+  int missed = 0;
+  for (int i = 0; i < 1000; ++i)
+    missed += SimulatedSuite{{.between_processes = 0.003}, {}, 0.0201}.run(random).pairs[0].verdict == Verdict::Neutral
+                  ? 1
+                  : 0;
+  EXPECT_LE(missed, 10);
+}
+
 TEST(Rounds, StopAtTheFirstLookWhenAllIsPlain) {
   std::mt19937_64 random(1);
   const Comparison comparison = SimulatedSuite{{.between_processes = 0.0001}, {}, 0.5}.run(random);

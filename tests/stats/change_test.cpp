@@ -51,10 +51,10 @@ TEST(Sequential, LooksOnlyAtPlannedCountsOrAtTheLast) {
   EXPECT_THAT(planned_looks(40), testing::ElementsAre(5, 7, 10, 13, 17, 23, 30, 40));
   EXPECT_THAT(planned_looks(3), testing::ElementsAre(3));
   const TestLevel level{0.005, 0.02};
-  EXPECT_FALSE(look_at(std::vector(4, 0.5), level, 40, false));
-  EXPECT_TRUE(look_at(std::vector(5, 0.5), level, 40, false));
-  EXPECT_FALSE(look_at(std::vector(6, 0.5), level, 40, false));
-  EXPECT_TRUE(look_at(std::vector(6, 0.5), level, 40, true));
+  EXPECT_FALSE(look_at(std::vector(4, 0.5), level, {1, 40}, false));
+  EXPECT_TRUE(look_at(std::vector(5, 0.5), level, {1, 40}, false));
+  EXPECT_FALSE(look_at(std::vector(6, 0.5), level, {1, 40}, false));
+  EXPECT_TRUE(look_at(std::vector(6, 0.5), level, {1, 40}, true));
 }
 
 }  // namespace
