@@ -156,7 +156,7 @@ CaseName kgauge_name(const Json& c, std::string& variant) {
 }
 
 void read_kgauge(const Json& json, Recording& recording) {
-  if (json["schema"] != 1)
+  if (number_of(json["schema"]) != 1)
     fail({}, "its schema is {}, and this kgauge reads 1; use a newer kgauge", text_of(json["schema"]));
   for (const Json& device : member(member(json, "machine"), "devices")) {
     add_fact(recording.facts, "device " + text_of(member(device, "id")), member(device, "name"));
@@ -192,8 +192,9 @@ bool read_document(const Json& json, Recording& recording) {
 
 // Google Benchmark writes these bare, and they are not JSON.
 std::string without_bare_words(std::string text) {
-  for (const std::string word : {"NaN", "-NaN", "Infinity", "-Infinity"})
-    text = replace_all(text, "\": " + word, "\": null");
+  for (const std::string word : {"NaN", "-NaN", "Infinity", "-Infinity"}) {
+    for (const std::string key_end : {"\": ", "\":"}) text = replace_all(text, key_end + word, key_end + "null");
+  }
   return text;
 }
 

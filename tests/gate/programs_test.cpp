@@ -131,6 +131,24 @@ TEST_F(Programs, AreComparedLiveAsFilesOrInFolders) {
   EXPECT_EQ(verdict_of(gate({"a/bench; x"})), "REGRESSION");
 }
 
+TEST_F(Programs, GetTheActionsInputsAsText) {
+  project.write("source", "echo 'a: 1 ms'; echo 'b c: 1 ms'");
+  commit();
+  project.write("source", "echo 'a: 1.1 ms'");
+  const auto action = [&](const std::string& threshold) {
+    return run_program(
+        {{repository("scripts/action.sh")},
+         project.path(),
+         {"INPUT_KGAUGE=" + kgauge_binary().string(), "INPUT_BASE=main", "INPUT_BUILD=cp source one\nmv one 'two 2'",
+          "INPUT_RUN=sh \"two 2\"", "INPUT_ARGUMENTS=--allow-missing\nb *\n", "INPUT_THRESHOLD=" + threshold,
+          "GITHUB_STEP_SUMMARY="}});
+  };
+  EXPECT_THAT(action("5%").output, HasSubstr("1 MISSING, 1 REGRESSION. Blocked by 1 case"));
+  EXPECT_TRUE(action("20%").succeeded());
+  EXPECT_FALSE(action("$(touch injected)").succeeded());
+  EXPECT_FALSE(is_file(project.path() / "injected"));
+}
+
 TEST_F(Programs, AppendTheirTableToTheStepSummary) {
   write_bench("1");
   commit();

@@ -61,6 +61,7 @@ TEST(JsonResults, ReadGoogleBenchmark) {
   EXPECT_TRUE(recorded(text, "bad").broken());
   EXPECT_EQ(recorded(text, "later").state, Side::State::Skipped);
   EXPECT_EQ(read_recording(text, "in").names().size(), 4);
+  EXPECT_EQ(read_recording(replace_all(text, "\": ", "\":"), "in").names().size(), 4);
 }
 
 TEST(JsonResults, ReadNvbench) {

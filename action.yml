@@ -1,0 +1,41 @@
+name: kgauge gate
+description: Fails if a change makes a compute kernel wrong or slower than at its merge-base.
+
+inputs:
+  base:
+    description: The branch to compare with. Default is the pull request's target.
+  targets:
+    description: Specs or folders of specs, one a line. Default is the working folder.
+  build:
+    description: A shell command that builds existing benchmark programs, run once on each side.
+  run:
+    description: A shell command that runs them and prints their results.
+  manifest:
+    description: A kernels.tsv whose rows are gated.
+  threshold:
+    description: The slowdown that blocks.
+    default: 2%
+  arguments:
+    description: Further arguments of `kgauge gate`, one a line.
+  working-directory:
+    description: Where the gate runs.
+    default: .
+  kgauge:
+    description: An installed kgauge binary. Default is to build the one that comes with this action.
+
+runs:
+  using: composite
+  steps:
+    # The inputs go through the environment, so that none is ever read as part of a script.
+    - shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      run: '"$GITHUB_ACTION_PATH/scripts/action.sh"'
+      env:
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_TARGETS: ${{ inputs.targets }}
+        INPUT_BUILD: ${{ inputs.build }}
+        INPUT_RUN: ${{ inputs.run }}
+        INPUT_MANIFEST: ${{ inputs.manifest }}
+        INPUT_THRESHOLD: ${{ inputs.threshold }}
+        INPUT_ARGUMENTS: ${{ inputs.arguments }}
+        INPUT_KGAUGE: ${{ inputs.kgauge }}
