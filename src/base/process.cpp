@@ -47,8 +47,9 @@ Strings environment_with(const Strings& variables) {
   return all;
 }
 
-// `redirections` are pairs of our descriptor and the child's.
-pid_t spawn(const Command& command, const std::vector<std::pair<int, int>>& redirections, bool own_group) {
+// `redirections` are pairs of our descriptor and the child's. POSIX_SPAWN_SETSIGDEF among the `flags` gives it back
+// SIGPIPE, which we ignore and a shell's pipelines need.
+pid_t spawn(const Command& command, const std::vector<std::pair<int, int>>& redirections, short flags) {
   if (std::error_code ignored; !command.folder.empty() && !std::filesystem::is_directory(command.folder, ignored)) {
     fail({}, "cannot start '{}': '{}' is not a folder; correct the path", command.arguments.at(0),
          display_path(command.folder));
@@ -63,7 +64,11 @@ pid_t spawn(const Command& command, const std::vector<std::pair<int, int>>& redi
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   const Handle<posix_spawnattr_t*> attributes_owner(&attributes, posix_spawnattr_destroy);
-  if (own_group) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  sigset_t restored;
+  sigemptyset(&restored);
+  sigaddset(&restored, SIGPIPE);
+  posix_spawnattr_setsigdefault(&attributes, &restored);
+  posix_spawnattr_setflags(&attributes, flags);
 
   Strings arguments = command.arguments;
   Strings variables = environment_with(command.variables);
@@ -113,7 +118,8 @@ bool has_ended(pid_t pid) {
 
 Finished run_program(const Command& command) {
   Pipe pipe;
-  const pid_t pid = spawn(command, {{pipe.writer.get(), STDOUT_FILENO}, {pipe.writer.get(), STDERR_FILENO}}, false);
+  const pid_t pid =
+      spawn(command, {{pipe.writer.get(), STDOUT_FILENO}, {pipe.writer.get(), STDERR_FILENO}}, POSIX_SPAWN_SETSIGDEF);
   pipe.writer = {};
   Finished finished;
   while (read_some(pipe.reader.get(), finished.output)) {
@@ -127,7 +133,8 @@ Watched run_watched(const Command& command, double timeout_s, const std::functio
   constexpr size_t kMostKeptBytes = size_t{256} << 20;  // a program may print in an endless loop
   Pipe out;
   Pipe err;
-  const pid_t pid = spawn(command, {{out.writer.get(), STDOUT_FILENO}, {err.writer.get(), STDERR_FILENO}}, true);
+  const pid_t pid = spawn(command, {{out.writer.get(), STDOUT_FILENO}, {err.writer.get(), STDERR_FILENO}},
+                          POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
   out.writer = {};
   err.writer = {};
   Watched watched;
@@ -206,7 +213,7 @@ Child::Child(const Command& command) {
   const Handle<int> theirs(ends[1], ::close);
   Command marked = command;
   marked.variables.push_back(std::string(kChildMark) + "=1");
-  pid_ = spawn(marked, {{ends[1], kChannelDescriptor}, {STDERR_FILENO, STDOUT_FILENO}}, true);
+  pid_ = spawn(marked, {{ends[1], kChannelDescriptor}, {STDERR_FILENO, STDOUT_FILENO}}, POSIX_SPAWN_SETPGROUP);
 }
 
 bool Child::has_exited() const { return pid_ < 0 || has_ended(pid_); }

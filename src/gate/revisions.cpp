@@ -12,15 +12,16 @@ namespace {
 namespace fs = std::filesystem;
 
 Watched try_git(const Path& folder, const Strings& arguments, const Strings& variables = {}) {
-  // These would write to the repository, or run the user's hooks, when an index is made.
-  Strings words{"git", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"};
+  Strings words{"env"};
   // A hook that calls kgauge has these set, and they would send every command to its own repository.
-  if (!folder.empty())
-    words.insert(words.begin(), {"env", "-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u", "GIT_INDEX_FILE"});
-  if (!variables.empty())
-    words.insert(std::find(words.begin(), words.end(), "git"), variables.begin(), variables.end());
+  if (!folder.empty()) append(words, {"-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u", "GIT_INDEX_FILE"});
+  append(words, variables);
+  // These would write to the repository, or run the user's hooks, when an index is made.
+  append(words, {"git", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"});
   append(words, arguments);
-  Watched watched = run_watched({words, folder}, INFINITY, [] { return interrupted() != 0; });
+  // It runs in the background, where asking for a password would stop it for ever.
+  Watched watched =
+      run_watched({words, folder, {"GIT_TERMINAL_PROMPT=0"}}, INFINITY, [] { return interrupted() != 0; });
   throw_if_interrupted();
   if (watched.out.ends_with('\n')) watched.out.pop_back();
   return watched;
@@ -40,6 +41,7 @@ Strings nul_separated(const std::string& text) {
 }
 
 Path repository_root() {
+  if (!find_program("git")) fail({"kgauge gate"}, "git is not on PATH; install it, or use `kgauge compare BASE HEAD`");
   const Watched found = try_git({}, {"rev-parse", "--show-toplevel"});
   if (!found.succeeded())
     fail({"kgauge gate"}, "git says: {}\nrun this in a git repository, or use `kgauge compare BASE HEAD`",

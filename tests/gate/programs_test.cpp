@@ -98,6 +98,10 @@ TEST_F(Programs, CasesComeAndGo) {
   EXPECT_EQ(verdict_of(gate_bench({"--filter", "kept"})), "NEUTRAL");
 }
 
+TEST_F(Programs, MayEndAPipelineEarly) {
+  EXPECT_EQ(head_verdict("while true; do echo 'a: 1 ms'; done | head -n 1", {"--timeout", "20"}), "NEUTRAL");
+}
+
 TEST_F(Programs, NoMeasurementIsNoPass) {
   const Ran ran = gate_scripts("echo hello", "echo hello");
   EXPECT_EQ(ran.code, 3);

@@ -103,6 +103,16 @@ TEST_F(Trees, CommandsRunInTheSameSubfolderOfALinkedWorkTree) {
   EXPECT_THAT(finished.output, HasSubstr("+100.00%"));
 }
 
+TEST_F(Trees, AHooksIndexIsLeftAlone) {
+  write_bench("1");
+  commit();
+  write_bench("2");
+  git({"add", "bench.sh"});
+  const auto before = snapshot();
+  EXPECT_EQ(verdict_of(gate_bench({}, {"GIT_DIR=.git", "GIT_INDEX_FILE=.git/index"})), "REGRESSION");
+  EXPECT_EQ(snapshot(), before);
+}
+
 TEST_F(Trees, MistakesAreNamed) {
   EXPECT_THAT(gate_bench().err, HasSubstr("no commit yet"));
   write_bench("1");

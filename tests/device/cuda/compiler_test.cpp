@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "base/embedded.h"
+#include "base/process.h"
 #include "device/cuda/module.h"
 #include "device/cuda/toolkit.h"
 #include "formula/emit.h"
@@ -46,6 +47,20 @@ TEST_F(CudaCompiler, TakesNvrtcForPlainDeviceCode) {
   EXPECT_EQ(binary.builder, "nvrtc");
   EXPECT_THAT(binary.image, StartsWith(kElf));
   EXPECT_EQ(kernel_name_of(binary.symbols.at(0)), "k<__half>");
+}
+
+// NVRTC's own cache would load the driver and start it, and that can deadlock beside CUPTI.
+TEST_F(CudaCompiler, LeavesTheDriverAlone) {
+  const TempFolder folder;
+  const Path driver =
+      folder.write("driver.cpp", "#include <cstdlib>\n__attribute__((constructor)) void loaded() { std::_Exit(9); }");
+  ASSERT_TRUE(run_program({{"c++", "-shared", "-fPIC", driver, "-o", folder.path() / "libcuda.so.1"}}).succeeded());
+  const Finished finished =
+      run_program({{own_executable(), "--gtest_filter=CudaCompiler.TakesNvrtcForPlainDeviceCode"},
+                   folder.path(),
+                   {"LD_LIBRARY_PATH=" + folder.path().string() + ":" + environment("LD_LIBRARY_PATH", "."),
+                    "KGAUGE_CACHE_DIR=cache"}});
+  EXPECT_THAT(finished.output, HasSubstr("PASSED  ] 1 test"));
 }
 
 TEST_F(CudaCompiler, TakesNvccForAFileWithHostCode) {
