@@ -95,6 +95,8 @@ TEST_F(SpecText, FindsPathsWithSpacesAccentsAndBackslashes) {
 
 TEST_F(SpecText, AdvisesOnWhatIsNotToml) {
   EXPECT_TRUE(refuses("[axes]\nT = f32 #!", "not valid TOML", "in quotes"));
+  for (const std::string letter : {"é", "Љ", "あ", "\uFEA0"})
+    EXPECT_TRUE(refuses("name = " + letter + "'a' #!", "not valid TOML", "in quotes"));
   EXPECT_TRUE(refuses("[axes]\nT = “f32” #!", "not valid TOML", "curly quotes"));
   EXPECT_TRUE(refuses("[axes]\nn\xC2\xA0= 4 #!", "not valid TOML", "no-break spaces"));
   EXPECT_TRUE(refuses("[[kernel]]\nsource = \"src\\k.cpp\" #!", "not valid TOML", "write paths with /"));
