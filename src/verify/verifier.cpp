@@ -24,6 +24,13 @@ Device& with_room_for_reference(const Case& c, Device& device) {
   return device;
 }
 
+// Noise that carries one element far past its bound carries many past theirs.
+bool has_few_gross_errors(const OutputCheck& check, const kg::Tally& tally) {
+  constexpr double kFewShare = 0.02, kGrossShareOfBound = 4;
+  return static_cast<double>(tally.wrong) < kFewShare * approximate_elements(check.tensor.shape) &&
+         kg::from_bits(tally.of_bound_bits) > kGrossShareOfBound;
+}
+
 Path dump_folder_of(const Case& c, const std::string& root) {
   std::string name = c.id + "@" + c.device;
   std::replace_if(
@@ -184,8 +191,8 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const s
     const OutputCheck worst = check.worst_copy(tally);
     Strings lines = worst.explain();
     // Rounding touches elements all over, and leaves none unwritten, infinite or in a pattern.
-    const bool like_rounding =
-        lines.size() == 2 && !has_text(lines[0], ":") && kg::is_finite(kg::from_bits(tally.max_abs_bits));
+    const bool like_rounding = lines.size() == 2 && !has_text(lines[0], ":") &&
+                               kg::is_finite(kg::from_bits(tally.max_abs_bits)) && !has_few_gross_errors(worst, tally);
     const std::string hint = like_rounding ? precision_hint(i, worst) : "";
     const std::vector<int64_t> elements = hint.empty() ? std::vector<int64_t>{} : worst.some_wrong();
     const std::vector<double> errors = worst.errors_at(elements);

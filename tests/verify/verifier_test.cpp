@@ -33,6 +33,11 @@ TEST_F(Verify, ExplainsAFailureAndGivesACommandThatRepeatsIt) {
   EXPECT_EQ(project.run(words).reason(), reason);
 }
 
+TEST_F(Verify, DoesNotBlameRoundingForOneElement) {
+  write(kTwiceSpec, std::string(kTwiceBody) + "y[17] *= 1.001F;");
+  EXPECT_THAT(run().reason(), AllOf(HasSubstr("1 of 1000"), Not(HasSubstr("error fits"))));
+}
+
 TEST_F(Verify, TellsADroppedTermFromTruncatedOperands) {
   const std::string source = R"(#include <bit>
 float cut(float x) { return std::bit_cast<float>(std::bit_cast<unsigned>(x) & ~0x1FFFU); }
