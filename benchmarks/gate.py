@@ -41,7 +41,8 @@ def compete(seed: int) -> None:
 
 
 def run_gates(command: list[str], repository: Path, count: int) -> tuple[list[dict[str, Any]], list[float]]:
-    cases, walls_s = [], []
+    cases: list[dict[str, Any]] = []
+    walls_s = []
     for _ in range(count):
         start = time.perf_counter()
         done = subprocess.run(command, cwd=repository, capture_output=True, text=True, check=False)
