@@ -97,8 +97,12 @@ Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors
   if (!timer_info.caveat.empty()) add_unique(notes, timer_info.caveat);
   if (!clocks.throttling.empty())
     notes.push_back(fmt::format("the clock was held to {} MHz by: {}", clocks.core_mhz, join(clocks.throttling, ", ")));
+  // Both are divided before the median is taken, so that rounding cannot put the busy time above the span.
+  for (Sample& sample : sampled.samples) {
+    sample.span_us /= batch;
+    sample.busy_us /= batch;
+  }
   std::vector<double> samples_us = times_of(sampled.samples);
-  for (double& sample_us : samples_us) sample_us /= batch;
   const Summary summary = summarize(samples_us);
   return {.samples_us = std::move(samples_us),
           .median_us = summary.median,
@@ -106,7 +110,7 @@ Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors
           .min_us = summary.min,
           .p10_us = summary.p10,
           .ci_us = summary.ci,
-          .busy_us = median_of(times_of(sampled.samples, &Sample::busy_us)) / batch,
+          .busy_us = median_of(times_of(sampled.samples, &Sample::busy_us)),
           .stable = sampled.stable,
           .timer = timer_info.name,
           .cache = options.cold ? "cold" : "warm",
