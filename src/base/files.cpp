@@ -68,6 +68,11 @@ bool is_file(const Path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
+bool is_folder(const Path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
 std::optional<std::string> try_read_file(const Path& path) {
   if (!is_file(path)) return std::nullopt;
   const std::ifstream file(path, std::ios::binary);

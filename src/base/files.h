@@ -11,6 +11,7 @@ namespace kgauge {
 using Path = std::filesystem::path;
 
 bool is_file(const Path& path);
+bool is_folder(const Path& path);
 std::optional<std::string> try_read_file(const Path& path);
 std::string read_file(const Path& path);
 

@@ -50,7 +50,7 @@ Strings environment_with(const Strings& variables) {
 // `redirections` are pairs of our descriptor and the child's. POSIX_SPAWN_SETSIGDEF among the `flags` gives it back
 // SIGPIPE, which we ignore and a shell's pipelines need.
 pid_t spawn(const Command& command, const std::vector<std::pair<int, int>>& redirections, short flags) {
-  if (std::error_code ignored; !command.folder.empty() && !std::filesystem::is_directory(command.folder, ignored)) {
+  if (!command.folder.empty() && !is_folder(command.folder)) {
     fail({}, "cannot start '{}': '{}' is not a folder; correct the path", command.arguments.at(0),
          display_path(command.folder));
   }

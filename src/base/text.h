@@ -20,9 +20,13 @@ std::optional<double> parse_real(const std::string& text);
 std::string lower_case(std::string_view text);
 std::string_view trim(std::string_view text);
 Strings split(std::string_view text, char separator);
+// The parts between any of the separators, without the empty ones.
+Strings words_in(std::string_view text, std::string_view separators = " \t\r\f\v");
 std::string join(const Strings& parts, std::string_view separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 std::string_view without_bom(std::string_view text);
+// By its byte order mark.
+bool is_utf16(std::string_view text);
 bool has_text(std::string_view text, std::string_view part);
 bool is_identifier(std::string_view text);
 

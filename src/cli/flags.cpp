@@ -8,9 +8,8 @@ namespace {
 // CLI11's own ranges let NaN through, and print their limits in full.
 CLI::Validator between(double least, double most) {
   return {[=](const std::string& text) -> std::string {
-            char* end = nullptr;
-            const double value = std::strtod(text.c_str(), &end);
-            return !text.empty() && *end == '\0' && value >= least && value <= most
+            const std::optional<double> value = parse_real(text);
+            return value && *value >= least && *value <= most
                        ? ""
                        : fmt::format("'{}' will not do; give a number from {} to {}", text, least, most);
           },

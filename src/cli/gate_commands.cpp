@@ -70,9 +70,7 @@ int report_comparison(const Request& request, const ComparisonRequest& comparing
 
 int gate_command(const Request& request, const ComparisonRequest& comparing) {
   GateRequest gate = comparing.gate;
-  gate.targets = request.selection.targets;
   if (!gate.manifest.file.empty()) gate.manifest.host = host_for(comparing);
-  if (gate.targets.empty() && gate.scripts.run.empty() && gate.manifest.file.empty()) gate.targets = {"."};
   return report_comparison(request, comparing, [&](const Setting& setting) { return run_gate(gate, setting); });
 }
 

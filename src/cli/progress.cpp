@@ -27,8 +27,8 @@ void ProgressBar::show(std::string_view stage, size_t done, size_t total, const 
   constexpr size_t kCells = 20;
   if (width_ == 0) return;
   const size_t filled = std::min(kCells * done / std::max<size_t>(total, 1), kCells);
-  const std::string line = fmt::format("[{:<{}}] {} {}/{} {}", std::string(filled, '#'), kCells, stage, done, total,
-                                       replace_all(printable(item), "\n", " "));
+  const std::string line =
+      fmt::format("[{:<{}}] {} {}/{} {}", std::string(filled, '#'), kCells, stage, done, total, printable_line(item));
   // The cursor goes back to the start, so that what a kernel prints replaces the bar.
   fmt::print(stderr, "{}{:.{}}\r", kClearLine, line, width_ - 1);
 }

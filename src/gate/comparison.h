@@ -70,7 +70,7 @@ struct Pair : CaseName {
   std::optional<Change> change;
   Strings notes;
 
-  // Set by `conclude`.
+  // Set by `conclude`. An early UNCHANGED only keeps the pair out of the rounds.
   std::optional<Verdict> verdict;
   std::string reason;
   bool blocks = false;

@@ -14,11 +14,6 @@ namespace {
 
 enum class TargetKind { Specs, Program, Saved };
 
-bool is_folder(const Path& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
-}
-
 TargetKind kind_of(const std::string& target) {
   if (!is_file(target) || lower_case(target).ends_with(".toml")) return TargetKind::Specs;
   // Some file systems mark every file as executable.
@@ -68,7 +63,9 @@ void plan_program(const std::string& target, Revisions& revisions, Plan& plan) {
 
 Plan plan_gate(const GateRequest& request, Revisions& revisions, const Setting& setting) {
   Plan plan = request.manifest.file.empty() ? Plan{} : plan_manifest(request.manifest, revisions, setting);
-  for (const std::string& target : request.targets) {
+  Strings targets = setting.selection.targets;
+  if (targets.empty() && request.scripts.run.empty() && request.manifest.file.empty()) targets = {"."};
+  for (const std::string& target : targets) {
     if (kind_of(target) == TargetKind::Program) {
       plan_program(target, revisions, plan);
     } else {

@@ -12,12 +12,11 @@ struct Scripts {
 
 struct GateRequest {
   std::string base_ref;
-  Strings targets;
   Scripts scripts;
   ManifestRequest manifest;  // if its file is set
 };
 
-// The working tree against its merge-base with `base_ref`.
+// The working tree against its merge-base with `base_ref`. If nothing else is asked for, the target is this folder.
 Comparison run_gate(const GateRequest& request, const Setting& setting);
 
 // Two specs, folders, suites or programs, live; or two saved files. With scripts, two folders to run them in.

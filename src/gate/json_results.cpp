@@ -31,6 +31,13 @@ void add_fact(Facts& facts, const std::string& name, const Json& value) {
   if (!value.is_null()) facts.push_back({name, text_of(value)});
 }
 
+void read_devices(const Json& devices, Recording& recording) {
+  for (const Json& device : devices) {
+    add_fact(recording.facts, "device " + text_of(member(device, "id")), member(device, "name"));
+    recording.names_device = true;
+  }
+}
+
 Side timed_side(std::optional<double> time, double us_each) {
   constexpr double kShortestUs = 1e-6;  // a loop that was optimised away takes no time
   if (!time || *time < 0 || !std::isfinite(*time * us_each))
@@ -90,10 +97,7 @@ Side nvbench_side(const Json& state) {
 }
 
 void read_nvbench(const Json& json, Recording& recording) {
-  for (const Json& device : member(json, "devices")) {
-    add_fact(recording.facts, "device " + text_of(member(device, "id")), member(device, "name"));
-    recording.names_device = true;
-  }
+  read_devices(member(json, "devices"), recording);
   for (const Json& benchmark : json["benchmarks"]) {
     const std::string name = text_of(member(benchmark, "name"));
     for (const Json& state : member(benchmark, "states")) {
@@ -146,22 +150,18 @@ CaseName kgauge_name(const Json& c, std::string& variant) {
   CaseName name{text_of(member(c, "id")), text_of(member(c, "benchmark")), text_of(member(c, "kernel")),
                 text_of(member(c, "device"))};
   if (!member(c, "axes").is_array() || !member(c, "params").is_object()) return name;
-  Strings axes;
-  Strings others;
+  Scope others;
   for (const auto& [key, value] : c["params"].items())
-    (contains(c["axes"], key) ? axes : others).push_back(key + "=" + text_of(value));
-  name.id = name.benchmark + "/" + name.kernel + (axes.empty() ? "" : "/" + join(axes, ","));
-  variant = join(others, ",");
+    (contains(c["axes"], key) ? name.axes : others).emplace_back(key, text_of(value));
+  name.id = case_id(name);
+  variant = format_scope(others);
   return name;
 }
 
 void read_kgauge(const Json& json, Recording& recording) {
   if (number_of(json["schema"]) != 1)
     fail({}, "its schema is {}, and this kgauge reads 1; use a newer kgauge", text_of(json["schema"]));
-  for (const Json& device : member(member(json, "machine"), "devices")) {
-    add_fact(recording.facts, "device " + text_of(member(device, "id")), member(device, "name"));
-    recording.names_device = true;
-  }
+  read_devices(member(member(json, "machine"), "devices"), recording);
   // Each case is its fastest variant, or a broken one.
   std::vector<std::pair<CaseName, Side>> best;
   std::map<Strings, size_t> places;
@@ -176,18 +176,17 @@ void read_kgauge(const Json& json, Recording& recording) {
   for (const auto& [name, side] : best) recording.add(name, side);
 }
 
-// Returns false if it is some other JSON.
-bool read_document(const Json& json, Recording& recording) {
+// Any other JSON is passed over.
+void read_document(const Json& json, Recording& recording) {
   const Json& benchmarks = member(json, "benchmarks");
   const bool ours = json.contains("schema") && member(json, "cases").is_array();
-  if (!ours && !benchmarks.is_array()) return false;
+  if (!ours && !benchmarks.is_array()) return;
   const bool nvbench = !ours && (benchmarks.empty() ? !json.contains("context") : benchmarks[0].contains("states"));
   const std::string format = ours ? "kgauge's JSON" : nvbench ? "nvbench's JSON" : "Google Benchmark's JSON";
   if (!recording.format.empty() && recording.format != format)
     fail({}, "this is {}, and follows {}; keep to one format", format, recording.format);
   recording.format = format;
   (ours ? read_kgauge : nvbench ? read_nvbench : read_google_benchmark)(json, recording);
-  return true;
 }
 
 // Google Benchmark writes these bare, and they are not JSON.
@@ -200,40 +199,34 @@ std::string without_bare_words(std::string text) {
 
 }  // namespace
 
-std::string read_json_results(std::string_view given, const std::string& file, Recording& recording) {
+void read_json_results(std::string_view given, const std::string& file, Recording& recording) {
   const std::string text = without_bare_words(std::string(given));
   std::istringstream stream(text);
-  std::string rest;
+  const auto reached = [&] { return static_cast<size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)); };
   const auto place_of = [&](size_t at) {
     return Location{file,
                     1 + static_cast<int>(std::count(text.begin(), text.begin() + static_cast<ptrdiff_t>(at), '\n'))};
   };
   for (size_t at = 0, end = 0; at < text.size(); at = end) {
     end = std::min(text.find('\n', at), text.size() - 1) + 1;
-    if (trim(std::string_view(text).substr(at, end - at)).starts_with('{')) {
-      stream.clear();
-      stream.seekg(static_cast<std::streamoff>(at));
-      const auto reached = [&] {
-        return static_cast<size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in));
-      };
-      try {
-        Json json;
-        stream >> json;
-        end = reached();
-        if (read_document(json, recording)) continue;
-      } catch (const Json::exception&) {
-        end = std::max(end, reached());
-        const std::string_view read = std::string_view(text).substr(at, end - at);
-        if (has_text(read, "\"benchmarks\"") || has_text(read, "\"context\"") || has_text(read, "\"schema\""))
-          fail(place_of(end - 1),
-               "the JSON is damaged or cut short here; run the benchmark again, and keep other output out of it");
-      } catch (const Error& error) {
-        throw Error(place_of(at), error.what());
-      }
+    if (!trim(std::string_view(text).substr(at, end - at)).starts_with('{')) continue;
+    stream.clear();
+    stream.seekg(static_cast<std::streamoff>(at));
+    try {
+      Json json;
+      stream >> json;
+      end = reached();
+      read_document(json, recording);
+    } catch (const Json::exception&) {
+      end = std::max(end, reached());
+      const std::string_view read = std::string_view(text).substr(at, end - at);
+      if (has_text(read, "\"benchmarks\"") || has_text(read, "\"context\"") || has_text(read, "\"schema\""))
+        fail(place_of(end - 1),
+             "the JSON is damaged or cut short here; run the benchmark again, and keep other output out of it");
+    } catch (const Error& error) {
+      throw Error(place_of(at), error.what());
     }
-    rest.append(text, at, end - at);
   }
-  return rest;
 }
 
 }  // namespace kgauge

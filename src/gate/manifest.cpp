@@ -1,9 +1,7 @@
 #include "gate/manifest.h"
 
 #include <algorithm>
-#include <iterator>
 #include <set>
-#include <sstream>
 
 namespace kgauge {
 namespace {
@@ -43,10 +41,9 @@ ManifestRow parse_row(Strings words, const Location& where) {
 Path root_for(const Path& file) {
   std::error_code ignored;
   for (Path folder = file.parent_path(); folder != folder.root_path(); folder = folder.parent_path()) {
-    if (std::filesystem::is_directory(folder / "kernels", ignored)) return folder;
-    if (std::filesystem::exists(folder / ".git", ignored)) return folder;
+    if (is_folder(folder / "kernels") || std::filesystem::exists(folder / ".git", ignored)) return folder;
   }
-  return std::filesystem::is_directory("kernels", ignored) ? std::filesystem::current_path() : file.parent_path();
+  return is_folder("kernels") ? std::filesystem::current_path() : file.parent_path();
 }
 
 }  // namespace
@@ -78,8 +75,7 @@ std::vector<ManifestRow> parse_manifest(std::string_view text, const std::string
   for (const std::string& line :
        split(replace_all(replace_all(std::string(without_bom(text)), "\r\n", "\n"), "\r", "\n"), '\n')) {
     ++where.line;
-    std::istringstream stream(line.substr(0, line.find('#')));
-    const Strings words(std::istream_iterator<std::string>{stream}, {});
+    const Strings words = words_in(line.substr(0, line.find('#')));
     if (!words.empty()) rows.push_back(parse_row(words, where));
   }
   return rows;

@@ -37,7 +37,7 @@ class RowChecker {
 
   // Returns what could not be checked.
   std::string check_program(const ManifestRow& row) {
-    if (!std::filesystem::is_directory(manifest_.folder_of(row)))
+    if (!is_folder(manifest_.folder_of(row)))
       fail(row.where, "'{}' needs the folder kernels/{}, which does not exist; correct the row, or remove it", row.path,
            row.folder());
     const Watched& dry = dry_run(row);
@@ -59,12 +59,11 @@ class RowChecker {
     constexpr double kPatienceS = 60;
     const auto [place, added] = dry_runs_.try_emplace({row.folder(), row.target});
     if (added) {
-      place->second = run_watched({{"make", "-n", "-B", "--no-print-directory", row.target},
-                                   manifest_.folder_of(row),
-                                   {"LC_ALL=C", "MAKEFLAGS="}},
-                                  kPatienceS, [] { return interrupted() != 0; });
+      place->second = run_interruptible({{"make", "-n", "-B", "--no-print-directory", row.target},
+                                         manifest_.folder_of(row),
+                                         {"LC_ALL=C", "MAKEFLAGS="}},
+                                        kPatienceS);
     }
-    throw_if_interrupted();
     return place->second;
   }
 

@@ -87,7 +87,7 @@ class ManifestPlanner {
     const Manifest& manifest = manifests_.of(is_head);
     Side& fate = program.fates.of(is_head);
     const Strings variables{fmt::format("SK_NUM_DEVICES={}", request_.host.devices)};
-    if (!std::filesystem::is_directory(manifest.folder_of(row))) {
+    if (!is_folder(manifest.folder_of(row))) {
       fate = {};
       return;
     }

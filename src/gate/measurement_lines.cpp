@@ -11,16 +11,6 @@ namespace {
 // The programs print milliseconds to four decimals.
 constexpr double kPrintedStepUs = 0.1;
 
-Strings words_in(std::string_view text, std::string_view separators = " \t\r\f\v") {
-  Strings words;
-  for (size_t at = 0; (at = text.find_first_not_of(separators, at)) != std::string_view::npos;) {
-    const size_t end = std::min(text.find_first_of(separators, at), text.size());
-    words.emplace_back(text.substr(at, end - at));
-    at = end;
-  }
-  return words;
-}
-
 // As printf writes it, so NaN and infinity count.
 std::optional<double> printed_number(const std::string& word) {
   const std::string bare = lower_case(word.starts_with('-') ? word.substr(1) : word);
@@ -45,6 +35,7 @@ class LogReader {
       if (!trim(line).starts_with("SK_") || !read_marker(std::string(trim(line)))) read_measurement(line);
     }
     end_trial();
+    for (const auto& [name, value] : facts_) recording_.facts.push_back({name, value});
   }
 
  private:
@@ -71,9 +62,7 @@ class LogReader {
       settle(Side::State::Broken,
              fmt::format("trial {} timed out after {}", field(line, "trial"), field(line, "after")));
     } else if (key == "SK_TRIAL_NONZERO_EXIT") {
-      // A program that has named its failing case and then says so by its exit code has not failed in the others.
-      const double code = parse_real(field(line, "rc")).value_or(-1);
-      if (!(failed_ && label == program_ && code > 0 && code < kFirstFatalCode))
+      if (label != program_ || !trial_results_.explains_exit(parse_real(field(line, "rc")).value_or(-1)))
         settle(Side::State::Broken,
                fmt::format("trial {} exited with code {}", field(line, "trial"), field(line, "rc")));
     } else if (key == "SK_CASE_SKIPPED") {
@@ -116,7 +105,6 @@ class LogReader {
       if (!std::isfinite(error.size)) condemn("its error is not finite");
     }
     if (side.sound()) side.times_us = {std::max(*time_ms * 1000, kPrintedStepUs / 2)};
-    failed_ |= side.broken();
     const std::string label = join(words_in(line.substr(0, colon)), " ");
     trial_results_.add(
         {.id = program_.empty() ? label : program_ + "|" + label, .benchmark = program_, .kernel = label}, side);
@@ -142,9 +130,6 @@ class LogReader {
       recording_.format = kFormat;
     }
     trial_results_ = {};
-    failed_ = false;
-    recording_.facts.clear();
-    for (const auto& [name, value] : facts_) recording_.facts.push_back({name, value});
   }
 
   static constexpr const char* kFormat = "a SyclKittens log";
@@ -152,7 +137,7 @@ class LogReader {
   Recording& recording_;
   Recording trial_results_;
   std::map<std::string, std::string> facts_;
-  bool marked_ = false, failed_ = false;
+  bool marked_ = false;
 };
 
 }  // namespace

@@ -15,12 +15,6 @@
 namespace kgauge {
 namespace {
 
-Watched watch(const Command& command, double timeout_s) {
-  Watched watched = run_watched(command, timeout_s, [] { return interrupted() != 0; });
-  throw_if_interrupted();
-  return watched;
-}
-
 // After a colon, if there is any.
 std::string last_lines(const Watched& watched) {
   constexpr size_t kLines = 20, kMostBytes = 4000;
@@ -28,14 +22,6 @@ std::string last_lines(const Watched& watched) {
   Strings lines = split(text.substr(text.size() - std::min(text.size(), kMostBytes)), '\n');
   lines.erase(lines.begin(), lines.end() - static_cast<ptrdiff_t>(std::min(lines.size(), kLines)));
   return text.empty() ? "" : ":\n" + join(lines, "\n");
-}
-
-// A program that has named its failing case and then says so by its exit code has not failed in the others.
-bool explains_its_exit(const Watched& watched, const Recording& recording) {
-  if (watched.cut_short || !WIFEXITED(watched.wait_status) || WEXITSTATUS(watched.wait_status) >= kFirstFatalCode)
-    return false;
-  return std::any_of(recording.names().begin(), recording.names().end(),
-                     [&](const CaseName& name) { return recording.side_of(name).broken(); });
 }
 
 class ProgramRounds {
@@ -74,12 +60,13 @@ class ProgramRounds {
     }
     std::string failure;
     try {
-      const Watched watched = watch(program_.commands.of(is_head), setting_.program_timeout_s);
+      const Watched watched = run_interruptible(program_.commands.of(is_head), setting_.program_timeout_s);
       if (watched.cut_short) failure = fmt::format("it ran past the --timeout of {:g} s", setting_.program_timeout_s);
       if (!watched.succeeded() && !watched.cut_short)
         failure = "it " + describe_exit(watched.wait_status) + last_lines(watched);
       recording = read_recording(watched.out + "\n" + watched.err, "its output", program_.name);
-      if (explains_its_exit(watched, recording)) failure.clear();
+      const bool exited = !watched.cut_short && WIFEXITED(watched.wait_status);
+      if (exited && recording.explains_exit(WEXITSTATUS(watched.wait_status))) failure.clear();
     } catch (const Error& error) {
       if (failure.empty()) failure = error.what();
     }
@@ -138,7 +125,7 @@ Command shell_command(const std::string& line, const Path& folder) { return {{"s
 Side build_side(const Command& command, const std::string& title, const Setting& setting) {
   setting.on_progress("building", 0, 1, title);
   try {
-    const Watched watched = watch(command, INFINITY);
+    const Watched watched = run_interruptible(command, INFINITY);
     if (watched.succeeded()) return {Side::State::Sound};
     return {Side::State::Broken, fmt::format("it does not build: `{}` {}{}", title, describe_exit(watched.wait_status),
                                              last_lines(watched))};

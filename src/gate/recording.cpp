@@ -1,5 +1,6 @@
 #include "gate/recording.h"
 
+#include <algorithm>
 #include <set>
 
 namespace kgauge {
@@ -34,6 +35,13 @@ Side Recording::side_of(const CaseName& name) const {
   return side;
 }
 
+bool Recording::explains_exit(double code) const {
+  constexpr int kFirstFatalCode =
+      124;  // from here up, it is a shell's word for a timeout, a missing program or a signal
+  return code > 0 && code < kFirstFatalCode &&
+         std::any_of(names_.begin(), names_.end(), [&](const CaseName& name) { return side_of(name).broken(); });
+}
+
 void Recording::move_to(const std::string& device) {
   const auto sides = std::exchange(sides_, {});
   for (CaseName& name : names_) {
@@ -44,9 +52,10 @@ void Recording::move_to(const std::string& device) {
 
 Recording read_recording(std::string_view text, const std::string& file, const std::string& program) {
   Recording recording;
-  const std::string rest = read_json_results(without_colours(without_bom(text)), file, recording);
+  const std::string plain = without_colours(without_bom(text));
+  read_json_results(plain, file, recording);
   // Beside JSON, a line that looks like a measurement is the program's chatter.
-  if (recording.format.empty()) read_measurement_lines(rest, program, recording);
+  if (recording.format.empty()) read_measurement_lines(plain, program, recording);
   return recording;
 }
 

@@ -5,9 +5,6 @@
 
 namespace kgauge {
 
-// From here up, an exit code is a shell's word for a timeout, a missing program or a signal.
-constexpr int kFirstFatalCode = 124;
-
 class Recording {
  public:
   std::string format;  // empty if the text held no result
@@ -21,6 +18,8 @@ class Recording {
   [[nodiscard]] const std::vector<CaseName>& names() const { return names_; }
   // A case shares the fate of its program.
   [[nodiscard]] Side side_of(const CaseName& name) const;
+  // A program that has named its failing case and then says so by its exit code has not failed in the others.
+  [[nodiscard]] bool explains_exit(double code) const;
   // For a comparison across devices.
   void move_to(const std::string& device);
 
@@ -33,8 +32,8 @@ class Recording {
 // documents are several trials. `program` names the lines that come before any SK_TRIAL.
 Recording read_recording(std::string_view text, const std::string& file, const std::string& program = "");
 
-// The two halves of that. `read_json_results` returns the text that was not JSON results.
-std::string read_json_results(std::string_view text, const std::string& file, Recording& recording);
+// The two halves of that.
+void read_json_results(std::string_view text, const std::string& file, Recording& recording);
 void read_measurement_lines(std::string_view text, const std::string& program, Recording& recording);
 
 // The cases of either side, the head's first, and a stand-in for each program that broke or was skipped before it

@@ -20,9 +20,7 @@ Watched try_git(const Path& folder, const Strings& arguments, const Strings& var
   append(words, {"git", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"});
   append(words, arguments);
   // It runs in the background, where asking for a password would stop it for ever.
-  Watched watched =
-      run_watched({words, folder, {"GIT_TERMINAL_PROMPT=0"}}, INFINITY, [] { return interrupted() != 0; });
-  throw_if_interrupted();
+  Watched watched = run_interruptible({words, folder, {"GIT_TERMINAL_PROMPT=0"}}, INFINITY);
   if (watched.out.ends_with('\n')) watched.out.pop_back();
   return watched;
 }
@@ -34,11 +32,7 @@ std::string git(const Path& folder, const Strings& arguments, const Strings& var
   return watched.out;
 }
 
-Strings nul_separated(const std::string& text) {
-  Strings entries = split(text, '\0');
-  std::erase(entries, "");
-  return entries;
-}
+Strings nul_separated(const std::string& text) { return words_in(text, std::string_view("\0", 1)); }
 
 Path repository_root() {
   if (!find_program("git")) fail({"kgauge gate"}, "git is not on PATH; install it, or use `kgauge compare BASE HEAD`");
@@ -65,7 +59,6 @@ Strings refs_to_try(const std::string& ref) {
 // The commit, and the ref that led to it.
 std::pair<std::string, std::string> merge_base(const Path& root, const std::string& ref) {
   if (commit_named(root, "HEAD").empty()) fail({"--base"}, "the repository has no commit yet; commit the base first");
-  const bool shallow = git(root, {"rev-parse", "--is-shallow-repository"}) == "true";
   const Strings names = refs_to_try(ref);
   std::string found;
   for (const std::string& name : names) {
@@ -75,7 +68,7 @@ std::pair<std::string, std::string> merge_base(const Path& root, const std::stri
     found = name;
     break;
   }
-  if (shallow) {
+  if (git(root, {"rev-parse", "--is-shallow-repository"}) == "true") {
     fail({"--base"},
          "this clone is shallow, and does not reach the merge-base of HEAD and '{}'; deepen it with `git fetch "
          "--unshallow "

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "gate/recording.h"
 
@@ -19,7 +18,7 @@ Recording read_saved(const std::string& file) {
   if (is_file(file) && std::filesystem::file_size(file) > kHopelessBytes)
     fail({file, 1}, "this is far too large to be saved results; name a log or a JSON file");
   const std::string text = blame({file}, [&] { return read_file(file); });
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) fail({file, 1}, "this is UTF-16; save it as UTF-8");
+  if (is_utf16(text)) fail({file, 1}, "this is UTF-16; save it as UTF-8");
   Recording recording = read_recording(text, file);
   if (recording.format.empty()) {
     fail(

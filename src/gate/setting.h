@@ -7,8 +7,8 @@
 namespace kgauge {
 
 struct Setting {
-  Path program;         // a kgauge binary, for workers
-  Selection selection;  // its targets are not used
+  Path program;  // a kgauge binary, for workers
+  Selection selection;
   RunOptions run;
   double program_timeout_s = 300;  // for one run of a benchmark program
   GateOptions gate;

@@ -82,8 +82,9 @@ class Matcher {
     const Strings key{sides_.one_benchmark ? "" : c.benchmark, c.kernel, sorted_scope(c.axes), c.device};
     const auto [place, added] = places_.try_emplace(key, matches_.size());
     if (!added) return matches_[place->second];
-    const std::string id = c.benchmark + "/" + c.kernel + (c.axes.empty() ? "" : "/" + format_scope(c.axes));
-    Pair& pair = comparison_.pairs.emplace_back(Pair{{id, c.benchmark, c.kernel, c.device, c.axes}});
+    Pair& pair = comparison_.pairs.emplace_back(
+        Pair{{.benchmark = c.benchmark, .kernel = c.kernel, .device = c.device, .axes = c.axes}});
+    pair.id = case_id(pair);
     pair.pairing = Pairing::SharedWorker;
     return matches_.emplace_back(Match{&pair});
   }

@@ -61,6 +61,8 @@ void rank_contenders(std::vector<Contender>& contenders) {
 class SpecRounds {
  public:
   SpecRounds(std::vector<Match> matches, const Setting& setting) : matches_(std::move(matches)), setting_(setting) {
+    std::stable_sort(matches_.begin(), matches_.end(),
+                     [](const Match& a, const Match& b) { return a.pair->device < b.pair->device; });
     for (Match& match : matches_) {
       if (!match.pair->is_open()) continue;
       note_identity(match);
@@ -72,8 +74,6 @@ class SpecRounds {
 
   bool play(int round) {
     std::erase_if(matches_, [](const Match& match) { return !match.pair->is_open(); });
-    std::stable_sort(matches_.begin(), matches_.end(),
-                     [](const Match& a, const Match& b) { return a.pair->device < b.pair->device; });
     for (size_t i = 0; i < matches_.size(); ++i) {
       Match& match = matches_[i];
       setting_.on_progress(fmt::format("round {}:", round + 1), i, matches_.size(), match.pair->id);
@@ -154,7 +154,7 @@ class SpecRounds {
     std::vector<Contender>& base = match.contenders.base;
     const auto in_base = std::find_if(base.begin(), base.end(), [&](const Contender& c) { return &c == suspect; });
     const bool own_wrong_answer =
-        result.status == Status::Wrong && result.culprit && !has_text(reason, "out of bounds");
+        result.status == Status::Wrong && result.culprit && !may_have_damaged_worker(result.status, result.reason);
     if (pair.pairing == Pairing::SharedWorker && !own_wrong_answer) {
       pair.pairing = Pairing::Processes;
       pair.notes.push_back("the sides ran in separate processes, after this in a shared one: " + result.reason);

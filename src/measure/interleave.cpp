@@ -84,10 +84,10 @@ std::vector<double> interleave(const InterleavedSource& source, double precision
     if (precise && levels.size() >= kLeastTurns) break;
   } while (levels.size() < kMostTurns && source.now_s() - start_s < kMostRoundS);
 
+  const double level = steadiest_centre(levels).mean;
   std::vector<double> times_us;
   times_us.reserve(entrants);
-  for (const std::vector<double>& own : offsets)
-    times_us.push_back(std::exp(steadiest_centre(levels).mean + steadiest_centre(own).mean));
+  for (const std::vector<double>& own : offsets) times_us.push_back(std::exp(level + steadiest_centre(own).mean));
   return times_us;
 }
 

@@ -25,4 +25,10 @@ void catch_interrupts() {
 
 int interrupted() { return caught_signal; }
 
+Watched run_interruptible(const Command& command, double timeout_s) {
+  Watched watched = run_watched(command, timeout_s, [] { return interrupted() != 0; });
+  throw_if_interrupted();
+  return watched;
+}
+
 }  // namespace kgauge

@@ -1,6 +1,8 @@
 // Ctrl-C, as a flag that the run loop looks at.
 #pragma once
 
+#include "base/process.h"
+
 namespace kgauge {
 
 // From now on SIGINT, SIGTERM and SIGHUP only raise the flag.
@@ -13,5 +15,7 @@ struct Interrupted {};
 inline void throw_if_interrupted() {
   if (interrupted() != 0) throw Interrupted{};
 }
+// run_watched, which Ctrl-C ends with Interrupted.
+Watched run_interruptible(const Command& command, double timeout_s);
 
 }  // namespace kgauge

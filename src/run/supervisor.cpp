@@ -17,6 +17,10 @@ bool is_kernels_time(Phase phase) { return phase == Phase::Verify || phase == Ph
 
 }  // namespace
 
+bool may_have_damaged_worker(Status status, const std::string& reason) {
+  return status == Status::Crashed || (status == Status::Wrong && has_text(reason, "out of bounds"));
+}
+
 Supervisor::Supervisor(Path program, const DeviceName& device, RunOptions options)
     : program_(std::move(program)), name_(device), options_(std::move(options)) {
   start();
@@ -145,10 +149,8 @@ std::optional<Message> Supervisor::ask(const Message& request, const Case& c, do
   }
 }
 
-// A kernel that wrote out of bounds may have damaged the worker. A merely inaccurate one has not.
 void Supervisor::retire_worker_after(Status status, const std::string& reason) {
-  const bool suspect = status == Status::Crashed || (status == Status::Wrong && has_text(reason, "out of bounds"));
-  if (suspect || ++cases_in_worker_ >= kCasesInOneWorker) stop();
+  if (may_have_damaged_worker(status, reason) || ++cases_in_worker_ >= kCasesInOneWorker) stop();
 }
 
 std::optional<Result> Supervisor::run(const Case& c) {

@@ -6,6 +6,9 @@
 
 namespace kgauge {
 
+// A kernel that crashed or wrote out of bounds may have. A merely inaccurate one has not.
+bool may_have_damaged_worker(Status status, const std::string& reason);
+
 class Supervisor {
  public:
   // Starts the worker and does not wait for it. `program` is a kgauge binary.

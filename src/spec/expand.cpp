@@ -77,13 +77,13 @@ std::vector<std::pair<Scope, bool>> axis_points(const Spec& spec) {
   return points;
 }
 
+}  // namespace
+
 std::string case_id(const CaseName& name) {
   Scope all = name.axes;
   append(all, name.variant);
   return name.benchmark + "/" + name.kernel + (all.empty() ? "" : "/" + format_scope(all));
 }
-
-}  // namespace
 
 DeviceChoice absent_device(const DeviceName& name, const std::string& why) {
   constexpr int64_t kAnyMemoryBytes = int64_t{1} << 50;

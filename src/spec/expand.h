@@ -15,6 +15,9 @@ struct DeviceChoice {
 // Stands in for a device that is not there, so that its cases are still named and their mistakes still found.
 DeviceChoice absent_device(const DeviceName& name, const std::string& why);
 
+// "rmsnorm/block/rows=4096,BLOCK=128", from the other parts of the name.
+std::string case_id(const CaseName& name);
+
 // A glob is matched against the id, and against the benchmark's and the kernel's names. No globs match everything.
 bool matches_filters(const CaseName& name, const Strings& globs);
 

@@ -39,9 +39,7 @@ std::vector<Path> specs_under(const Path& folder) {
 }
 
 std::vector<Spec> load_target(const std::string& target) {
-  std::error_code ignored;
-  const bool is_folder = std::filesystem::is_directory(target, ignored);
-  std::vector<Path> paths = is_folder ? specs_under(target) : std::vector<Path>{};
+  std::vector<Path> paths = is_folder(target) ? specs_under(target) : std::vector<Path>{};
   // A program or a folder of sources may well be called gemm. Only a spec, or a folder of them, hides the suite.
   const bool built_in = paths.empty() && contains(suite_names(), target);
   if (built_in) paths = specs_under(suite_folder(target));
@@ -50,10 +48,11 @@ std::vector<Spec> load_target(const std::string& target) {
       fail({target}, "this is a kernel's source; write a .toml spec that names it, and run that");
     paths = {target};
   }
-  if (paths.empty() && is_folder)
+  if (paths.empty() && is_folder(target))
     fail({target}, "this folder holds no .toml spec; name a spec, or a built-in suite ({})", join(suite_names(), ", "));
   if (paths.empty()) {
     Strings known = suite_names();
+    std::error_code ignored;
     for (std::filesystem::directory_iterator it(std::filesystem::absolute(target, ignored).parent_path(), ignored), end;
          !ignored && it != end; it.increment(ignored)) {
       if (looks_like_spec(it->path())) known.push_back(Path(target).parent_path() / it->path().filename());

@@ -155,8 +155,7 @@ Item parse_toml(std::string_view text, const std::string& file) {
     fail({file, 1}, "the spec is larger than the limit of {}; keep data in .npy files, and code in source files",
          human_bytes(kMostSpecBytes));
   }
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    fail({file, 1}, "the file is in UTF-16; save it as UTF-8");
+  if (is_utf16(text)) fail({file, 1}, "the file is in UTF-16; save it as UTF-8");
   text = without_bom(text);
   check_nesting(text, file);
   try {

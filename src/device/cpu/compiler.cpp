@@ -23,8 +23,7 @@ Strings kernel_flags(const Source& source, bool plain_c, bool sanitize) {
 }  // namespace
 
 Strings system_compiler() {
-  Strings words = split(trim(environment("CXX")), ' ');
-  std::erase(words, "");
+  Strings words = words_in(trim(environment("CXX")), " ");
   if (!words.empty() && find_program(words[0])) return words;
   if (!words.empty()) fail({}, "CXX names '{}', which is not a program; correct CXX or unset it", words[0]);
   for (const char* name : {"c++", "g++", "clang++"}) {

@@ -9,10 +9,8 @@ namespace {
 
 Strings toolkit_folders(const Strings& candidates) {
   Strings folders;
-  std::error_code ignored;
   for (const std::string& candidate : candidates) {
-    if (std::filesystem::is_directory(toolkit_root() / candidate, ignored))
-      folders.push_back(toolkit_root() / candidate);
+    if (is_folder(toolkit_root() / candidate)) folders.push_back(toolkit_root() / candidate);
   }
   return folders;
 }

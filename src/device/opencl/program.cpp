@@ -17,8 +17,7 @@ ClHandle create_kernel(cl::Object program, const Launch& launch) {
   cl::Status status = 0;
   cl::Object kernel = cl::api().clCreateKernel(program, launch.entry.c_str(), &status);
   if (status == 0) return {kernel, cl::api().clReleaseKernel};
-  Strings names = split(cl::query_text(cl::api().clGetProgramInfo, program, cl::kProgramKernelNames), ';');
-  std::erase(names, "");
+  const Strings names = words_in(cl::query_text(cl::api().clGetProgramInfo, program, cl::kProgramKernelNames), ";");
   fail(launch.entry_where, "the source has no kernel named '{}'; {}", launch.entry, suggest(launch.entry, names));
 }
 
