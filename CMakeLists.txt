@@ -33,7 +33,8 @@ function(kgauge_add_folders target)
 endfunction()
 
 # Code that is compiled at run time, and the built-in suites, travel inside the binary.
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*/portable/* src/device/*/kernels/* suites/*/*)
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*/portable/* src/device/*/kernels/* src/*/data/*
+     suites/*/*)
 list(JOIN embedded "|" embedded_list)
 add_custom_command(
   OUTPUT embedded_files.cpp
@@ -44,7 +45,7 @@ add_custom_command(
 
 add_library(kgauge_core STATIC embedded_files.cpp)
 kgauge_add_folders(kgauge_core src/base src/stats src/formula src/device src/device/cpu src/device/opencl src/case
-                   src/spec src/verify src/measure src/run src/gate src/report)
+                   src/spec src/verify src/measure src/roofline src/run src/gate src/report)
 target_include_directories(kgauge_core PUBLIC src)
 target_compile_definitions(kgauge_core PUBLIC KGAUGE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kgauge_core PUBLIC fmt::fmt deps::json Threads::Threads ${CMAKE_DL_LIBS}

@@ -19,5 +19,5 @@ git ls-files -z '*.py' ':!tests' | xargs -0 "$python/bin/mypy" --strict --cache-
 sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | grep -v 'embedded_files\|/_deps/' |
   tr '\n' '\0' | xargs -0 -n 1 -P "$jobs" clang-tidy --quiet --config-file=.clang-tidy -p "$build"
 # Kernels are compiled at run time, so they are not in that list.
-git ls-files -z 'examples/*.cpp' 'suites/*.cpp' 'gallery/*.cpp' 'benchmarks/*.cpp' |
-  xargs -0 -I {} -P "$jobs" clang-tidy --quiet {} -- -std=c++20
+git ls-files -z 'examples/*.cpp' 'suites/*.cpp' 'gallery/*.cpp' 'benchmarks/*.cpp' 'src/*/kernels/*.cpp' |
+  xargs -0 -I {} -P "$jobs" clang-tidy --quiet {} -- -std=c++20 -Isrc -include device/cpu/kernels/narrow_floats.h

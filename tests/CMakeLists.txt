@@ -1,7 +1,7 @@
 include(GoogleTest)
 
 add_executable(kgauge_tests)
-kgauge_add_folders(kgauge_tests support base stats formula spec measure report run device verify gate cli)
+kgauge_add_folders(kgauge_tests support base stats formula spec measure roofline report run device verify gate cli suites)
 if(KGAUGE_HAS_CUDA)
   kgauge_add_folders(kgauge_tests device/cuda)
 endif()

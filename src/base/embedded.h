@@ -13,8 +13,10 @@ struct EmbeddedFile {
 };
 
 const std::vector<EmbeddedFile>& embedded_files();
+const EmbeddedFile& embedded_file(const std::string& path);
 
-// A file under src/, with the project headers that it includes written out in place, each once.
+// A file under src/, with the project headers that it includes written out in place,
+// each once.
 std::string embedded_source(std::string_view path);
 
 // The same for generated text.

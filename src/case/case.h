@@ -65,6 +65,9 @@ struct Step {
   int code = 0, launch = 0;
 };
 
+// Its side in a table of the CPU against a device. On the device, it is also timed with its copies.
+enum class Offload { No, Host, Device };
+
 // What names a case, in a Case and in its Result.
 struct CaseName {
   std::string id, benchmark, kernel, device;
@@ -83,6 +86,7 @@ struct Case : CaseName {
   Precision precision;
   std::optional<Tolerance> tolerance;
   bool rotate = true;
+  Offload offload = Offload::No;
   std::optional<double> flops;
   double bytes = 0;
   Strings notes;

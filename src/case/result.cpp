@@ -20,6 +20,7 @@ Result result_for(const Case& c, Status status, const std::string& reason) {
   result.bytes = c.bytes;
   result.precision = c.precision;
   result.tolerance = c.tolerance;
+  result.offload = c.offload;
   result.fill = describe_fills(c, 0);
   return result;
 }

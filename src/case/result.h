@@ -4,11 +4,15 @@
 #include <array>
 
 #include "case/case.h"
+#include "case/roofline.h"
 
 namespace kgauge {
 
 enum class Status { Ok, Unverified, Wrong, Crashed, Error, Skipped };
 std::string status_name(Status status);
+
+// A note that is said once for a table, and not for each of its rows.
+constexpr const char* kCutDownNote = "with no GPU the sweep is cut down, so that it ends soon; --axis sets other sizes";
 
 // A check failed. The message says which, and what can be told of why.
 class WrongAnswer : public std::runtime_error {
@@ -29,6 +33,7 @@ struct Timing {
   double sustained_s = 0;
   double sampling_ms = 0;  // wall clock, from the first probe to the last sample
   Clocks clocks;
+  std::optional<double> round_trip_us;  // with the copies from and to the host
 };
 
 struct ErrorSize {
@@ -62,6 +67,8 @@ struct Result : CaseName {
   std::vector<OutputFacts> outputs;
   uint64_t checksum = 0;    // of the kernel's outputs on the timed fill
   std::string code_digest;  // of the compiled code and its launches
+  Offload offload = Offload::No;
+  std::optional<Roofline> roofline;
 
   [[nodiscard]] bool failed() const {
     return status == Status::Wrong || status == Status::Crashed || status == Status::Error;

@@ -2,9 +2,11 @@
 
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "report/columns.h"
 #include "report/json.h"
 #include "report/table.h"
 #include "run/interrupt.h"
+#include "spec/starter.h"
 
 namespace kgauge {
 namespace {
@@ -13,6 +15,16 @@ void explain_empty_selection(const Selection& selection) {
   print_to(stderr, selection.filters.empty()
                        ? "no kernel here is for the chosen devices; see `kgauge list`, without --device\n"
                        : "no case matches --filter; see `kgauge list` for the ids, and put * around a part of one\n");
+}
+
+const Backend& best_backend_here() {
+  for (const Backend& backend : backends()) {
+    try {
+      if (backend.devices().at(0).is_gpu) return backend;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has no device
+    }
+  }
+  return backends().back();
 }
 
 void check_baseline(const std::string& baseline, const std::vector<Case>& cases) {
@@ -35,6 +47,7 @@ int run_command(const Request& request) {
     const ProgressBar bar;
     report.results = job.run([&](auto&&... progress) { bar.show(progress...); });
   }
+  report.ceilings = job.ceilings();
   report.not_run = job.cases().size() - report.results.size();
   if (job.cases().empty()) explain_empty_selection(request.selection);
   print_to(stderr, errors_text(report));
@@ -50,6 +63,26 @@ int list_command(const Request& request) {
   deliver(request.json_path, is_standard_output(request.json_path) ? "" : cases_text(job.cases()),
           [&] { return cases_json(job.cases(), job.devices()); });
   return job.cases().empty() ? kNothingRan : 0;
+}
+
+int new_command(const NewRequest& request) {
+  const Backend& backend = request.device.empty()
+                               ? best_backend_here()
+                               : *blame({"--device"}, [&] { return parse_device_name(request.device); }).backend;
+  const std::vector<StarterFile> files = starter_files(request.op, backend);
+  const auto path_of = [&](const StarterFile& file) { return (Path(request.folder) / file.name).lexically_normal(); };
+  Strings names;
+  for (const StarterFile& file : files) {
+    names.push_back(path_of(file));
+    // Two ops may share a header.
+    if (std::error_code ignored; std::filesystem::exists(std::filesystem::symlink_status(names.back(), ignored)) &&
+                                 try_read_file(names.back()) != file.content)
+      fail({names.back()}, "this is there already; move it, or name another folder: kgauge new {} FOLDER", request.op);
+  }
+  for (const StarterFile& file : files) write_file(path_of(file), file.content);
+  print_to(stdout, printable(fmt::format("wrote {}\nnext: kgauge run {}\n", join(names, ", "),
+                                         shell_quote(names[0].starts_with('-') ? "./" + names[0] : names[0]))));
+  return 0;
 }
 
 int devices_command(const Request& request) {

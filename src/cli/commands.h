@@ -12,9 +12,15 @@ struct Request {
   std::string json_path;  // "-" for standard output
 };
 
+struct NewRequest {
+  std::string op, folder = ".";
+  std::string device;  // empty for the best here
+};
+
 // `run`, or `check` if the options are not timed.
 int run_command(const Request& request);
 int list_command(const Request& request);
+int new_command(const NewRequest& request);
 int devices_command(const Request& request);
 
 }  // namespace kgauge

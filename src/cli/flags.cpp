@@ -106,9 +106,9 @@ void add_json_option(CLI::App& command, Request& request) {
 
 void add_targets(CLI::App& command, Request& request) {
   command
-      .add_option(
-          "targets", request.selection.targets,
-          "Specs, folders of specs, or built-in suites (" + join(suite_names(), ", ") + "). Default: this folder")
+      .add_option("targets", request.selection.targets,
+                  "Specs, folders of specs, built-in ops, or built-in suites (" + join(suite_names(), ", ") +
+                      "). Default: this folder")
       ->type_name("TARGET");
 }
 
@@ -164,6 +164,44 @@ void add_timing_options(CLI::App& command, Request& request) {
   count("--samples", options.samples, 1, "Samples to take. Default: until the median is known to 0.5%")
       ->excludes(sustained);
   count("--batch", options.batch, 1, "Launches in a sample. Default: what suits the timer and the kernel");
+  command
+      .add_flag_callback(
+          "--no-roofline", [&request] { request.options.roofline = false; },
+          "Leave out the bounds, and so the probes of a first run")
+      ->group("Timing");
+}
+
+void add_new_options(CLI::App& command, NewRequest& request) {
+  command.add_option("op", request.op, "One of: " + join(op_names(), ", "))->type_name("OP")->required();
+  command.add_option("folder", request.folder, "Where to write. Default: this folder")->type_name("FOLDER");
+  command.add_option("--device", request.device, "cpu, cuda or opencl. Default: the first with a GPU here, or cpu")
+      ->type_name("DEVICE");
+}
+
+void add_roofline_options(CLI::App& command, Request& request, RooflineRequest& roofline) {
+  CLI::Option* device = add_list(command, "--device", request.selection.devices, "DEVICE",
+                                 "cpu, cuda[:N] or opencl[:N]; repeatable. Default: the first of each backend");
+  CLI::Option* refresh =
+      command.add_flag("--refresh", roofline.refresh, "Measure again, in place of the saved figures");
+  CLI::Option* part =
+      add_list(command, "--spec", roofline.parts, "PART", "Use a part's nominal figures, and no device; repeatable");
+  part->excludes(device, refresh);
+  command.add_flag("--list", roofline.list, "List the parts that --spec knows")->excludes(device, refresh, part);
+  add_json_option(command, request);
+  command.add_option("--bytes", roofline.bytes, "Bytes that the work moves, as in 1e9 or 128MB")
+      ->type_name("AMOUNT")
+      ->group("The bound for some work");
+  command.add_option("--flops", roofline.flops, "FLOPs that it does, as in 2*4096^3 or 137G")
+      ->type_name("AMOUNT")
+      ->group("The bound for some work");
+  command.add_option("--dtype", roofline.dtype, "Their format; the fastest unit for it is the roof")
+      ->type_name("DTYPE")
+      ->capture_default_str()
+      ->group("The bound for some work");
+  add_cache_option(command, request.options.measure);
+  command.get_option("--cache")
+      ->description("cold (the default), or warm for data that stays in the cache")
+      ->group("The bound for some work");
 }
 
 void add_gate_options(CLI::App& command, Request& request, ComparisonRequest& comparing) {

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/gate_commands.h"
+#include "cli/roofline_command.h"
 
 namespace kgauge {
 
@@ -12,6 +13,8 @@ void add_targets(CLI::App& command, Request& request);
 void add_selection_options(CLI::App& command, Request& request);
 void add_verify_options(CLI::App& command, VerifyOptions& options);
 void add_timing_options(CLI::App& command, Request& request);
+void add_new_options(CLI::App& command, NewRequest& request);
+void add_roofline_options(CLI::App& command, Request& request, RooflineRequest& roofline);
 
 void add_gate_options(CLI::App& command, Request& request, ComparisonRequest& comparing);
 void add_compare_options(CLI::App& command, Request& request, ComparisonRequest& comparing);

@@ -19,8 +19,12 @@ struct Backend {
   bool has_kernels = true;  // launches with a grid
   bool has_host_functions = false;
   bool has_constants = false;
-  bool has_slots = false;  // binding indices may leave gaps
-  bool numbered = true;    // its devices are called NAME:N
+  bool has_slots = false;         // binding indices may leave gaps
+  bool numbered = true;           // its devices are called NAME:N
+  bool overlaps_workers = false;  // its driver starts much faster while another process has the device open
+  // The embedded source of its probes, and the arithmetic units that it has one for. See roofline/probes.h.
+  std::string probes;
+  Strings probed_units;
   // How this backend's language spells a dtype.
   std::string (*type_name)(DType) = nullptr;
   // Never empty: an Error says why there is no device, and how to get one.

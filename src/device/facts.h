@@ -19,6 +19,8 @@ struct DeviceInfo {
   int64_t largest_buffer_bytes = 0;
   int64_t cache_bytes = 0;  // the last level
   int64_t alignment_bytes = 256;
+  int64_t capability = 0;  // CUDA's compute capability, as 90 for 9.0; zero elsewhere
+  std::string instance;    // whatever else tells it from a device of the same name, for keys of the disk cache
 };
 
 // Zero where the driver does not say.

@@ -42,7 +42,7 @@ void plan_target(const std::string& target, const Revisions& revisions, Plan& pl
   const bool in_head = !specs_at(target).empty();
   const std::vector<Path> in_base = specs_at((revisions.base() / revisions.relative(target)).lexically_normal());
   plan.specs.base.insert(plan.specs.base.end(), in_base.begin(), in_base.end());
-  if (!in_head && in_base.empty() && contains(suite_names(), target)) plan.specs.base.push_back(target);
+  if (!in_head && in_base.empty() && is_built_in(target)) plan.specs.base.push_back(target);
   // What only the base has is MISSING. What neither has is a mistake, which loading it reports.
   if (in_head || in_base.empty()) plan.specs.head.push_back(target);
 }
@@ -89,7 +89,7 @@ Plan plan_gate(const GateRequest& request, Revisions& revisions, const Setting& 
 void carry_out(Plan plan, SpecSides sides, const Setting& setting, Comparison& comparison) {
   comparison.warnings = std::move(plan.warnings);
   sides.targets = plan.specs;
-  std::vector<Player> players{spec_player(match_specs(sides, setting, comparison), setting)};
+  std::vector<Player> players{spec_player(match_specs(sides, setting, comparison), setting, !plan.programs.empty())};
   for (Program& program : plan.programs) players.push_back(program_player(std::move(program), setting, comparison));
   play_rounds(comparison, players, now_s);
   conclude(comparison);

@@ -62,6 +62,7 @@ class Matcher {
     }
     RunOptions options = setting_.run;
     options.digest_code = true;
+    options.roofline = false;
     options.measure.budget_s = kRoughBudgetS;
     options.measure.interval = kRoughInterval;
     Job job(setting_.program, selection, options);

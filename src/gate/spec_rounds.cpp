@@ -60,7 +60,8 @@ void rank_contenders(std::vector<Contender>& contenders) {
 
 class SpecRounds {
  public:
-  SpecRounds(std::vector<Match> matches, const Setting& setting) : matches_(std::move(matches)), setting_(setting) {
+  SpecRounds(std::vector<Match> matches, const Setting& setting, bool beside_programs)
+      : matches_(std::move(matches)), setting_(setting), beside_programs_(beside_programs) {
     std::stable_sort(matches_.begin(), matches_.end(),
                      [](const Match& a, const Match& b) { return a.pair->device < b.pair->device; });
     for (Match& match : matches_) {
@@ -77,16 +78,21 @@ class SpecRounds {
     for (size_t i = 0; i < matches_.size(); ++i) {
       Match& match = matches_[i];
       setting_.on_progress(fmt::format("round {}:", round + 1), i, matches_.size(), match.pair->id);
-      if (i > 0 && match.pair->device != matches_[i - 1].pair->device) worker_.reset();
       // A failure parts the sides or costs a contender, so this ends.
       while (match.pair->is_open() && !measure(match)) {
       }
     }
-    worker_.reset();
+    retire_worker();
+    // A program may need the device to itself.
+    if (worker_ && beside_programs_) worker_->stop();
     return !matches_.empty();
   }
 
  private:
+  void retire_worker() {
+    if (worker_) worker_->retire();
+  }
+
   // Identical sides need no round, and the verdict that says so closes the pair.
   void note_identity(Match& match) const {
     Pair& pair = *match.pair;
@@ -101,7 +107,8 @@ class SpecRounds {
       const Result& result = entrant->result;
       heat.entrants.push_back({entrant->c, result.code_digest, result.checksum, result.timing->median_us});
     }
-    if (!worker_) worker_.emplace(setting_.program, parse_device_name(device), setting_.run);
+    if (std::exchange(device_, device) != device)
+      worker_.emplace(setting_.program, parse_device_name(device), setting_.run);
     std::optional<HeatResult> result = worker_->run(heat);
     throw_if_interrupted();
     return std::move(*result);
@@ -118,9 +125,9 @@ class SpecRounds {
     }
     std::vector<std::vector<double>> times_us;
     for (const std::vector<Contender*>& heat : heats) {
-      if (apart) worker_.reset();
+      if (apart) retire_worker();
       const HeatResult result = run_heat_of(heat, match.pair->device);
-      if (apart || result.times_us.empty()) worker_.reset();
+      if (apart || result.times_us.empty()) retire_worker();
       if (result.times_us.empty()) {
         assign_blame(match, result, heat);
         return false;
@@ -171,15 +178,18 @@ class SpecRounds {
 
   std::vector<Match> matches_;
   const Setting& setting_;
+  bool beside_programs_;
   std::optional<Supervisor> worker_;
+  std::string device_;  // the worker's
   std::mt19937_64 random_{std::random_device()()};
 };
 
 }  // namespace
 
-Player spec_player(std::vector<Match> matches, const Setting& setting) {
-  return
-      [rounds = std::make_shared<SpecRounds>(std::move(matches), setting)](int round) { return rounds->play(round); };
+Player spec_player(std::vector<Match> matches, const Setting& setting, bool beside_programs) {
+  return [rounds = std::make_shared<SpecRounds>(std::move(matches), setting, beside_programs)](int round) {
+    return rounds->play(round);
+  };
 }
 
 }  // namespace kgauge

@@ -7,6 +7,6 @@
 namespace kgauge {
 
 // `setting` and the matches' pairs must outlive the player.
-Player spec_player(std::vector<Match> matches, const Setting& setting);
+Player spec_player(std::vector<Match> matches, const Setting& setting, bool beside_programs);
 
 }  // namespace kgauge

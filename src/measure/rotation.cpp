@@ -7,7 +7,8 @@ namespace kgauge {
 namespace {
 
 // A copy is used again only after this many caches' worth of other data has gone through.
-constexpr double kCachesBetweenUses = 2;
+// A processor's cache holds on to part of a stream that is too long for it: at 2, streams read about 15% too fast.
+constexpr double kGpuCachesBetweenUses = 2, kProcessorCachesBetweenUses = 4;
 // Each copy costs a bound launch and a check. Smaller cases evict between passes instead.
 constexpr int64_t kMostCopies = 256;
 // The checked copy, the inputs' originals and the reference need the rest.
@@ -41,7 +42,8 @@ Rotation plan_rotation(const Case& c, const DeviceInfo& device, bool cold, int64
 
   // Only what the kernel touches pushes other data out: a gather reads little of its table, and scratch may idle.
   const double traffic_bytes = std::clamp(c.bytes, 1.0, footprint_bytes);
-  const double between = std::ceil(kCachesBetweenUses * static_cast<double>(device.cache_bytes) / traffic_bytes);
+  const double caches = device.is_gpu ? kGpuCachesBetweenUses : kProcessorCachesBetweenUses;
+  const double between = std::ceil(caches * static_cast<double>(device.cache_bytes) / traffic_bytes);
   // A restored copy is put back half a ring ahead of its launch, so the ring is twice as long.
   const double needed = restores ? 2 * (between + static_cast<double>(batch)) : between + 1;
   if (needed <= static_cast<double>(most))

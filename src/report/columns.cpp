@@ -70,6 +70,17 @@ size_t bytes_in_width(std::string_view text, size_t width) {
   return at;
 }
 
+constexpr size_t kGap = 2;
+
+std::vector<size_t> column_widths(const std::vector<Strings>& rows) {
+  std::vector<size_t> widths(rows.at(0).size());
+  for (const Strings& row : rows) {
+    const size_t measured = row.size() < widths.size() ? row.size() - 1 : row.size();
+    for (size_t i = 0; i < measured; ++i) widths[i] = std::max(widths[i], text_width(printable_line(row[i])));
+  }
+  return widths;
+}
+
 }  // namespace
 
 size_t text_width(std::string_view text) {
@@ -117,13 +128,13 @@ std::string wrapped(std::string_view text, size_t indent) {
   return out;
 }
 
+bool fits_page(const std::vector<Strings>& rows) {
+  const std::vector<size_t> widths = column_widths(rows);
+  return std::accumulate(widths.begin(), widths.end(), kGap * (widths.size() - 1)) <= kPageWidth;
+}
+
 std::string aligned(const std::vector<Strings>& rows, size_t left) {
-  constexpr size_t kGap = 2;
-  std::vector<size_t> widths(rows.at(0).size());
-  for (const Strings& row : rows) {
-    const size_t measured = row.size() < widths.size() ? row.size() - 1 : row.size();
-    for (size_t i = 0; i < measured; ++i) widths[i] = std::max(widths[i], text_width(printable_line(row[i])));
-  }
+  std::vector<size_t> widths = column_widths(rows);
   const size_t others = std::accumulate(widths.begin() + 1, widths.end(), kGap * (widths.size() - 1));
   widths[0] = std::min(widths[0], kPageWidth - std::min(others, kPageWidth - text_width(rows[0][0])));
   std::string out;
@@ -135,7 +146,7 @@ std::string aligned(const std::vector<Strings>& rows, size_t left) {
       const std::string padding(widths[i] - std::min(widths[i], text_width(cell)), ' ');
       line += std::string(i > 0 ? kGap : 0, ' ') + (i < left ? cell + padding : padding + cell);
     }
-    out += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+    if (!trim(line).empty()) out += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
   }
   return out;
 }
@@ -145,6 +156,18 @@ std::string four_digits(double value) {
   constexpr int kMostDecimals = 5;
   return fmt::format("{:.{}f}", value,
                      std::clamp(3 - static_cast<int>(std::floor(std::log10(value * 1.00005))), 0, kMostDecimals));
+}
+
+std::string ratio_text(double ratio) { return fmt::format("{:.{}f}x", ratio, ratio < 0.1 ? 3 : ratio < 100 ? 2 : 0); }
+
+std::string compact_scope(const Scope& scope) {
+  std::string text;
+  for (size_t i = 0; i < scope.size(); ++i) {
+    const bool last = i + 1 == scope.size();
+    text += scope[i].first + "=";
+    if (last || scope[i].second != scope[i + 1].second) text += format_value(scope[i].second) + (last ? "" : ",");
+  }
+  return text;
 }
 
 }  // namespace kgauge

@@ -1,7 +1,7 @@
 // Lays text out for a terminal.
 #pragma once
 
-#include "base/text.h"
+#include "base/value.h"
 
 namespace kgauge {
 
@@ -19,8 +19,13 @@ std::string wrapped(std::string_view text, size_t indent);
 // The first `left` columns align left and the others right. A row with fewer cells runs its last one on. A first
 // cell too long for the page stands on a line of its own.
 std::string aligned(const std::vector<Strings>& rows, size_t left);
+bool fits_page(const std::vector<Strings>& rows);
 
 // Four significant digits, with no exponent.
 std::string four_digits(double value);
+// "1.25x"
+std::string ratio_text(double ratio);
+// With neighbours of one value run together: "M=N=K=512,T=f16".
+std::string compact_scope(const Scope& scope);
 
 }  // namespace kgauge

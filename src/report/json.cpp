@@ -6,6 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "report/offload.h"
 #include "report/verdicts.h"
 #include "stats/summary.h"
 
@@ -87,6 +88,7 @@ void add_timing(Json& json, const Timing& timing) {
   json["samples_us"] = timing.samples_us;
   json["span_us"] = timing.median_us;
   json["busy_us"] = timing.busy_us;
+  json["with_copies_us"] = or_null(timing.round_trip_us);
   json["unstable"] = !timing.stable;
   json["method"] = {{"timer", timing.timer},
                     {"cache", timing.cache},
@@ -99,6 +101,50 @@ void add_timing(Json& json, const Timing& timing) {
   json["clocks"] = {{"core_mhz", known(timing.clocks.core_mhz)},
                     {"memory_mhz", known(timing.clocks.memory_mhz)},
                     {"throttling", timing.clocks.throttling_known ? Json(timing.clocks.throttling) : Json()}};
+}
+
+Json bound_json(const Roofline& roofline) {
+  return {{"bound", roofline.bound}, {"bound_us", roofline.bound_us}, {"roof", roofline.roof}, {"peak", roofline.peak}};
+}
+
+Json device_ceilings_json(const Ceilings& ceilings) {
+  const auto measured = [&](double figure) { return ceilings.nominal ? Json() : Json(figure); };
+  Json json{{"device", ceilings.device},
+            {"name", ceilings.name},
+            {"nominal", ceilings.nominal},
+            {"source", ceilings.source},
+            {"probing_s", ceilings.probing_s},
+            {"dram_gbps", ceilings.dram_gbps},
+            {"read_gbps", measured(ceilings.read_gbps)},
+            {"write_gbps", measured(ceilings.write_gbps)},
+            {"copy_gbps", measured(ceilings.copy_gbps)},
+            {"cache_gbps", or_null(last_level_gbps(ceilings))},
+            {"caches", Json::array()},
+            {"launch_us", measured(ceilings.launch_us)},
+            {"gflops", Json::object()}};
+  for (const CacheRoof& cache : ceilings.caches)
+    json["caches"].push_back({{"bytes", amount(cache.size_bytes)}, {"gbps", cache.gbps}});
+  for (const UnitRoof& roof : ceilings.units) json["gflops"][roof.unit] = roof.gflops;
+  return json;
+}
+
+Json offload_json(const OffloadSeries& series) {
+  const auto id_at = [&](const std::optional<size_t>& row) {
+    return row ? Json(series.rows[*row].device->id) : Json();
+  };
+  Json json{{"benchmark", series.rows[0].device->benchmark},
+            {"device", series.rows[0].device->device},
+            {"dtypes", series.dtypes},
+            {"wins_from", id_at(series.wins_from)},
+            {"wins_from_with_copies", id_at(series.wins_from_with_copies)},
+            {"rows", Json::array()}};
+  for (const OffloadRow& row : series.rows) {
+    json["rows"].push_back({{"id", row.device->id},
+                            {"cpu_id", row.host->id},
+                            {"speedup", row.speedup()},
+                            {"speedup_with_copies", row.speedup_with_copies()}});
+  }
+  return json;
 }
 
 Json result_json(const Result& result, const Standing& standing) {
@@ -131,6 +177,11 @@ Json result_json(const Result& result, const Standing& standing) {
     json["error"] = {{"max_abs", finite(result.error->max_abs)}, {"of_bound", finite(result.error->of_bound)}};
   if (result.tolerance) json["tolerance"] = {{"rtol", result.tolerance->rtol}, {"atol", result.tolerance->atol}};
   if (const Timing* timing = shown_timing(result)) add_timing(json, *timing);
+  if (const std::optional<Roofline>& roofline = result.roofline; roofline && shown_timing(result) != nullptr) {
+    json["roofline"] = bound_json(*roofline);
+    json["roofline"]["fraction"] = roofline->fraction;
+    json["roofline"]["beats_physics"] = roofline->impossible.empty() ? Json() : Json(roofline->impossible);
+  }
   return json;
 }
 
@@ -178,12 +229,22 @@ std::string comparison_json(const Comparison& comparison) {
 }
 
 std::string report_json(const Report& report) {
-  Json json{{"schema", kSchema},
-            {"machine", machine_json(report.devices)},
-            {"not_run", report.not_run},
-            {"cases", Json::array()}};
+  Json json{{"schema", kSchema},         {"machine", machine_json(report.devices)},
+            {"not_run", report.not_run}, {"ceilings", Json::array()},
+            {"offload", Json::array()},  {"cases", Json::array()}};
+  for (const Ceilings& ceilings : report.ceilings) json["ceilings"].push_back(device_ceilings_json(ceilings));
+  for (const OffloadSeries& series : offload_series(report)) json["offload"].push_back(offload_json(series));
   const std::vector<Standing> all = standings(report);
   for (size_t i = 0; i < all.size(); ++i) json["cases"].push_back(result_json(report.results[i], all[i]));
+  return dumped(json);
+}
+
+std::string ceilings_json(const std::vector<CeilingsReport>& reports) {
+  Json json{{"schema", kSchema}, {"ceilings", Json::array()}};
+  for (const auto& [ceilings, bound] : reports) {
+    json["ceilings"].push_back(device_ceilings_json(ceilings));
+    json["ceilings"].back()["roofline"] = bound ? bound_json(*bound) : Json();
+  }
   return dumped(json);
 }
 

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "gate/comparison.h"
+#include "report/ceilings.h"
 #include "report/report.h"
 
 namespace kgauge {
 
 std::string report_json(const Report& report);
 std::string comparison_json(const Comparison& comparison);
+std::string ceilings_json(const std::vector<CeilingsReport>& reports);
 // For `list`: each case's name, costs and whether it would be skipped.
 std::string cases_json(const std::vector<Case>& cases, const std::vector<DeviceInfo>& devices);
 // `absent` holds pairs of a backend's name and why it has no device.

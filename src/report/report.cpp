@@ -49,7 +49,8 @@ std::vector<Standing> standings(const Report& report) {
   for (const Result& result : results) {
     const Contest& own = contests[point_key(result, result.kernel)][result.device];
     Standing& standing = all.emplace_back(
-        Standing{.fastest_variant = own.entrants > 1 && own.fastest == &result && result.status == Status::Ok});
+        Standing{.fastest_variant = own.entrants > 1 && own.fastest == &result && result.status == Status::Ok,
+                 .fails_elsewhere = failed_variants.contains(variant_key(result))});
     if (report.baseline.empty() || median_us(&result) == 0) continue;
     std::map<std::string, Contest> baselines = contests[point_key(result, report.baseline)];
     std::erase_if(baselines, [](const auto& entry) { return entry.second.entrants == 0; });

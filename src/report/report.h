@@ -9,6 +9,7 @@ struct Standing {
   std::optional<double> speedup;  // the baseline's time over this case's
   // Of its kernel's variants at these axes, it is the fastest that failed nowhere. Set only where there is a choice.
   bool fastest_variant = false;
+  bool fails_elsewhere = false;  // its variant is wrong or crashes at some point of the axes
 };
 
 struct Report {
@@ -17,6 +18,7 @@ struct Report {
   std::string baseline;  // a kernel's name, or empty
   bool timed = true;     // false for `check`
   size_t not_run = 0;    // cases that an interrupt cut off
+  std::vector<Ceilings> ceilings;
 };
 
 // One for each result. The baseline is its fastest variant on the same device, or else on the one device that has it.

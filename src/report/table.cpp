@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "report/ceilings.h"
 #include "report/columns.h"
+#include "report/offload.h"
 
 namespace kgauge {
 namespace {
@@ -17,6 +19,11 @@ std::string error_cell(const Result& result) {
                         : fmt::format("{:.0e}", share);
 }
 
+std::string share_cell(const Roofline& roofline) {
+  const double percent = 100 * roofline.fraction;
+  return fmt::format("{:.{}f}%{}", percent, percent < 9.95 ? 1 : 0, roofline.impossible.empty() ? "" : "!");
+}
+
 // For text that holds names, in which a line break could pass for a line of the report.
 std::string heading(std::string_view text) { return wrapped(printable_line(text), 0); }
 
@@ -25,14 +32,18 @@ class Section {
  public:
   Section(const Report& report, const std::vector<Standing>& standings, size_t first, size_t last)
       : report_(report), standings_(standings), first_(first), last_(last) {
-    for (const auto& [name, value] : at(first).axes) {
+    // Shapes that are only checked do not count, and say how they differ.
+    const bool any_timed = at(first).timed;
+    for (const auto& axis : at(first).axes) {
       bool same = true;
-      for (size_t i = first; i < last; ++i)
-        same &= find_value(at(i).axes, name) != nullptr && *find_value(at(i).axes, name) == value;
-      if (same) common_.emplace_back(name, value);
+      for (size_t i = first; i < last; ++i) same &= contains(at(i).axes, axis) || (any_timed && !at(i).timed);
+      if (same) common_.push_back(axis);
     }
     for (size_t i = first; i < last; ++i) {
       if (const Timing* timing = shown_timing(at(i))) add_unique(methods_, method_of(*timing));
+      if (shown_timing(at(i)) != nullptr && at(i).roofline) add_unique(roofs_, roof_text(*at(i).roofline));
+      counts_launches_ |= at(i).launches.has_value();
+      cut_down_ |= contains(at(i).notes, kCutDownNote);
     }
   }
 
@@ -46,7 +57,9 @@ class Section {
                      0);
     std::vector<Strings> rows{header()};
     for (size_t i = first_; i < last_; ++i) rows.push_back(row(i));
-    std::string out = heading(title()) + aligned(rows, 2);
+    std::string out = heading(title()) + aligned(fits_page(rows) ? rows : under_axes(rows), 2);
+    if (!roofs_.empty()) out += heading("roofs: " + join(roofs_, ", "));
+    if (cut_down_) out += heading(kCutDownNote);
     for (size_t n = 0; n < footnotes_.size(); ++n) out += wrapped(fmt::format("[{}] {}", n + 1, footnotes_[n]), 0);
     for (const std::string& line : winners_) out += heading(line);
     return out;
@@ -66,21 +79,37 @@ class Section {
     for (const DeviceInfo& device : report_.devices) {
       if (device.id == at(first_).device) text += " (" + device.name + ")";
     }
-    if (!common_.empty()) text += ", " + format_scope(common_);
+    if (!common_.empty()) text += ", " + compact_scope(common_);
     return has_times() ? fmt::format("{}: times in µs, by {}", text, join(methods_, "; ")) : text;
   }
 
   [[nodiscard]] Strings header() const {
     if (!has_times()) return {"case", "status", "max error", "error/bound", "launches"};
-    Strings cells{"case", "status", "median", "min", "mean", "p10", "±95%", "GB/s", "GFLOP/s", "error", "launches"};
+    Strings cells{"case", "status", "median", "min", "mean", "p10", "±95%", "GB/s", "GFLOP/s"};
+    if (!roofs_.empty()) append(cells, {"bound", "least", "roof"});
+    cells.emplace_back("error");
+    if (counts_launches_) cells.emplace_back("launches");
     if (!report_.baseline.empty()) cells.emplace_back("speed-up");
     return cells;
   }
 
   [[nodiscard]] std::string varying_axes(const Result& result) const {
     Scope varying = result.axes;
-    std::erase_if(varying, [&](const auto& entry) { return find_value(common_, entry.first) != nullptr; });
-    return format_scope(varying);
+    std::erase_if(varying, [&](const auto& entry) { return contains(common_, entry); });
+    return compact_scope(varying);
+  }
+
+  // For a table that is too wide: each point's axes get a line of their own, above its kernels.
+  [[nodiscard]] std::vector<Strings> under_axes(const std::vector<Strings>& rows) const {
+    std::vector<Strings> grouped{rows[0]};
+    for (size_t i = first_; i < last_; ++i) {
+      const std::string axes = varying_axes(at(i));
+      Strings cells = rows[i - first_ + 1];
+      if (!axes.empty() && (i == first_ || axes != varying_axes(at(i - 1)))) grouped.push_back({axes});
+      if (!axes.empty()) cells[0] = " " + cells[0].erase(at(i).kernel.size(), axes.size() + 1);
+      grouped.push_back(std::move(cells));
+    }
+    return grouped;
   }
 
   std::string footnotes_for(const Result& result) {
@@ -93,6 +122,8 @@ class Section {
     if (timing != nullptr && result.launches > 1)
       notes.push_back(fmt::format("the time is the span of the launches, and the device was busy for {} µs of it",
                                   four_digits(timing->busy_us)));
+    if (timing != nullptr && result.roofline && !result.roofline->impossible.empty())
+      notes.push_back("this time beats physics. Most likely " + result.roofline->impossible);
     if (result.tolerance)
       notes.push_back(
           fmt::format("user-set tolerance: rtol {}, atol {}", result.tolerance->rtol, result.tolerance->atol));
@@ -102,6 +133,7 @@ class Section {
                                   result.precision.accumulate));
     }
     std::erase(notes, "");
+    std::erase(notes, kCutDownNote);
     Strings numbers;
     for (const std::string& note : notes) {
       add_unique(footnotes_, note);
@@ -133,11 +165,14 @@ class Section {
     } else {
       append(cells, {"check", "", "", "", "", "", ""});
     }
-    append(cells, {error_cell(result), launches});
-    if (!report_.baseline.empty())
-      cells.push_back(standings_[i].speedup
-                          ? fmt::format("{:.{}f}x", *standings_[i].speedup, *standings_[i].speedup < 0.1 ? 3 : 2)
-                          : "-");
+    if (const std::optional<Roofline>& roofline = result.roofline; roofline && shown_timing(result) != nullptr) {
+      append(cells, {roofline->bound, four_digits(roofline->bound_us), share_cell(*roofline)});
+    } else if (!roofs_.empty()) {
+      append(cells, {"", "", ""});
+    }
+    cells.push_back(error_cell(result));
+    if (counts_launches_) cells.push_back(launches);
+    if (!report_.baseline.empty()) cells.push_back(standings_[i].speedup ? ratio_text(*standings_[i].speedup) : "-");
     return cells;
   }
 
@@ -145,7 +180,8 @@ class Section {
   const std::vector<Standing>& standings_;
   size_t first_, last_;
   Scope common_;
-  Strings methods_, footnotes_, winners_;
+  Strings methods_, roofs_, footnotes_, winners_;
+  bool counts_launches_ = false, cut_down_ = false;
 };
 
 std::string failures_text(const Report& report) {
@@ -182,7 +218,8 @@ std::string report_text(const Report& report) {
       ++last;
     sections.push_back(Section(report, all, first, last).text());
   }
-  return join(sections, "\n") + failures_text(report) + (sections.empty() ? "" : "\n") + totals_text(report);
+  return join(sections, "\n") + offload_text(report) + failures_text(report) + (sections.empty() ? "" : "\n") +
+         totals_text(report);
 }
 
 std::string errors_text(const Report& report) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "run/ceilings.h"
+
 namespace kgauge {
 namespace {
 
@@ -66,10 +68,11 @@ Job::Job(const Path& program, Selection selection, const RunOptions& options)
 }
 
 void Job::add_cases(const std::vector<Spec>& specs, Supervisor& supervisor) {
+  DeviceChoice device = supervisor.device();
+  for (const DeviceInfo& other : devices()) device.beside_gpu |= other.is_gpu;
   std::map<std::string, const Spec*> owners;
   for (const Spec& spec : specs) {
     std::vector<Case> cases;
-    const DeviceChoice& device = supervisor.device();
     tolerating_mistakes(selection_, [&] { cases = expand_spec(spec, device, selection_.filters); });
     for (Case& c : cases) {
       const auto [owner, added] = owners.try_emplace(c.id, &spec);
@@ -110,6 +113,9 @@ std::string Job::repeat_command(size_t index) const {
     const std::string name(trim(split(split(axis, '=')[0], ',')[0]));
     if (find_value(c.axes, name) != nullptr || find_value(c.variant, name) != nullptr) append(words, {"--axis", axis});
   }
+  // On its own, a CPU would get the spec's [no_gpu] sizes.
+  for (const auto& [name, value] : c.offload != Offload::No && c.timed ? c.axes : Scope{})
+    append(words, {"--axis", name + "=" + format_value(value)});
   if (options_.timed && c.timed && !options_.measure.cold) append(words, {"--cache", "warm"});
   if (options_.timeout_s != RunOptions{}.timeout_s) append(words, {"--timeout", fmt::format("{}", options_.timeout_s)});
   if (options_.verify.sanitize) words.emplace_back("--sanitize");
@@ -139,12 +145,20 @@ std::vector<Result> Job::run(const OnProgress& on_progress) {
       on_progress(options_.timed ? "running" : "checking", i, cases_.size(), c.id);
       std::optional<Result> result =
           c.skip_reason.empty() ? supervisor.run(c) : result_for(c, Status::Skipped, c.skip_reason);
-      if (!result) return results;
+      if (!result) break;
       if (result->status == Status::Wrong || result->status == Status::Crashed) result->repeat = repeat_command(i);
       if (options_.verify.sanitize && supervisor.device().name.backend->sanitizer == nullptr && c.skip_reason.empty())
         result->notes.emplace_back("this backend has no sanitizer, so the usual checks ran");
       results.push_back(std::move(*result));
     }
+    // Last, so that the probes leave no heat and no spinning thread behind for a case.
+    const auto on_probing = [&] { on_progress("probing", results.size(), cases_.size(), supervisor.device().info.id); };
+    if (options_.roofline) {
+      if (auto found = add_rooflines(supervisor, std::span(cases_).subspan(first), std::span(results).subspan(first),
+                                     on_probing))
+        ceilings_.push_back(std::move(*found));
+    }
+    if (results.size() < last) break;
     if (&supervisor != &supervisors_.back()) supervisor.stop();
   }
   return results;

@@ -30,6 +30,8 @@ class Job {
 
   // In the order of the cases. After Ctrl-C, those that were finished.
   std::vector<Result> run(const OnProgress& on_progress);
+  // Of the devices on which the run timed something.
+  [[nodiscard]] const std::vector<Ceilings>& ceilings() const { return ceilings_; }
 
  private:
   void add_cases(const std::vector<Spec>& specs, Supervisor& supervisor);
@@ -40,6 +42,7 @@ class Job {
   std::list<Supervisor> supervisors_;
   std::vector<Case> cases_;
   Strings targets_;  // of each case
+  std::vector<Ceilings> ceilings_;
 };
 
 }  // namespace kgauge

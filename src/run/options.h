@@ -13,6 +13,7 @@ struct RunOptions {
   VerifyOptions verify;
   MeasureOptions measure;
   bool digest_code = false;
+  bool roofline = true;
 };
 
 }  // namespace kgauge

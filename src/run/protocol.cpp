@@ -26,11 +26,11 @@ KGAUGE_MEMBERS(Reference, a, b, c, d, e, f)
 KGAUGE_MEMBERS(Constant, a, b, c)
 KGAUGE_MEMBERS(Precision, a, b)
 KGAUGE_MEMBERS(CaseName, a, b, c, d, e, f, g)
-KGAUGE_MEMBERS(DeviceInfo, a, b, c, d, e, f, g, h, i, j)
+KGAUGE_MEMBERS(DeviceInfo, a, b, c, d, e, f, g, h, i, j, k, l)
 KGAUGE_MEMBERS(Clocks, a, b, c, d)
-KGAUGE_MEMBERS(Timing, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q)
+KGAUGE_MEMBERS(Timing, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r)
 KGAUGE_MEMBERS(VerifyOptions, a, b, c)
-KGAUGE_MEMBERS(RunOptions, a, b, c, d, e)
+KGAUGE_MEMBERS(RunOptions, a, b, c, d, e, f)
 KGAUGE_MEMBERS(Entrant, a, b, c, d)
 KGAUGE_MEMBERS(Heat, a, b, c)
 KGAUGE_MEMBERS(HeatRequest, a, b)
@@ -38,6 +38,10 @@ KGAUGE_MEMBERS(HeatResult, a, b, c, d)
 KGAUGE_MEMBERS(BuildRequest, a)
 KGAUGE_MEMBERS(RunRequest, a, b)
 KGAUGE_MEMBERS(Opened, a, b)
+KGAUGE_MEMBERS(UnitRoof, a, b)
+KGAUGE_MEMBERS(Ceilings, a, b, c, d, e, f, g, h, i, j, k, l, m)
+KGAUGE_MEMBERS(Roofline, a, b, c, d, e, f)
+KGAUGE_MEMBERS(Probed, a, b)
 // NOLINTEND(bugprone-macro-parentheses)
 #undef KGAUGE_MEMBERS
 
@@ -45,13 +49,13 @@ KGAUGE_MEMBERS(Opened, a, b)
 template <typename Archive>
 void members(Archive& archive, Case& c) {
   archive(static_cast<CaseName&>(c), c.skip_reason, c.tensors, c.reference, c.codes, c.steps, c.constants, c.precision,
-          c.tolerance, c.rotate, c.flops, c.bytes, c.notes);
+          c.tolerance, c.rotate, c.offload, c.flops, c.bytes, c.notes);
 }
 template <typename Archive>
 void members(Archive& archive, Result& r) {
   archive(static_cast<CaseName&>(r), r.status, r.reason, r.repeat, r.notes, r.checks, r.error, r.timing, r.launches,
-          r.flops, r.bytes, r.precision, r.tolerance, r.fill, r.seed, r.verify_ms, r.outputs, r.checksum,
-          r.code_digest);
+          r.flops, r.bytes, r.precision, r.tolerance, r.fill, r.seed, r.verify_ms, r.outputs, r.checksum, r.code_digest,
+          r.offload, r.roofline);
 }
 
 // Walks a value, to write it or to read it.

@@ -20,9 +20,12 @@ struct HeatRequest {
   Heat heat;
   RunOptions options;
 };
+struct ProbeRequest {
+  bool wanted = true;
+};
 
 // From the worker. A build is answered by a Phase for each step done and then by Built, a run by Phases and a
-// Result, and a heat by Phases and a HeatResult.
+// Result, a heat by Phases and a HeatResult, and a ProbeRequest by Probed.
 struct Opened {
   DeviceInfo info;
   std::string absence;
@@ -30,8 +33,13 @@ struct Opened {
 struct Built {
   bool done = true;
 };
+struct Probed {
+  Ceilings ceilings;
+  std::string failure;
+};
 
-using Message = std::variant<BuildRequest, RunRequest, Opened, Phase, Built, Result, HeatRequest, HeatResult>;
+using Message =
+    std::variant<BuildRequest, RunRequest, Opened, Phase, Built, Result, HeatRequest, HeatResult, ProbeRequest, Probed>;
 
 // One line, without a newline.
 std::string encode_message(const Message& message);

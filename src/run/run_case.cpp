@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "measure/measure.h"
+#include "measure/round_trip.h"
 #include "verify/verifier.h"
 
 namespace kgauge {
@@ -33,6 +34,11 @@ void verify_and_measure(const Case& c, Device& device, const RunOptions& options
     const auto stage = [&]() -> Copies& { return verifier.stage_for_timing(); };
     timing_s -= now_s();
     timing = measure(c, device, kernel, stage, options.measure, check, result.notes);
+    if (c.offload == Offload::Device) {
+      const Copies& staged = stage();
+      timing->round_trip_us = round_trip_us(c, device, kernel, staged, options.measure.budget_s / 2);
+      check(staged, 0, 1);
+    }
     timing_s += now_s();
     on_phase(Phase::Verify);
   }

@@ -8,6 +8,8 @@ namespace {
 
 // A driver's start, one compile or one reference. Large templates take minutes to compile.
 constexpr double kPatienceS = 900;
+// The probes take a few seconds. Results that are already in hand must not wait long for them.
+constexpr double kProbingS = 60;
 // Loaded host code is never unloaded and may leak, so a worker is replaced now and then.
 constexpr int kCasesInOneWorker = 256;
 // Time for a worker that has closed its channel to be seen to exit, and for a sanitizer to finish its report.
@@ -27,7 +29,6 @@ Supervisor::Supervisor(Path program, const DeviceName& device, RunOptions option
 }
 
 void Supervisor::start() {
-  stop();
   Command command;
   if (options_.verify.sanitize && name_.backend->sanitizer != nullptr) {
     try {
@@ -39,24 +40,31 @@ void Supervisor::start() {
   append(command.arguments, {program_, "worker", name_.id()});
   if (name_.backend->sanitizer == nullptr) options_.verify.sanitize = false;
   if (options_.verify.sanitize) command.arguments.emplace_back("--sanitize");
-  command.variables.push_back("TMPDIR=" + temporary_.emplace().path().string());
-  worker_.emplace(command);
+  auto worker = std::make_unique<Worker>();
+  command.variables.push_back("TMPDIR=" + worker->temporary.path().string());
+  worker->process.emplace(command);
+  worker_ = std::move(worker);
 }
 
-void Supervisor::stop() {
+void Supervisor::retire() {
+  if (worker_ && name_.backend->overlaps_workers) retired_ = std::move(worker_);
   worker_.reset();
-  temporary_.reset();
   opened_ = false;
   cases_in_worker_ = 0;
 }
 
-bool Supervisor::worker_gone() { return worker_->channel().closed() || worker_->has_exited(); }
+void Supervisor::stop() {
+  retire();
+  retired_.reset();
+}
+
+bool Supervisor::worker_gone() { return worker_->process->channel().closed() || worker_->process->has_exited(); }
 
 std::optional<Message> Supervisor::receive(double timeout_s) {
   constexpr double kLookS = 0.1;
   for (const double deadline_s = now_s() + timeout_s; interrupted() == 0;) {
     const bool gone = worker_gone();  // what it said before it went is still to be read
-    if (const auto line = worker_->channel().receive(gone ? 0 : std::min(kLookS, deadline_s - now_s())))
+    if (const auto line = worker_->process->channel().receive(gone ? 0 : std::min(kLookS, deadline_s - now_s())))
       return decode_message(*line);
     if (gone || now_s() >= deadline_s) break;
   }
@@ -66,12 +74,13 @@ std::optional<Message> Supervisor::receive(double timeout_s) {
 Opened Supervisor::await_opening() {
   if (!worker_) start();
   const std::optional<Message> message = receive(kPatienceS);
+  retired_.reset();
   Opened opened;
   if (message && std::holds_alternative<Opened>(*message)) {
     opened = std::get<Opened>(*message);
   } else {
     opened.absence = fmt::format("the worker {} while it opened the device; check the driver",
-                                 describe_exit(worker_->stop(worker_gone() ? kExitGraceS : 0)));
+                                 describe_exit(worker_->process->stop(worker_gone() ? kExitGraceS : 0)));
   }
   opened_ = opened.absence.empty();
   if (!opened_) stop();
@@ -89,7 +98,7 @@ const DeviceChoice& Supervisor::device() {
 
 void Supervisor::build(std::vector<Case> cases, const std::function<void()>& on_progress) {
   if (!opened_ && !await_opening().absence.empty()) return;
-  worker_->channel().send(encode_message(BuildRequest{std::move(cases)}));
+  worker_->process->channel().send(encode_message(BuildRequest{std::move(cases)}));
   for (std::optional<Message> message; (message = receive(kPatienceS));) {
     if (std::holds_alternative<Built>(*message)) return;
     on_progress();
@@ -99,7 +108,7 @@ void Supervisor::build(std::vector<Case> cases, const std::function<void()>& on_
 
 Result Supervisor::lost_case(const Case& c, Phase phase, double limit_s) {
   const bool gone = worker_gone();
-  const std::string ending = describe_exit(worker_->stop(gone ? kExitGraceS : 0));
+  const std::string ending = describe_exit(worker_->process->stop(gone ? kExitGraceS : 0));
   if (!is_kernels_time(phase)) {
     const Location& where = phase == Phase::Build ? c.codes.at(0).where : c.reference.where;
     const char* doing = phase == Phase::Build ? "building or loading the code" : "computing the reference";
@@ -130,7 +139,7 @@ std::optional<Message> Supervisor::ask(const Message& request, const Case& c, do
     if (interrupted() != 0) return std::nullopt;
     if (!opened_) return result_for(c, Status::Error, "the device no longer opens: " + opened.absence);
   }
-  worker_->channel().send(encode_message(request));
+  worker_->process->channel().send(encode_message(request));
   const double kernel_limit_s = timeout_s + options_.measure.sustained_s;
   const double own_limit_s = std::max(kPatienceS, timeout_s);
   double kernel_s = 0;
@@ -150,7 +159,7 @@ std::optional<Message> Supervisor::ask(const Message& request, const Case& c, do
 }
 
 void Supervisor::retire_worker_after(Status status, const std::string& reason) {
-  if (may_have_damaged_worker(status, reason) || ++cases_in_worker_ >= kCasesInOneWorker) stop();
+  if (may_have_damaged_worker(status, reason) || ++cases_in_worker_ >= kCasesInOneWorker) retire();
 }
 
 std::optional<Result> Supervisor::run(const Case& c) {
@@ -174,6 +183,22 @@ std::optional<HeatResult> Supervisor::run(const Heat& heat) {
       lost != nullptr ? HeatResult{{}, lost->status, lost->reason} : std::get<HeatResult>(*answer);
   retire_worker_after(result.status, result.reason);
   return result;
+}
+
+Ceilings Supervisor::probe() {
+  if (cases_in_worker_ > 0) retire();
+  if (const Opened opened = opened_ ? Opened{} : await_opening(); !opened_) fail({}, "{}", opened.absence);
+  worker_->process->channel().send(encode_message(ProbeRequest{}));
+  const std::optional<Message> answer = receive(kProbingS);
+  const bool gone = worker_gone();
+  const auto* probed = answer ? std::get_if<Probed>(&*answer) : nullptr;
+  if (probed != nullptr && probed->failure.empty()) return probed->ceilings;
+  const std::string ending = describe_exit(worker_->process->stop(gone ? kExitGraceS : 0));
+  stop();
+  if (interrupted() != 0) fail({}, "the probes were interrupted; run `kgauge roofline`");
+  if (probed != nullptr) fail({}, "{}", probed->failure);
+  if (gone) fail({}, "the worker {} while it ran the probes; check the driver", ending);
+  fail({}, "the probes took more than {:g} s; free the device of other work, or pass --no-roofline", kProbingS);
 }
 
 }  // namespace kgauge

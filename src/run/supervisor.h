@@ -21,9 +21,18 @@ class Supervisor {
   // Nothing if Ctrl-C came first.
   std::optional<Result> run(const Case& c);
   std::optional<HeatResult> run(const Heat& heat);
+  // In a worker that has run no kernel. Fails if the probes do, or if Ctrl-C comes first.
+  Ceilings probe();
+  // The next request goes to a fresh worker.
+  void retire();
   void stop();
 
  private:
+  struct Worker {
+    TempFolder temporary;  // its TMPDIR, so that a killed worker leaves no file behind
+    std::optional<Child> process;
+  };
+
   void start();
   Opened await_opening();
   // Nothing if the time ran out, the worker has gone or Ctrl-C came.
@@ -38,8 +47,9 @@ class Supervisor {
   DeviceName name_;
   RunOptions options_;
   std::optional<DeviceChoice> device_;
-  std::optional<TempFolder> temporary_;  // the worker's TMPDIR, so that a killed worker leaves no file behind
-  std::optional<Child> worker_;
+  std::unique_ptr<Worker> worker_;
+  // It idles until its successor has opened the device, if the backend overlaps workers.
+  std::unique_ptr<Worker> retired_;
   std::string start_failure_;
   bool opened_ = false;
   int cases_in_worker_ = 0;

@@ -5,9 +5,21 @@
 
 #include <cstdio>
 
+#include "roofline/probes.h"
 #include "run/protocol.h"
 
 namespace kgauge {
+namespace {
+
+Probed probe(Device& device, const Backend& backend) {
+  try {
+    return {measure_ceilings(device, backend)};
+  } catch (const Error& error) {
+    return {.failure = error.what()};
+  }
+}
+
+}  // namespace
 
 void serve_as_worker(const DeviceName& name, const DeviceOptions& options) {
   die_with_parent();
@@ -36,6 +48,8 @@ void serve_as_worker(const DeviceName& name, const DeviceOptions& options) {
       send(run_case(run->c, *device, run->options, send));
     } else if (const auto* heat = std::get_if<HeatRequest>(&*request)) {
       send(run_heat(heat->heat, *device, heat->options, send));
+    } else if (std::holds_alternative<ProbeRequest>(*request)) {
+      send(probe(*device, *name.backend));
     }
   }
   ::_exit(0);  // drivers are slow to shut down, and the user's destructors may hang

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "case/result.h"
 #include "spec/launches.h"
 #include "spec/standard.h"
 #include "spec/tensors.h"
@@ -12,13 +13,18 @@
 namespace kgauge {
 namespace {
 
+void add_derived(const Item& owner, Point& point) {
+  for (const Item& value : entries_of(owner, "let"))
+    point.scope.emplace_back(value.key, evaluate(value.expression(), point.scope, value.where));
+}
+
 Point shared_point(const Spec& spec, const DeviceChoice& device, const Scope& axes) {
   Point point{spec, *device.name.backend, axes};
   append<Scope::value_type>(point.scope, {{"device.units", device.info.units},
                                           {"device.threads_per_unit", device.info.threads_per_unit},
-                                          {"device.is_gpu", device.info.is_gpu}});
-  for (const Item& value : entries_of(spec.root, "let"))
-    point.scope.emplace_back(value.key, evaluate(value.expression(), point.scope, value.where));
+                                          {"device.is_gpu", device.info.is_gpu},
+                                          {"device.capability", device.info.capability}});
+  add_derived(spec.root, point);
   return point;
 }
 
@@ -39,9 +45,11 @@ Scope resolved_variant(Point point, const Scope& variant, const Location& where)
 void complete_case(const Point& shared, const KernelSpec& kernel, const DeviceChoice& device, Case& c) {
   Point point = shared;
   append(point.scope, c.variant);
+  add_derived(kernel.item, point);
   if (const Item* where = kernel.item.find("where"); where != nullptr && where->number(point.scope) == 0) {
-    const std::string excluded =
-        fmt::format("{}excluded by where = \"{}\"", c.timed ? "" : "[check] shape ", format_value(where->value));
+    const Item* why = kernel.item.find("why");
+    const std::string excluded = fmt::format("{}excluded by where = \"{}\"{}", c.timed ? "" : "[check] shape ",
+                                             format_value(where->value), why != nullptr ? ": " + why->text() : "");
     c.skip_reason = device.absence.empty() ? excluded : device.absence;
     return;
   }
@@ -49,16 +57,22 @@ void complete_case(const Point& shared, const KernelSpec& kernel, const DeviceCh
   read_standard(shared, point, kernel.item, c);
   read_steps(point, kernel, c);
   if (const Item* rotate = kernel.item.find("rotate")) c.rotate = rotate->flag();
+  if (shared.spec.offload) c.offload = shared.backend.has_kernels ? Offload::Device : Offload::Host;
   c.skip_reason = device.absence;
 }
 
-std::vector<std::pair<Scope, bool>> axis_points(const Spec& spec) {
-  Sweep checked = spec.axes;
+// The two sides of an offload table need the same sizes.
+const Sweep& axes_on(const Spec& spec, const DeviceChoice& device) {
+  return device.info.is_gpu || (spec.offload && device.beside_gpu) ? spec.axes : spec.axes_without_gpu;
+}
+
+std::vector<std::pair<Scope, bool>> axis_points(const Spec& spec, const Sweep& swept) {
+  Sweep checked = swept;
   for (const Item& axis : entries_of(spec.root, "check")) checked.set(axis, Sweep::Holds::Axes);
   double variants = 0;
   for (const KernelSpec& kernel : spec.kernels) variants += kernel.variants.size();
   const bool has_check = !entries_of(spec.root, "check").empty();
-  if (const double cases = (spec.axes.size() + (has_check ? checked.size() : 0)) * std::max(variants, 1.0);
+  if (const double cases = (swept.size() + (has_check ? checked.size() : 0)) * std::max(variants, 1.0);
       cases > kMostCases) {
     const Item* axes = spec.root.find("axes");
     fail(
@@ -70,7 +84,7 @@ std::vector<std::pair<Scope, bool>> axis_points(const Spec& spec) {
   std::vector<std::pair<Scope, bool>> points;
   std::set<std::string> seen;
   for (const bool timed : {true, false}) {
-    for (Scope& axes : (timed ? spec.axes : checked).points()) {
+    for (Scope& axes : (timed ? swept : checked).points()) {
       if (seen.insert(format_scope(axes)).second) points.emplace_back(std::move(axes), timed);
     }
   }
@@ -93,7 +107,8 @@ DeviceChoice absent_device(const DeviceName& name, const std::string& why) {
            .units = 128,
            .threads_per_unit = 2048,
            .memory_bytes = kAnyMemoryBytes,
-           .largest_buffer_bytes = kAnyMemoryBytes},
+           .largest_buffer_bytes = kAnyMemoryBytes,
+           .capability = 90},
           fmt::format("no {} device: {}", name.backend->name, why)};
 }
 
@@ -112,7 +127,8 @@ std::vector<Case> expand_spec(const Spec& spec, const DeviceChoice& device, cons
   const auto is_ours = [&](const KernelSpec& kernel) { return kernel.backend == device.name.backend; };
   if (std::none_of(spec.kernels.begin(), spec.kernels.end(), is_ours)) return cases;
   std::set<std::string> ids;  // "{T}" and "f16" may come to the same variant
-  for (const auto& [axes, timed] : axis_points(spec)) {
+  const Sweep& swept = axes_on(spec, device);
+  for (const auto& [axes, timed] : axis_points(spec, swept)) {
     const Point shared = shared_point(spec, device, axes);
     for (const KernelSpec& kernel : spec.kernels) {
       for (const Scope& variant : is_ours(kernel) ? kernel.variants.points() : std::vector<Scope>{}) {
@@ -125,6 +141,7 @@ std::vector<Case> expand_spec(const Spec& spec, const DeviceChoice& device, cons
         c.id = case_id(c);
         if (!matches_filters(c, filters) || !ids.insert(c.id).second) continue;
         complete_case(shared, kernel, device, c);
+        if (timed && c.skip_reason.empty() && swept != spec.axes) c.notes.emplace_back(kCutDownNote);
         cases.push_back(std::move(c));
       }
     }

@@ -9,7 +9,8 @@ namespace kgauge {
 struct DeviceChoice {
   DeviceName name;
   DeviceInfo info;
-  std::string absence;  // why there is no such device, if there is none
+  std::string absence;      // why there is no such device, if there is none
+  bool beside_gpu = false;  // another device in the run is a GPU
 };
 
 // Stands in for a device that is not there, so that its cases are still named and their mistakes still found.

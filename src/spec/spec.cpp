@@ -7,12 +7,14 @@
 namespace kgauge {
 namespace {
 
-const Strings kSpecKeys{"name", "op", "axes", "let", "inputs", "outputs", "reference", "check", "kernel"};
+const Strings kSpecKeys{"name",    "op",        "axes",  "no_gpu",  "let",   "inputs",
+                        "outputs", "reference", "check", "offload", "kernel"};
 const Strings kReferenceKeys{"formula", "source",  "entry", "args",  "flags", "include",
                              "link",    "prelude", "files", "flops", "bytes", "tolerance"};
 const Strings kStepKeys{"source", "entry", "grid", "block", "shared", "args", "flags", "include", "link", "prelude"};
-const Strings kKernelOnlyKeys{"name",   "backend",   "params",     "defines",   "where",   "constants", "layout",
-                              "rotate", "precision", "accumulate", "tolerance", "scratch", "step"};
+const Strings kKernelOnlyKeys{"name",      "backend",    "params",    "defines", "let",
+                              "where",     "why",        "constants", "layout",  "rotate",
+                              "precision", "accumulate", "tolerance", "scratch", "step"};
 
 // A key of `over` replaces the same key of `base`, in its place.
 Item merged(Item base, const Item& over) {
@@ -33,26 +35,34 @@ void relocate(Item& item, const Location& where) {
   for (Item& child : item.items) relocate(child, where);
 }
 
-void inherit_op(Spec& spec) {
-  const Item* named = spec.root.find("op");
-  if (named == nullptr) return;
+void set_axes(Spec& spec, const Item& root) {
+  for (const Item& axis : entries_of(root, "axes")) {
+    for (Sweep* sweep : {&spec.axes, &spec.axes_without_gpu}) sweep->set(axis, Sweep::Holds::Axes);
+  }
+  for (const Item& axis : entries_of(root, "no_gpu")) spec.axes_without_gpu.set(axis, Sweep::Holds::Axes);
+}
+
+// `root` with the keys of its op, if it names one. The op's axes go into `spec`.
+Item with_op(const Item& root, Spec& spec) {
+  const Item* named = root.find("op");
+  if (named == nullptr) return root;
   const EmbeddedFile* file = find_op(lower_case(named->text()));
   if (file == nullptr)
     fail(named->where, "there is no built-in op '{}'; {}", named->text(), suggest(named->text(), op_names()));
-  Item op = parse_toml(file->content, std::string(file->path));
+  Item op = with_op(parse_toml(file->content, std::string(file->path)), spec);
   relocate(op, named->where);
-  for (const Item& axis : entries_of(op, "axes")) spec.axes.set(axis, Sweep::Holds::Axes);
+  set_axes(spec, op);
   Item inherited;
   for (const char* key : {"let", "inputs", "outputs", "reference"}) {
     const Item* theirs = op.find(key);
-    const Item* ours = spec.root.find(key);
+    const Item* ours = root.find(key);
     if (theirs == nullptr) continue;
     const bool other_kind = ours != nullptr && theirs->key == "reference" &&
                             (ours->find("source") != nullptr || ours->find("files") != nullptr);
     if (!other_kind) inherited.items.push_back(ours != nullptr ? merged(*theirs, *ours) : *theirs);
   }
-  inherited.where = spec.root.where;
-  spec.root = merged(spec.root, inherited);
+  inherited.where = root.where;
+  return merged(root, inherited);
 }
 
 void declare(Strings& declared, const Item& item) {
@@ -68,6 +78,15 @@ std::string read_name(const Item& owner, const std::string& fallback) {
   const Item* name = owner.find("name");
   if (name != nullptr && trim(name->text()).empty()) fail(name->where, "`name` is empty; give one, or remove the key");
   return name != nullptr ? name->text() : fallback;
+}
+
+void declare_derived(Strings& declared, const Item& owner) {
+  for (const Item& value : entries_of(owner, "let")) {
+    if (!is_identifier(value.key))
+      fail(value.where, "'{}' cannot name a [let] value; give each a key of its own, of letters, digits and _",
+           value.key);
+    declare(declared, value);
+  }
 }
 
 const Backend* backend_of(const Item& step) {
@@ -135,16 +154,19 @@ KernelSpec read_kernel(const Item& item, Strings declared) {
       if (table == std::string_view("defines")) append(kernel.defines, swept_names(entry));
     }
   }
+  declare_derived(declared, item);
+  if (const Item* why = item.find("why"); why != nullptr && item.find("where") == nullptr)
+    fail(why->where, "`why` explains a `where`, and this kernel has none; add one, or remove `why`");
   return kernel;
 }
 
-void check_replaced_axes(const Spec& spec) {
+void check_replaced_axes(const Spec& spec, const char* table) {
   Strings replaced;
-  for (const Item& axis : entries_of(spec.root, "check")) {
+  for (const Item& axis : entries_of(spec.root, table)) {
     for (const std::string& name : swept_names(axis)) {
       if (!contains(spec.axes.names(), name))
-        fail(axis.where, "[check] names '{}', which is not an axis; {}", name, suggest(name, spec.axes.names()));
-      if (contains(replaced, name)) fail(axis.where, "[check] names '{}' twice; keep one", name);
+        fail(axis.where, "[{}] names '{}', which is not an axis; {}", table, name, suggest(name, spec.axes.names()));
+      if (contains(replaced, name)) fail(axis.where, "[{}] names '{}' twice; keep one", table, name);
       replaced.push_back(name);
     }
   }
@@ -168,20 +190,14 @@ Spec parse_spec(std::string_view text, const Path& path) {
             .root = parse_toml(text, display_path(path))};
   spec.root.allow(kSpecKeys, "the spec");
   spec.name = read_name(spec.root, spec.name);
-  inherit_op(spec);
+  spec.root = with_op(spec.root, spec);
   Strings declared;
-  for (const Item& axis : entries_of(spec.root, "axes")) {
-    declare(declared, axis);
-    spec.axes.set(axis, Sweep::Holds::Axes);
-  }
+  for (const Item& axis : entries_of(spec.root, "axes")) declare(declared, axis);
+  set_axes(spec, spec.root);
   declared = spec.axes.names();
-  for (const Item& value : entries_of(spec.root, "let")) {
-    if (!is_identifier(value.key))
-      fail(value.where, "'{}' cannot name a [let] value; give each a key of its own, of letters, digits and _",
-           value.key);
-    declare(declared, value);
-  }
-  check_replaced_axes(spec);
+  declare_derived(declared, spec.root);
+  for (const char* table : {"check", "no_gpu"}) check_replaced_axes(spec, table);
+  if (const Item* offload = spec.root.find("offload")) spec.offload = offload->flag();
   check_tensor_keys(spec.root, "inputs", {"type", "fill"});
   check_tensor_keys(spec.root, "outputs", {"type", "init"});
   if (const Item* reference = spec.root.find("reference")) reference->allow(kReferenceKeys, "[reference]");
@@ -209,6 +225,7 @@ bool override_axis(Spec& spec, const Item& option) {
     return fits;
   };
   bool applied = apply(spec.axes, Sweep::Holds::Axes);
+  apply(spec.axes_without_gpu, Sweep::Holds::Axes);
   for (KernelSpec& kernel : spec.kernels) applied |= apply(kernel.variants, Sweep::Holds::Text);
   return applied;
 }

@@ -21,6 +21,8 @@ struct Spec {
   std::string target;  // what names it on the command line
   Item root;           // with its op's keys merged in
   Sweep axes;
+  Sweep axes_without_gpu;  // the same, after [no_gpu]
+  bool offload = false;
   std::vector<KernelSpec> kernels;
 };
 

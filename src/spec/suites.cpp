@@ -16,17 +16,7 @@ void write_suites(const Path& root) {
   }
 }
 
-}  // namespace
-
-Strings suite_names() {
-  Strings names;
-  for (const EmbeddedFile& file : embedded_files()) {
-    if (is_op_file(file)) add_unique(names, Path(file.path).parent_path().filename().string());
-  }
-  return names;
-}
-
-Path suite_folder(const std::string& name) {
+Path unpacked_root() {
   Strings contents;
   for (const EmbeddedFile& file : embedded_files()) {
     if (is_suite_file(file)) append(contents, {std::string(file.path), std::string(file.content)});
@@ -39,7 +29,19 @@ Path suite_folder(const std::string& name) {
     static const TempFolder instead;
     write_suites(root = instead.path());
   }
-  return root / "suites" / name;
+  return root;
+}
+
+std::string suite_of(const EmbeddedFile& file) { return Path(file.path).parent_path().filename(); }
+
+}  // namespace
+
+Strings suite_names() {
+  Strings names;
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (is_op_file(file)) add_unique(names, suite_of(file));
+  }
+  return names;
 }
 
 Strings op_names() {
@@ -55,6 +57,17 @@ const EmbeddedFile* find_op(const std::string& name) {
     if (is_op_file(file) && Path(file.path).stem() == name) return &file;
   }
   return nullptr;
+}
+
+bool is_built_in(const std::string& name) { return contains(suite_names(), name) || find_op(name) != nullptr; }
+
+std::vector<Path> built_in_specs(const std::string& name) {
+  const Path root = unpacked_root();
+  std::vector<Path> paths;
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (is_op_file(file) && (suite_of(file) == name || &file == find_op(name))) paths.push_back(root / file.path);
+  }
+  return paths;
 }
 
 }  // namespace kgauge

@@ -10,11 +10,14 @@
 namespace kgauge {
 
 Strings suite_names();
-// Writes the suites' files into the cache, where compilers can read them, and returns this one's folder.
-Path suite_folder(const std::string& name);
 
 // An op is a built-in spec, by its file's stem.
 Strings op_names();
 const EmbeddedFile* find_op(const std::string& name);
+
+// Whether this is the name of a suite or of an op.
+bool is_built_in(const std::string& name);
+// Writes the suites' files into the cache, where compilers can read them, and returns the specs of that name.
+std::vector<Path> built_in_specs(const std::string& name);
 
 }  // namespace kgauge

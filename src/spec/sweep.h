@@ -20,12 +20,14 @@ class Sweep {
   [[nodiscard]] double size() const;
   // The product of the lists, with the last moving fastest.
   [[nodiscard]] std::vector<Scope> points() const;
+  bool operator==(const Sweep&) const = default;
 
  private:
   // Names that move together, and a row of values for each step.
   struct Group {
     Strings names;
     std::vector<std::vector<Value>> rows;
+    bool operator==(const Group&) const = default;
   };
 
   Strings names_;

@@ -41,8 +41,8 @@ std::vector<Path> specs_under(const Path& folder) {
 std::vector<Spec> load_target(const std::string& target) {
   std::vector<Path> paths = is_folder(target) ? specs_under(target) : std::vector<Path>{};
   // A program or a folder of sources may well be called gemm. Only a spec, or a folder of them, hides the suite.
-  const bool built_in = paths.empty() && contains(suite_names(), target);
-  if (built_in) paths = specs_under(suite_folder(target));
+  const bool built_in = paths.empty() && is_built_in(target);
+  if (built_in) paths = built_in_specs(target);
   if (!built_in && is_file(target)) {
     if (backend_for_source(target) != nullptr)
       fail({target}, "this is a kernel's source; write a .toml spec that names it, and run that");
@@ -52,6 +52,7 @@ std::vector<Spec> load_target(const std::string& target) {
     fail({target}, "this folder holds no .toml spec; name a spec, or a built-in suite ({})", join(suite_names(), ", "));
   if (paths.empty()) {
     Strings known = suite_names();
+    for (const std::string& op : op_names()) add_unique(known, op);
     std::error_code ignored;
     for (std::filesystem::directory_iterator it(std::filesystem::absolute(target, ignored).parent_path(), ignored), end;
          !ignored && it != end; it.increment(ignored)) {

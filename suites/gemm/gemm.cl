@@ -1,38 +1,46 @@
 // A matrix product in 64 by 128 tiles through local memory. Each of 16 by 8 work-items keeps 8 by 8 sums in f32.
-
-#if defined(TYPE_f16)
-typedef half Element;
-#define LOAD(p, i) vload_half(i, p)
-#define STORE(p, i, v) vstore_half(v, i, p)
-#elif defined(TYPE_bf16)
-typedef ushort Element;
-#define LOAD(p, i) as_float((uint)(p)[i] << 16)
-#define STORE(p, i, v) (p)[i] = (ushort)((as_uint(v) + 0x7FFF + (as_uint(v) >> 16 & 1)) >> 16)
-#else
-typedef float Element;
-#define LOAD(p, i) (p)[i]
-#define STORE(p, i, v) (p)[i] = (v)
-#endif
+#include "../common/element.cl"
 
 #define ROWS 64
 #define COLUMNS 128
 #define DEPTH 32
 #define THREADS 128
 
-__kernel void gemm(__global const Element* a, __global const Element* b, __global Element* c, int m, int n, int k) {
+// A transposed operand is stored the other way round. Either way, neighbouring work-items load neighbouring elements.
+#ifdef TRANSPOSED_A
+#define A_PLACE(t) (int2)((t) % ROWS, (t) / ROWS)
+#define A_AT(row, depth) ((long)(depth)*m + (row))
+#else
+#define A_PLACE(t) (int2)((t) / DEPTH, (t) % DEPTH)
+#define A_AT(row, depth) ((long)(row)*k + (depth))
+#endif
+#ifdef TRANSPOSED_B
+#define B_PLACE(t) (int2)((t) % DEPTH, (t) / DEPTH)
+#define B_AT(depth, column) ((long)(column)*k + (depth))
+#else
+#define B_PLACE(t) (int2)((t) / COLUMNS, (t) % COLUMNS)
+#define B_AT(depth, column) ((long)(depth)*n + (column))
+#endif
+
+// c = a b + addend, for each problem of a batch along the grid's third dimension. The addend may be null, and its rows
+// may have a stride of 0.
+__kernel void product(__global const Element* a, __global const Element* b, __global const Element* addend,
+                      __global Element* c, int m, int n, int k, int addend_stride) {
   __local float a_tile[ROWS][DEPTH + 1];
   __local float8 b_tile[DEPTH][COLUMNS / 8];
   const int top = get_group_id(1) * ROWS, left = get_group_id(0) * COLUMNS;
-  const int x = get_local_id(0), y = get_local_id(1), thread = y * 16 + x;
+  const uint x = get_local_id(0), y = get_local_id(1), thread = y * 16 + x;
+  a += get_group_id(2) * m * k, b += get_group_id(2) * k * n, c += get_group_id(2) * m * n;
   float8 sums[8] = {0};
   for (int first = 0; first < k; first += DEPTH) {
-    for (int t = thread; t < ROWS * DEPTH; t += THREADS) {
-      const int row = top + t / DEPTH, depth = first + t % DEPTH;
-      a_tile[t / DEPTH][t % DEPTH] = row < m && depth < k ? LOAD(a, (long)row * k + depth) : 0;
+    for (uint t = 0; t < ROWS * DEPTH; t += THREADS) {
+      const int2 at = A_PLACE(t + thread);
+      a_tile[at.x][at.y] = top + at.x < m && first + at.y < k ? LOAD(a, A_AT(top + at.x, first + at.y)) : 0;
     }
-    for (int d = 0; d < DEPTH; ++d) {
-      const bool inside = first + d < k && left + thread < n;
-      ((__local float*)b_tile[d])[thread] = inside ? LOAD(b, (long)(first + d) * n + left + thread) : 0;
+    for (uint t = 0; t < DEPTH * COLUMNS; t += THREADS) {
+      const int2 at = B_PLACE(t + thread);
+      const bool inside = first + at.x < k && left + at.y < n;
+      ((__local float*)b_tile[at.x])[at.y] = inside ? LOAD(b, B_AT(first + at.x, left + at.y)) : 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
@@ -44,11 +52,8 @@ __kernel void gemm(__global const Element* a, __global const Element* b, __globa
   }
 #pragma unroll
   for (int i = 0; i < 8; ++i) {
-    float row_sums[8];
-    vstore8(sums[i], 0, row_sums);
-    const int row = top + y * 8 + i;
-    for (int j = 0; j < 8; ++j) {
-      if (row < m && left + x * 8 + j < n) STORE(c, (long)row * n + left + x * 8 + j, row_sums[j]);
-    }
+    const long row = top + y * 8 + i, column = left + x * 8;
+    if (row < m && addend != 0) sums[i] += load8(addend + row * addend_stride, column, n, 0);
+    if (row < m) store8(c + row * n, column, n, sums[i]);
   }
 }

@@ -1,4 +1,5 @@
 // ReLU with one 16-byte load and store for each thread.
+#include "../common/prefetch.cuh"
 
 template <typename T>
 __device__ T rectify(T x) {
@@ -11,6 +12,7 @@ __global__ void relu(const T* __restrict__ x, T* __restrict__ y, long count) {
   struct alignas(16) Vector {
     T lane[kLanes];
   };
+  prefetch_ahead<1>(x, 16 * blockDim.x);
   const long first = (blockIdx.x * static_cast<long>(blockDim.x) + threadIdx.x) * kLanes;
   if (first + kLanes > count) {
     for (long i = first; i < count; ++i) y[i] = rectify(x[i]);

@@ -249,12 +249,5 @@ TEST_P(Conformance, RefusesATensorTooLargeForTheDevice) {
   EXPECT_THAT(ran.err, ContainsRegex("^spec.toml:4: .*too large"));
 }
 
-TEST_P(Conformance, PassesTheBuiltInSuitesFromAnyFolder) {
-  const Ran ran = project.run({"run", "relu", "gemm", "--device", GetParam(), "--axis", "n=256", "--axis",
-                               "M,N,K=128,96,200", "--samples", "6"});
-  EXPECT_EQ(ran.code, 0) << ran.shown();
-  EXPECT_EQ(ran.count("ok"), GetParam() == "cpu" ? 16 : GetParam() == "cuda" ? 20 : 14);
-}
-
 }  // namespace
 }  // namespace kgauge

@@ -6,7 +6,8 @@ namespace kgauge {
 namespace {
 
 constexpr int64_t kMiB = 1 << 20;
-const DeviceInfo kGpu{.memory_bytes = 80'000 * kMiB, .largest_buffer_bytes = 80'000 * kMiB, .cache_bytes = 50 * kMiB};
+const DeviceInfo kGpu{
+    .is_gpu = true, .memory_bytes = 80'000 * kMiB, .largest_buffer_bytes = 80'000 * kMiB, .cache_bytes = 50 * kMiB};
 
 Case case_of_bytes(int64_t bytes, bool in_place = false) {
   Case c;
@@ -22,6 +23,12 @@ TEST(Rotation, PutsTwoCachesBetweenUsesOfACopy) {
     EXPECT_GE((rotation.copies - 1) * mib, 100);
     EXPECT_LT((rotation.copies - 2) * mib, 100);
   }
+}
+
+TEST(Rotation, PutsFourBetweenThemOnAProcessor) {
+  DeviceInfo processor = kGpu;
+  processor.is_gpu = false;
+  EXPECT_EQ(plan_rotation(case_of_bytes(10 * kMiB), processor, true, 1).copies, 21);
 }
 
 TEST(Rotation, EvictsBetweenPassesForASmallCase) {

@@ -30,6 +30,29 @@ TEST(ReportTable, ShowsTimesRatesAndTheError) {
             "\n1 case: 1 ok\n");
 }
 
+TEST(ReportTable, ShowsTheBoundAndFlagsATimeThatBeatsIt) {
+  Result fair = timed_result("fair", 4);
+  Result magic = timed_result("magic", 1);
+  fair.roofline = {"memory", "dram", 4, 2, 0.5};
+  magic.roofline = {"compute", "tensor_bf16", 2000, 3, 3, "it cheats"};
+  const std::string text = report_text({{fair, magic}});
+  EXPECT_TRUE(line_starting(text, "fair").ends_with(" memory 2.000 50% 0.25 1")) << text;
+  EXPECT_TRUE(line_starting(text, "magic [1]").ends_with(" compute 3.000 300%! 0.25 1")) << text;
+  EXPECT_EQ(line_starting(text, "roofs"), "roofs: DRAM 4.000 GB/s, tensor bf16 2.000 TFLOP/s");
+  EXPECT_EQ(line_starting(text, "[1]"), "[1] this time beats physics. Most likely it cheats");
+}
+
+TEST(ReportTable, PutsAxesAboveTheirKernelsWhereBothWouldNotFit) {
+  std::vector<Result> results{timed_result("a", 1), timed_result("b", 1), timed_result("a", 1)};
+  const std::string name(50, 'n');
+  for (size_t i = 0; i < results.size(); ++i) results[i].axes = {{name, static_cast<int64_t>(i / 2)}};
+  Strings starts;
+  for (const std::string& line : split(report_text({results}), '\n'))
+    starts.push_back(line.substr(0, line.find(' ', 1)));
+  EXPECT_EQ(Strings(starts.begin() + 1, starts.begin() + 7),
+            (Strings{"case", name + "=0", " a", " b", name + "=1", " a"}));
+}
+
 TEST(ReportTable, ShowsErrorsAloneWhereNothingWasTimed) {
   Result checked = timed_result("checked", 4);
   checked.timing.reset();

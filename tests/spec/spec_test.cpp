@@ -175,6 +175,11 @@ TEST_F(SpecTargets, MayBeABuiltInSuite) {
   EXPECT_TRUE(is_file(expand(spec).at(0).codes.at(0).source));
 }
 
+TEST_F(SpecTargets, MayBeOneOpOfASuite) {
+  EXPECT_EQ(names_at("quant"), (Strings{"dequantize", "quant_matvec"}));
+  EXPECT_EQ(names_at("softmax"), (Strings{"softmax"}));
+}
+
 TEST_F(SpecTargets, ThatAreNoSpecGetAdvice) {
   EXPECT_TRUE(error("").starts_with(": this folder holds no .toml spec; name a spec")) << error("");
   EXPECT_TRUE(error("k.cu").starts_with("k.cu: this is a kernel's source; write a .toml spec"));

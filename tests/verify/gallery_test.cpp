@@ -96,10 +96,12 @@ class Gallery : public testing::TestWithParam<std::string> {
 
 TEST_P(Gallery, CatchesEveryWrongKernelAndPassesEverySoundOne) {
   const int seeds = std::stoi(environment("KGAUGE_GALLERY_SEEDS", "2"));
-  for (int seed = 0; seed < seeds; ++seed) {
+  const int first = std::stoi(environment("KGAUGE_GALLERY_FIRST_SEED", "0"));
+  for (int seed = first; seed < first + seeds; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     // Some kernels are wrong only in timed launches, so `check` is not enough.
-    Strings arguments{"run", "--device", GetParam(), "--samples", "20", "--seed", std::to_string(seed)};
+    Strings arguments{"run", "--device",      GetParam(), "--samples",
+                      "20",  "--no-roofline", "--seed",   std::to_string(seed)};
     append(arguments, gallery_specs_that_end());
     expect_gallery_promises(Project().run(arguments));
   }

@@ -156,6 +156,7 @@ class CpuDevice : public Workbench {
 std::vector<DeviceInfo> cpu_devices() {
   DeviceInfo info = processor_info();
   info.driver = split(compiler_version(system_compiler()), '\n').at(0);
+  info.instance = processor_identity();
   return {info};
 }
 
@@ -177,6 +178,8 @@ Backend cpu_backend() {
           .has_kernels = false,
           .has_host_functions = true,
           .numbered = false,
+          .probes = "device/cpu/kernels/probes.cpp",
+          .probed_units = {"f64", "f32", "f16", "dot_bf16", "dot_int8"},
           .type_name = cpu_type_name,
           .devices = cpu_devices,
           .open = [](int, const DeviceOptions& options) -> std::unique_ptr<Device> {

@@ -3,6 +3,7 @@
 #include <array>
 #include <future>
 
+#include "base/clock.h"
 #include "base/embedded.h"
 #include "device/cuda/clocks.h"
 #include "device/cuda/module.h"
@@ -33,6 +34,12 @@ CUdevice cuda_device_at(int index) {
   return device;
 }
 
+std::string bus_id_of(CUdevice device) {
+  std::array<char, 64> bus{};
+  cuda().cuDeviceGetPCIBusId(bus.data(), bus.size() - 1, device);
+  return bus.data();
+}
+
 DeviceInfo describe_cuda_device(int index) {
   const CUdevice device = cuda_device_at(index);
   std::array<char, 256> name{};
@@ -50,7 +57,22 @@ DeviceInfo describe_cuda_device(int index) {
           .memory_bytes = static_cast<int64_t>(memory_bytes),
           .largest_buffer_bytes = static_cast<int64_t>(memory_bytes),
           .cache_bytes = device_attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-          .alignment_bytes = 512};
+          .alignment_bytes = 512,
+          .capability = device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+                        device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+          .instance = bus_id_of(device) + cuda_driver_file() + environment("KGAUGE_CUDA_TIMER")};
+}
+
+// A GPU in exclusive mode is busy until the worker before this one has gone.
+CUcontext create_context(CUdevice device) {
+  constexpr double kPatienceS = 3, kLookS = 0.05;
+  CUcontext context = nullptr;
+  for (const double end_s = now_s() + kPatienceS;; sleep_s(kLookS)) {
+    const CUresult result = cuda().cuDevicePrimaryCtxRetain(&context, device);
+    if ((result == CUDA_ERROR_DEVICE_UNAVAILABLE || result == CUDA_ERROR_OUT_OF_MEMORY) && now_s() < end_s) continue;
+    check_cuda(result, "create a context");
+    return context;
+  }
 }
 
 class CudaDevice : public Workbench {
@@ -58,21 +80,13 @@ class CudaDevice : public Workbench {
   // The context takes a third of a second, so it starts in the background while the first kernels compile.
   CudaDevice(int index, const DeviceOptions& options)
       : device_(cuda_device_at(index)), info_(describe_cuda_device(index)) {
-    target_ = {.capability = device_attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
-                             device_attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-               .line_info = options.sanitize};
-    std::array<char, 64> bus{};
-    cuda().cuDeviceGetPCIBusId(bus.data(), bus.size() - 1, device_);
+    target_ = {.capability = static_cast<int>(info_.capability), .line_info = options.sanitize};
     support_ = std::async(std::launch::async, compile_cuda_routines, embedded_source("device/cuda/kernels/support.cu"),
                           target_);
     // CUPTI hooks itself into the driver, so no other thread may be in there meanwhile.
     start_cupti();
-    starting_ = std::async(std::launch::async, [device = device_] {
-      CUcontext context = nullptr;
-      check_cuda(cuda().cuDevicePrimaryCtxRetain(&context, device), "create a context");
-      return context;
-    });
-    clock_reader_ = std::async(std::launch::async, open_clock_reader, std::string(bus.data()));
+    starting_ = std::async(std::launch::async, create_context, device_);
+    clock_reader_ = std::async(std::launch::async, open_clock_reader, bus_id_of(device_));
   }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
@@ -185,6 +199,10 @@ Command compute_sanitizer() {
 
 Backend cuda_backend() {
   Backend backend = cuda_backend_outline();
+  backend.overlaps_workers = true;
+  backend.probes = "device/cuda/kernels/probes.cu";
+  backend.probed_units = {"f64",        "f32",         "f16",        "tensor_f64", "tensor_tf32",
+                          "tensor_f16", "tensor_bf16", "tensor_fp8", "tensor_int8"};
   backend.type_name = cuda_type_name;
   backend.devices = cuda_devices;
   backend.open = [](int index, const DeviceOptions& options) -> std::unique_ptr<Device> {

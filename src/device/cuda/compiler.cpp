@@ -80,7 +80,7 @@ std::string symbol_in_ptx(const std::string& ptx, size_t launch, const Code& cod
 }
 
 Strings nvcc_command(const Code& code, const CudaTarget& target, const Path& nvcc) {
-  Strings arguments{nvcc, "--expt-relaxed-constexpr", "--extended-lambda"};
+  Strings arguments{nvcc, "--expt-relaxed-constexpr"};
   append(arguments,
          cuda_flags(code, target, fmt::format("-gencode=arch=compute_{0},code=sm_{0}", architecture(target))));
   return arguments;
@@ -92,7 +92,13 @@ std::string run_nvcc(Strings arguments, const Code& code, const BuildFolder& fol
   append(arguments, folder.include_flags());
   append(arguments, {folder.write("unit.cu", unit), "-o", product});
   append(arguments, last);
-  const Finished finished = run_program({arguments, code.folder});
+  // Extended lambdas make every build a fifth slower, and kernels seldom have one, so there they are a second try.
+  if (code.on_host()) arguments.emplace_back("--extended-lambda");
+  Finished finished = run_program({arguments, code.folder});
+  if (!finished.succeeded() && !code.on_host() && has_text(lower_case(finished.output), "lambda")) {
+    arguments.emplace_back("--extended-lambda");
+    finished = run_program({arguments, code.folder});
+  }
   if (!finished.succeeded()) folder.fail_with(finished.output);
   return read_file(product);
 }

@@ -1,6 +1,9 @@
 #include "device/cuda/driver.h"
 
+#include <dlfcn.h>
+
 #include <array>
+#include <filesystem>
 
 #include "base/shared_library.h"
 
@@ -34,6 +37,13 @@ CudaDriver load_driver() {
 const CudaDriver& cuda() {
   static const CudaDriver api = load_driver();
   return api;
+}
+
+std::string cuda_driver_file() {
+  Dl_info found{};
+  std::error_code ignored;
+  if (::dladdr(reinterpret_cast<void*>(cuda().cuInit), &found) == 0) return "";
+  return std::filesystem::canonical(found.dli_fname, ignored).filename();
 }
 
 std::string describe_cuda_result(CUresult result) { return describe_with(cuda(), result); }

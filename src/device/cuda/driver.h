@@ -34,6 +34,9 @@ struct CudaDriver {
 // Loads and initialises it on first use.
 const CudaDriver& cuda();
 
+// The library's own name, which holds the driver's full version.
+std::string cuda_driver_file();
+
 std::string describe_cuda_result(CUresult result);
 // Throws KernelFault for the errors after which a context is lost.
 void check_cuda(CUresult result, const char* doing);

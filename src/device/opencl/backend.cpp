@@ -123,7 +123,7 @@ class ClDevice : public Device {
     cl::Status status = 0;
     cl::Object memory = cl::api().clCreateBuffer(context_.context.get(), cl::kReadWrite, size_bytes, nullptr, &status);
     cl::check(status != 0 ? cl::kAllocationFailure : 0, "allocate");
-    return std::make_unique<ClBuffer>(memory);
+    return std::make_unique<ClBuffer>(memory, size_bytes);
   }
   void write(const Span& to, const void* from) override {
     cl::check_completion(cl::api().clEnqueueWriteBuffer(queue(), ClBuffer::of(to), 1, to.offset_bytes, to.size_bytes,
@@ -194,6 +194,8 @@ std::vector<DeviceInfo> opencl_devices() {
 Backend opencl_backend() {
   return {.name = "opencl",
           .extensions = {".cl"},
+          .probes = "device/opencl/kernels/probes.cl",
+          .probed_units = {"f64", "f32", "f16"},
           .type_name = opencl_type_name,
           .devices = opencl_devices,
           .open = [](int index, const DeviceOptions&) -> std::unique_ptr<Device> {

@@ -21,12 +21,15 @@ struct ClContext {
 
 class ClBuffer : public Buffer {
  public:
-  explicit ClBuffer(cl::Object memory) : memory_(memory, cl::api().clReleaseMemObject) {}
+  ClBuffer(cl::Object memory, int64_t size_bytes)
+      : memory_(memory, cl::api().clReleaseMemObject), size_bytes_(size_bytes) {}
   [[nodiscard]] uintptr_t address() const override { return 0; }
   static cl::Object of(const Span& span) { return static_cast<ClBuffer*>(span.buffer)->memory_.get(); }
+  static bool is_whole(const Span& span) { return span.size_bytes == static_cast<ClBuffer*>(span.buffer)->size_bytes_; }
 
  private:
   ClHandle memory_;
+  int64_t size_bytes_;
 };
 
 }  // namespace kgauge

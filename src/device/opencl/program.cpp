@@ -132,7 +132,9 @@ class ClModule : public Module {
     cl::Object kernel = objects.front().get();
     cl::Object memory = nullptr;
     if (argument.kind == Argument::Kind::Local) return cl::api().clSetKernelArg(kernel, index, argument.bits, nullptr);
-    if (argument.kind == Argument::Kind::Tensor) {
+    if (argument.kind == Argument::Kind::Tensor && ClBuffer::is_whole(tensors.at(argument.tensor))) {
+      memory = ClBuffer::of(tensors[argument.tensor]);
+    } else if (argument.kind == Argument::Kind::Tensor) {
       const Span& span = tensors.at(argument.tensor);
       const std::array<size_t, 2> region{static_cast<size_t>(span.offset_bytes), static_cast<size_t>(span.size_bytes)};
       cl::Status status = 0;

@@ -9,6 +9,7 @@
 #include "device/cuda/toolkit.h"
 #include "formula/emit.h"
 #include "spec/expand.h"
+#include "spec/suites.h"
 #include "support/errors.h"
 #include "support/project.h"
 #include "verify/bench.h"
@@ -27,14 +28,11 @@ class CudaCompiler : public testing::Test {
   void SetUp() override {
     if (!find_nvcc()) GTEST_SKIP() << "nvcc is not installed";
   }
-  static Case first_case(const std::string& target, const std::string& filter) {
-    return expand_spec(load_target(target).at(0), absent_device(parse_device_name("cuda"), ""), {filter}).at(0);
-  }
-  CudaBinary compile(const std::string& source, const std::string& entry) {
+  CudaBinary compile(const std::string& source, const std::string& entry, const CudaTarget& target = kHopper) {
     return compile_for_cuda({.source = folder_.write("my kernel.cu", source),
                              .folder = folder_.path(),
                              .launches = {{.entry = entry, .grid = {1}, .block = {1}}}},
-                            kHopper);
+                            target);
   }
 
  private:
@@ -72,6 +70,15 @@ TEST_F(CudaCompiler, TakesNvccForAFileWithHostCode) {
   EXPECT_EQ(kernel_name_of(binary.symbols.at(0)), "my::k<4>");
 }
 
+TEST_F(CudaCompiler, TakesAFileWhoseHostCodeHasADeviceLambda) {
+  EXPECT_EQ(
+      compile("#include <cstdio>\n__global__ void k() {}\ntemplate <typename F> __global__ void each(F f) { f(); }\n"
+              "int main() { each<<<1, 1>>>([] __device__() {}); }",
+              "k")
+          .builder,
+      "nvcc");
+}
+
 TEST_F(CudaCompiler, KnowsHoppersOwnInstructions) {
   EXPECT_EQ(compile(R"(__global__ void k() { asm volatile("wgmma.fence.sync.aligned;"); })", "k").builder, "nvrtc");
 }
@@ -81,14 +88,32 @@ TEST_F(CudaCompiler, ReportsTheUsersLine) {
               HasSubstr("my kernel.cu:2: error"));
 }
 
-TEST_F(CudaCompiler, BuildsTheSuitesAndTheirReferences) {
-  for (const auto& [target, filter] : {std::pair<std::string, std::string>{"relu", "*T=bf16"},
-                                       {"gemm", "tiled"},
-                                       {"gemm", "cublas"},
-                                       {repository("examples/rmsnorm"), "block"}}) {
-    const Case c = first_case(target, filter);
-    EXPECT_THAT(compile_for_cuda(c.codes.at(0), kHopper).image, StartsWith(kElf)) << c.id;
+// Kernels must not fall back to nvcc, which a user may lack.
+TEST_F(CudaCompiler, BuildsEachKernelOfTheSuitesAndItsReference) {
+  Strings targets = suite_names();
+  targets.push_back(repository("examples/rmsnorm"));
+  std::map<std::string, Case> cases;
+  for (const std::string& target : targets) {
+    for (const Spec& spec : load_target(target)) {
+      for (const Case& c : expand_spec(spec, absent_device(parse_device_name("cuda"), ""))) {
+        const Value* format = find_value(c.axes, "Q");
+        const bool own_path = format != nullptr && contains(Strings{"q4_K", "q8_0"}, format_value(*format));
+        if (!c.codes.empty()) cases.try_emplace(c.benchmark + c.kernel + (own_path ? format_value(*format) : ""), c);
+      }
+    }
+  }
+  for (const auto& [key, c] : cases) {
+    for (const Code& code : c.codes)
+      EXPECT_EQ(compile_for_cuda(code, kHopper).builder, code.on_host() ? "nvcc" : "nvrtc") << c.id;
     EXPECT_THAT(compile_cuda_routines(emit_source(plan_stages(formula_of(c))), kHopper), StartsWith(kElf)) << c.id;
+  }
+}
+
+TEST_F(CudaCompiler, BuildsTheProbesForEachGeneration) {
+  for (const int capability : {75, 80, 89, 90}) {
+    EXPECT_EQ(compile(embedded_source("device/cuda/kernels/probes.cu"), "probe_tensor_f16", {capability}).builder,
+              "nvrtc")
+        << capability;
   }
 }
 

@@ -1,0 +1,29 @@
+// The least time that a device's ceilings allow for some work.
+#pragma once
+
+#include "case/result.h"
+
+namespace kgauge {
+
+struct Work {
+  double bytes = 0, flops = 0;
+  Strings units;  // all that a sound kernel may use. The fastest that the device has is the roof
+  bool warm = false;
+  bool mostly_writes = false;
+};
+
+// The units for arithmetic in this precision. `operands` are the formats of a matrix product's two sides, if it is one.
+Strings units_for(const Precision& precision, const Strings& operands);
+Work work_of(const Case& c, bool warm);
+
+// Null if the device has none of them.
+const UnitRoof* fastest_unit(const Ceilings& ceilings, const Strings& units);
+// The roof for warm data of this size, or null if it does not fit in the cache.
+const CacheRoof* cache_roof(const Ceilings& ceilings, double bytes);
+
+// The fraction is left at zero.
+Roofline bound_of(const Work& work, const Ceilings& ceilings);
+// Where a case's time stands.
+Roofline roofline_of(const Case& c, const Timing& timing, const Ceilings& ceilings, bool on_gpu);
+
+}  // namespace kgauge

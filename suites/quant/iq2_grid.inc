@@ -1,0 +1,1 @@
+../../src/base/portable/iq2_grid.inc

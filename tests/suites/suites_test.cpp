@@ -1,0 +1,98 @@
+// The built-in ops and their kernels.
+#include "spec/suites.h"
+
+#include <set>
+
+#include "report/columns.h"
+#include "spec/expand.h"
+#include "support/on_backend.h"
+
+namespace kgauge {
+namespace {
+
+using testing::HasSubstr;
+
+class Suites : public OnBackend {
+ protected:
+  void expect_all_sound(const Ran& ran) {
+    EXPECT_EQ(ran.code, 0) << ran.shown();
+    EXPECT_GT(ran.count("ok"), 0);
+    EXPECT_EQ(ran.count("ok") + ran.count("skipped"), ran.json["cases"].size()) << ran.shown();
+    for (const std::string& line : split(ran.out, '\n')) EXPECT_LE(text_width(line), kPageWidth) << line;
+  }
+  Ran check(Strings words) {
+    words.insert(words.begin(), {"check", "--device", GetParam()});
+    return project.run(words);
+  }
+};
+
+TEST_P(Suites, ReluAndGemmPassFromAnyFolder) {
+  expect_all_sound(project.run({"run", "relu", "gemm", "--device", GetParam(), "--axis", "n=256", "--axis",
+                                "M,N,K=128,256,200", "--samples", "6"}));
+}
+
+// Small shapes keep these quick where the device is a GPU and the reference is not. The [check] shapes still run.
+TEST_P(Suites, LlmPasses) {
+  expect_all_sound(check({"llm", "--axis", "T=f16,bf16,f32", "--axis", "rows,d=64,1024", "--axis", "K,N=2048,512",
+                          "--axis", "B,H,G,S,D=1,4,1,160,64"}));
+}
+TEST_P(Suites, QuantPasses) { expect_all_sound(check({"quant", "--axis", "M,K=64,8192"})); }
+TEST_P(Suites, OffloadPasses) { expect_all_sound(check({"offload"})); }
+
+TEST_P(Suites, EachOpHasAStarterThatPasses) {
+  for (const std::string& op : op_names())
+    ASSERT_EQ(project.run_plain({"new", op, "my ops", "--device", GetParam()}).code, 0) << op;
+  const Ran ran = check({"my ops", "--axis", "T=f32", "--axis", "Q=iq2_xxs", "--axis", "n=64", "--axis", "rows=8",
+                         "--axis", "M=32", "--axis", "N=64", "--axis", "K=256", "--axis", "S=32"});
+  expect_all_sound(ran);
+  std::set<std::string> passed;
+  for (const nlohmann::json& c : ran.json["cases"])
+    passed.insert(c["status"] == "ok" && c["kernel"] == "mine" ? c["benchmark"] : "");
+  EXPECT_THAT(passed, testing::UnorderedElementsAreArray(op_names()));
+}
+
+KGAUGE_ON_EACH_BACKEND(Suites);
+
+TEST(BuiltInOps, EachServeASpecThatHasOnlyAKernel) {
+  const TempFolder folder;
+  folder.write("k.cu", "");
+  for (const std::string& op : op_names()) {
+    const Spec spec =
+        parse_spec(fmt::format("op = '{}'\n[[kernel]]\nsource = 'k.cu'\nentry = 'k'", op), folder.path() / "s.toml");
+    const Case c = expand_spec(spec, absent_device(parse_device_name("cuda"), "")).at(0);
+    EXPECT_EQ(c.reference.kind, Reference::Kind::Formula) << op;
+    EXPECT_EQ(c.offload, Offload::No) << op;
+    // A user's own names must not meet one of the op's that the manual does not list.
+    EXPECT_EQ(spec.root.find("let"), nullptr) << op;
+    EXPECT_THAT(read_file(repository("docs/suites.md")), HasSubstr("`" + op + "`"));
+  }
+}
+
+TEST(Starters, NeverReplaceAFile) {
+  const Project project;
+  project.write("silu.cpp", "mine");
+  const Ran ran = project.run_plain({"new", "silu", "--device", "cpu"});
+  EXPECT_EQ(ran.code, 2);
+  EXPECT_THAT(ran.err, testing::StartsWith("silu.cpp: this is there already; "));
+  EXPECT_EQ(read_file(project.path() / "silu.cpp"), "mine");
+  EXPECT_FALSE(is_file(project.path() / "silu.toml"));
+}
+
+TEST(Starters, NeedAnOpAndABackendThatThereAre) {
+  EXPECT_THAT(Project().run_plain({"new", "rmsnrom"}).err, HasSubstr("did you mean 'rmsnorm'"));
+  EXPECT_THAT(Project().run_plain({"new", "relu", "--device", "metal"}).err, HasSubstr("no metal kernel"));
+}
+
+TEST(OffloadSuite, SetsADeviceBesideTheCpuWithAndWithoutCopies) {
+  KGAUGE_SKIP_WITHOUT("opencl");
+  const Ran ran = Project().run({"run", "matmul", "--device", "cpu", "--device", "opencl", "--axis", "n=32,64",
+                                 "--axis", "T=f32,bf16", "--samples", "6"});
+  ASSERT_EQ(ran.code, 0) << ran.shown();
+  EXPECT_THAT(ran.out, HasSubstr("matmul: opencl:0 against cpu"));
+  ASSERT_EQ(ran.json["offload"].size(), 2);
+  EXPECT_THAT(ran.json["offload"][1]["rows"][1]["cpu_id"].get<std::string>(), testing::EndsWith("n=64,T=f32"));
+  EXPECT_GT(ran.json["offload"][1]["rows"][1]["speedup_with_copies"], 0);
+}
+
+}  // namespace
+}  // namespace kgauge
