@@ -2,7 +2,8 @@
 
 Usage: python3 benchmarks/formulas.py build/kgauge
 
-Differences are shares of the largest value. Block formats enter as their decoded values. The tests hold the decoders to ggml's.
+Differences are shares of the largest value. Block formats enter as their decoded values. The tests hold the
+decoders to ggml's.
 """
 
 import json
