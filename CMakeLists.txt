@@ -2,13 +2,19 @@ cmake_minimum_required(VERSION 3.22)
 project(kgauge VERSION 0.1.0 LANGUAGES CXX)
 
 option(KGAUGE_TESTS "Build the tests" OFF)
+option(KGAUGE_PYTHON "Build the Python module, as pip does" OFF)
 option(KGAUGE_CUDA "Build the CUDA backend, if the toolkit's headers are found" ON)
 option(KGAUGE_UNITY "Compile each source folder as one unit, which is several times faster" ON)
+option(KGAUGE_FEW_UNITS "Compile many folders as one unit, which is faster still for one build on two cores" OFF)
 option(KGAUGE_FUZZ "Build the fuzzers, with clang and its sanitizers" OFF)
 option(KGAUGE_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  else()
+    add_compile_options(-O2)
+  endif()
 endif()
 # The heavy loops are compiled at run time, so -O3 here would buy only a slower build.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
@@ -16,16 +22,23 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The library goes into other people's programs and modules, beside their own copies of fmt and the rest.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 include(cmake/dependencies.cmake)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${KGAUGE_WERROR}>:-Werror>)
 
-# Adds the .cpp files of each folder to a target, as one unity group a folder.
+# Adds the .cpp files of each folder to a target, as one unity group a folder, or under KGAUGE_FEW_UNITS a call.
 function(kgauge_add_folders target)
   foreach(folder IN LISTS ARGN)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
     string(MAKE_C_IDENTIFIER ${folder} group)
+    if(KGAUGE_FEW_UNITS)
+      string(MAKE_C_IDENTIFIER ${ARGV1} group)
+    endif()
     target_sources(${target} PRIVATE ${sources})
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
   endforeach()
@@ -43,13 +56,29 @@ add_custom_command(
   DEPENDS ${embedded} cmake/embed.cmake
   VERBATIM)
 
-add_library(kgauge_core STATIC embedded_files.cpp)
-kgauge_add_folders(kgauge_core src/base src/stats src/formula src/device src/device/cpu src/device/opencl src/case
-                   src/spec src/verify src/measure src/roofline src/run src/gate src/report)
-target_include_directories(kgauge_core PUBLIC src)
-target_compile_definitions(kgauge_core PUBLIC KGAUGE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(kgauge_core PUBLIC fmt::fmt deps::json Threads::Threads ${CMAKE_DL_LIBS}
-                                  PRIVATE deps::toml deps::xxhash deps::boost_math)
+# What it takes to include the headers under src.
+add_library(kgauge_headers INTERFACE)
+target_include_directories(kgauge_headers INTERFACE src)
+target_compile_definitions(kgauge_headers INTERFACE KGAUGE_VERSION="${PROJECT_VERSION}" KGAUGE_INTERNAL)
+target_link_libraries(kgauge_headers INTERFACE kgauge_deps::fmt kgauge_deps::json)
+
+add_library(kgauge_library STATIC ${PROJECT_BINARY_DIR}/embedded_files.cpp)
+kgauge_add_folders(kgauge_library src/base src/stats src/formula src/device src/device/cpu src/device/opencl src/case
+                   src/spec src/verify src/measure)
+kgauge_add_folders(kgauge_library src/roofline src/run src/gate src/report src/cli)
+# Apart, so that only the programs that use it are linked with it.
+kgauge_add_folders(kgauge_library src/api)
+target_include_directories(kgauge_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                 $<INSTALL_INTERFACE:include>)
+target_compile_features(kgauge_library INTERFACE cxx_std_17)
+target_link_libraries(kgauge_library PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+foreach(private IN ITEMS kgauge_headers kgauge_deps::toml kgauge_deps::xxhash kgauge_deps::boost_math kgauge_deps::cli11)
+  target_link_libraries(kgauge_library PRIVATE $<BUILD_INTERFACE:${private}>)
+endforeach()
+
+# The library with its insides, for the front doors and the tests.
+add_library(kgauge_core INTERFACE)
+target_link_libraries(kgauge_core INTERFACE kgauge_library kgauge_headers)
 
 # Only the toolkit's headers are needed here. Its libraries are loaded at run time.
 if(KGAUGE_CUDA)
@@ -61,19 +90,37 @@ endif()
 if(CUDAToolkit_FOUND AND KGAUGE_CUPTI_INCLUDE)
   set(KGAUGE_HAS_CUDA ON)
   cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
-  kgauge_add_folders(kgauge_core src/device/cuda)
-  target_compile_definitions(kgauge_core PUBLIC KGAUGE_CUDA_ROOT="${cuda_root}")
-  target_include_directories(kgauge_core SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${KGAUGE_CUPTI_INCLUDE})
+  kgauge_add_folders(kgauge_library src/device/cuda)
+  target_compile_definitions(kgauge_headers INTERFACE KGAUGE_CUDA_ROOT="${cuda_root}")
+  target_include_directories(kgauge_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS} ${KGAUGE_CUPTI_INCLUDE})
   message(STATUS "CUDA backend: on, with CUDA ${CUDAToolkit_VERSION}")
 else()
   message(STATUS "CUDA backend: off (it needs the headers of CUDA 12.4 or newer, with CUPTI)")
 endif()
 
 add_executable(kgauge src/cli/main.cpp)
-kgauge_add_folders(kgauge src/cli)
-set_source_files_properties(src/cli/main.cpp PROPERTIES UNITY_GROUP src_cli)
-target_link_libraries(kgauge PRIVATE kgauge_core deps::cli11)
-install(TARGETS kgauge)
+target_link_libraries(kgauge PRIVATE kgauge_core)
+add_library(kgauge_main STATIC src/api/main.cpp)
+target_link_libraries(kgauge_main PUBLIC kgauge_library)
+
+add_library(kgauge::kgauge ALIAS kgauge_library)
+add_library(kgauge::main ALIAS kgauge_main)
+add_executable(kgauge::cli ALIAS kgauge)
+set_target_properties(kgauge_library PROPERTIES EXPORT_NAME kgauge OUTPUT_NAME kgauge)
+set_target_properties(kgauge_main PROPERTIES EXPORT_NAME main)
+set_target_properties(kgauge PROPERTIES EXPORT_NAME cli)
+
+if(KGAUGE_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(nanobind CONFIG REQUIRED)
+  nanobind_add_module(_core NB_SUPPRESS_WARNINGS NB_DOMAIN kgauge)
+  kgauge_add_folders(_core python/native)
+  target_include_directories(_core PRIVATE python)
+  target_link_libraries(_core PRIVATE kgauge_core)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()
 
 if(KGAUGE_TESTS)
   enable_testing()

@@ -2,6 +2,8 @@
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+# With relative paths in its keys, ccache gives the wheel the objects of the first build.
+export CCACHE_BASEDIR := $(CURDIR)
 
 .PHONY: all demo test lint clean
 .NOTPARALLEL:
@@ -17,15 +19,16 @@ demo:
 	$(BUILD)/kgauge run gemm --axis M,N,K=1024,1024,1024 --axis T=f32
 
 test:
-	scripts/install-packages.sh libgtest-dev libgmock-dev
-	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON $(CMAKE_FLAGS)
+	scripts/install-packages.sh libgtest-dev libgmock-dev ccache python3-dev python3-venv
+	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
 	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+	scripts/test-packages.sh $(BUILD) $(JOBS) $(CMAKE_FLAGS)
 
 lint:
-	scripts/install-packages.sh libgtest-dev libgmock-dev clang-format clang-tidy python3-venv
+	scripts/install-packages.sh libgtest-dev libgmock-dev clang-format clang-tidy python3-dev python3-venv
 	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON $(CMAKE_FLAGS)
 	scripts/lint.sh $(BUILD) $(JOBS)
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(BUILD)-wheel

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy
-import torch  # type: ignore[import-not-found]
+import torch
 from figures import Figure, report
 from torch_ops import OPS, call
 

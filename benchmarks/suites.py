@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-import torch  # type: ignore[import-not-found]
+import torch
 from figures import Figure, report
 from torch_ops import OPS, call
 

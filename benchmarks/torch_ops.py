@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch  # type: ignore[import-not-found]
-from torch.nn import functional  # type: ignore[import-not-found]
+import torch
+from torch.nn import functional
 
 
 def attention(q: Any, k: Any, v: Any, causal: int) -> Any:

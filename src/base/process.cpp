@@ -13,6 +13,7 @@
 #include <cmath>
 #include <csignal>
 #include <cstring>
+#include <fstream>
 #include <limits>
 #include <map>
 #include <thread>
@@ -163,6 +164,12 @@ std::optional<Path> find_program(const std::string& name) {
     if (is_file(path) && ::access(path.c_str(), X_OK) == 0) return std::filesystem::absolute(path);
   }
   return std::nullopt;
+}
+
+bool is_program(const Path& file) {
+  std::string start(4, '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), static_cast<std::streamsize>(start.size()));
+  return (start.starts_with("#!") || start == "\177ELF") && ::access(file.c_str(), X_OK) == 0;
 }
 
 Path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }

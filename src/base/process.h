@@ -41,6 +41,8 @@ Watched run_watched(const Command& command, double timeout_s, const std::functio
 
 std::optional<Path> find_program(const std::string& name);
 Path own_executable();
+// By its first bytes too, because some file systems mark every file as executable.
+bool is_program(const Path& file);
 
 // "exited with code 3", "was killed by SIGSEGV (Segmentation fault)".
 std::string describe_exit(int wait_status);

@@ -28,6 +28,11 @@ std::optional<SharedLibrary> SharedLibrary::find(const Strings& names) {
   return std::nullopt;
 }
 
+std::optional<SharedLibrary> SharedLibrary::loaded(const std::string& name) {
+  void* handle = ::dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  return handle != nullptr ? std::optional(SharedLibrary(handle, name)) : std::nullopt;
+}
+
 SharedLibrary SharedLibrary::load_fresh(const std::string& bytes) {
   // The loader knows a library by its name, so each gets a new one. The file stays, for sanitizers to find lines in.
   static std::atomic<int> counter;

@@ -13,6 +13,8 @@ class SharedLibrary {
  public:
   // The first of `names` that loads.
   static std::optional<SharedLibrary> find(const Strings& names);
+  // Nothing unless the process has loaded it already.
+  static std::optional<SharedLibrary> loaded(const std::string& name);
   // Loads a library from its bytes as a new one each time, so that its statics start clean.
   static SharedLibrary load_fresh(const std::string& bytes);
 

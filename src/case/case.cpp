@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "formula/cost.h"
+
 namespace kgauge {
 
 size_t fill_sets(const Case& c) {
@@ -19,6 +21,30 @@ std::string describe_fills(const Case& c, size_t set) {
     named.push_back(tensor.name + ": " + tensor.fill(set).text);
   }
   return distinct.size() == 1 ? distinct[0] : join(named, ", ");
+}
+
+void set_default_standard(Case& c) {
+  bool has_f64 = false;
+  bool has_narrower = false;
+  c.bytes = 0;
+  for (const Tensor& tensor : c.tensors) {
+    c.bytes += static_cast<double>(tensor.bytes()) * (static_cast<int>(tensor.input) + static_cast<int>(tensor.output));
+    if (kg::is_integer(tensor.dtype) || !(tensor.input || tensor.output)) continue;
+    (tensor.dtype == DType::F64 ? has_f64 : has_narrower) = true;
+  }
+  c.precision = has_f64 && !has_narrower ? Precision{"f64", "f64"} : Precision{};
+}
+
+void set_formula(Case& c, std::string formula, Scope scope, const Location& where, bool counted) {
+  c.reference = {
+      .kind = Reference::Kind::Formula, .formula = std::move(formula), .scope = std::move(scope), .where = where};
+  const Cost cost = cost_of(formula_of(c));
+  c.flops = cost.flops;
+  c.bytes = cost.bytes;
+  if (cost.depends_on_data && counted)
+    c.notes.emplace_back("FLOPs count every term of a sum whose condition reads data; set `flops` under [reference]");
+  if (cost.estimated && counted)
+    c.notes.emplace_back("FLOPs are estimated, as a condition is too hard to count; set `flops` under [reference]");
 }
 
 Formula formula_of(const Case& c) {

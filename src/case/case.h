@@ -5,6 +5,7 @@
 
 #include "base/tensor_file.h"
 #include "base/value.h"
+#include "case/callable.h"
 #include "device/code.h"
 #include "device/facts.h"
 #include "formula/formula.h"
@@ -13,14 +14,15 @@
 namespace kgauge {
 
 struct Fill {
-  enum class Kind { Normal, Uniform, Integers, Constant, File };
+  enum class Kind { Normal, Uniform, Integers, Constant, File, Given };  // the case's callable loads a Given one
   Kind kind = Kind::Normal;
-  double a = 0, b = 1;  // the mean and deviation, the limits (the upper one excluded), or the constant
+  // The mean and deviation, the limits (the upper one excluded), or the constant. Given data that repeats has b = 0.
+  double a = 0, b = 1;
   std::string text = "normal(0, 1)";
   std::string path, name;  // File; `name` is set if the user picked a tensor in it
   Location where;
 
-  [[nodiscard]] bool is_random() const { return kind != Kind::Constant && kind != Kind::File; }
+  [[nodiscard]] bool is_random() const { return kind != Kind::Constant && kind != Kind::File && kind != Kind::Given; }
 };
 
 // One that is neither an input nor an output is scratch.
@@ -42,11 +44,12 @@ struct Tensor {
 };
 
 struct Reference {
-  enum class Kind { None, Formula, Function, Files };
+  // The case's callable gives a Twofold one, in fp64 and at working precision.
+  enum class Kind { None, Formula, Function, Files, Twofold };
   Kind kind = Kind::None;
   std::string formula;
-  Scope scope;  // the names that the formula may use
-  Code function;
+  Scope scope;              // the names that the formula may use
+  Code function;            // with no source, it is the callable's
   std::vector<Fill> files;  // one for each output, in order
   Location where;
 };
@@ -76,6 +79,12 @@ struct CaseName {
   bool timed = true;  // false for a [check] shape
 };
 
+// Of a kernel that a benchmark program or a script holds.
+struct Hosting {
+  Location where;
+  Scope scope;  // all that it may ask for: axes, params and derived values
+};
+
 struct Case : CaseName {
   std::string skip_reason;  // if set, nothing below is
   std::vector<Tensor> tensors;
@@ -90,6 +99,14 @@ struct Case : CaseName {
   std::optional<double> flops;
   double bytes = 0;
   Strings notes;
+  std::optional<Hosting> hosting;
+  // In place of codes and steps. It does not travel, so the process that holds it sets it.
+  std::shared_ptr<Callable> callable;
+  bool new_values = true;  // false where the reference does not follow the inputs
+
+  [[nodiscard]] Location where() const {
+    return hosting ? hosting->where : codes.empty() ? Location{} : codes[0].where;
+  }
 };
 
 // A file's only tensor is taken whatever its name, unless the user named one.
@@ -101,6 +118,11 @@ inline TensorSource tensor_source(const Fill& fill, const Tensor& tensor) {
 size_t fill_sets(const Case& c);
 // "normal(0, 1)", or "x: uniform(0, 1), w: ones".
 std::string describe_fills(const Case& c, size_t set);
+
+// Sets the bytes and the precision that follow from the tensors alone.
+void set_default_standard(Case& c);
+// Sets the reference and the costs that follow from it. `counted` is false if the user gives the FLOPs.
+void set_formula(Case& c, std::string formula, Scope scope, const Location& where, bool counted);
 
 // Each FormulaTensor's `source` is its place among the case's tensors.
 Formula formula_of(const Case& c);

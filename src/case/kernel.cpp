@@ -25,12 +25,19 @@ Kernel::Kernel(const Case& c, Device& device) : case_(c), device_(device) {
 }
 
 Call Kernel::bind(const std::vector<Span>& tensors) {
+  if (case_.callable) return case_.callable->bind(tensors);
   std::vector<Call> calls;
   for (const Step& step : case_.steps) calls.push_back(modules_.at(step.code)->bind(step.launch, tensors));
   if (calls.size() == 1) return calls[0];
   return [calls] {
     for (const Call& call : calls) call();
   };
+}
+
+void Kernel::gather() {
+  if (!case_.callable) return;
+  case_.callable->gather();
+  device_.finish();
 }
 
 void Kernel::set_constants(const std::vector<Span>& tensors) {
@@ -73,8 +80,9 @@ void require_device_work(const Sample& sample, const TimerInfo& timer, std::stri
   // A plain copy on the device is work. Copies to the host and back with no kernel between them are not.
   if (!timer.counts_launches || sample.kernels > 0 || (sample.device_copies > 0 && sample.host_copies == 0)) return;
   throw WrongAnswer(
-      fmt::format("no GPU activity {}: the driver saw no kernel launch{}; do the work in a kernel, on every call", when,
-                  sample.host_copies > 0 ? ", only copies to or from the host" : ""));
+      fmt::format("no GPU activity {}: the driver saw no kernel launch{}, so it fell back to the CPU or did nothing; "
+                  "do the work in a kernel, on every call",
+                  when, sample.host_copies > 0 ? ", only copies to or from the host" : ""));
 }
 
 }  // namespace kgauge

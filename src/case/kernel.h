@@ -12,6 +12,8 @@ class Kernel {
 
   // One invocation: every step, in order.
   Call bind(const std::vector<Span>& tensors);
+  // After launches, and outside their timing: a callable's results reach the output tensors.
+  void gather();
   void set_constants(const std::vector<Span>& tensors);
 
  private:

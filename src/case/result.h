@@ -14,6 +14,9 @@ std::string status_name(Status status);
 // A note that is said once for a table, and not for each of its rows.
 constexpr const char* kCutDownNote = "with no GPU the sweep is cut down, so that it ends soon; --axis sets other sizes";
 
+// The kernel of a case that times its benchmark's reference.
+constexpr const char* kReferenceKernel = "reference";
+
 // A check failed. The message says which, and what can be told of why.
 class WrongAnswer : public std::runtime_error {
  public:

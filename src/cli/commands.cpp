@@ -1,8 +1,11 @@
 #include "cli/commands.h"
 
+#include <algorithm>
+
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "report/columns.h"
+#include "report/hub.h"
 #include "report/json.h"
 #include "report/table.h"
 #include "run/interrupt.h"
@@ -38,11 +41,16 @@ void check_baseline(const std::string& baseline, const std::vector<Case>& cases)
 
 int run_command(const Request& request) {
   require_json_path(request.json_path);
+  require_json_path(request.hub_json_path);
   if (!request.options.verify.dump_folder.empty())
     require_writable(Path(request.options.verify.dump_folder) / "tensor.npy");
   Job job(own_executable(), request.selection, request.options);
   check_baseline(request.baseline, job.cases());
   Report report{.devices = job.devices(), .baseline = request.baseline, .timed = request.options.timed};
+  const bool scripted = !job.script_facts().empty();
+  const auto is_reference = [](const Case& c) { return c.kernel == kReferenceKernel; };
+  if (scripted && report.baseline.empty() && std::any_of(job.cases().begin(), job.cases().end(), is_reference))
+    report.baseline = kReferenceKernel;
   {
     const ProgressBar bar;
     report.results = job.run([&](auto&&... progress) { bar.show(progress...); });
@@ -51,7 +59,10 @@ int run_command(const Request& request) {
   report.not_run = job.cases().size() - report.results.size();
   if (job.cases().empty()) explain_empty_selection(request.selection);
   print_to(stderr, errors_text(report));
-  deliver(request.json_path, job.cases().empty() ? "" : report_text(report), [&] { return report_json(report); });
+  const auto as_hub = [&] { return hub_json(report, job.script_facts()); };
+  deliver(request.bare_json ? "-" : request.json_path, job.cases().empty() ? "" : report_text(report),
+          [&] { return request.bare_json && scripted ? as_hub() : report_json(report); });
+  if (!request.hub_json_path.empty()) deliver(request.hub_json_path, "", as_hub);
   return report.not_run > 0 ? kSignalExitBase + interrupted() : exit_code(report);
 }
 

@@ -9,7 +9,9 @@ struct Request {
   Selection selection;
   RunOptions options;
   std::string baseline;
-  std::string json_path;  // "-" for standard output
+  std::string json_path;      // "-" for standard output
+  std::string hub_json_path;  // the same, for the JSON of `kernels benchmark`
+  bool bare_json = false;     // --json came with no file
 };
 
 struct NewRequest {

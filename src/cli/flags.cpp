@@ -43,6 +43,7 @@ double parse_threshold(const std::string& text) {
 void add_comparing_options(CLI::App& command, Request& request, ComparisonRequest& comparing) {
   GateOptions& options = comparing.options;
   add_selection_options(command, request);
+  add_script_options(command, request, false);
   command.get_option("--timeout")
       ->description("Time that a kernel may take in one case, or a program (300 by default) in one run")
       ->each([&comparing](const std::string& text) { comparing.timeout_s = parse_real(text); });
@@ -77,13 +78,11 @@ void add_comparing_options(CLI::App& command, Request& request, ComparisonReques
   command.add_flag("--fail-on-numerics", options.fail_on_numerics, "Block on NUMERICS too")->group("Verdicts");
 
   Scripts& scripts = comparing.gate.scripts;
-  CLI::Option* run =
-      add_list(command, "--run", scripts.run, "CMD",
-               "Shell command that prints SyclKittens' lines, or Google Benchmark's or nvbench's JSON; repeatable");
   add_list(command, "--build", scripts.build, "CMD", "Shell command that is run once on each side first; repeatable")
-      ->needs(run)
       ->group("Programs");
-  run->group("Programs");
+  add_list(command, "--run", scripts.run, "CMD",
+           "Shell command that prints SyclKittens' lines, or Google Benchmark's or nvbench's JSON; repeatable")
+      ->group("Programs");
 }
 
 std::vector<CLI::Option*> add_host_options(CLI::App& command, ComparisonRequest& request) {
@@ -107,8 +106,8 @@ void add_json_option(CLI::App& command, Request& request) {
 void add_targets(CLI::App& command, Request& request) {
   command
       .add_option("targets", request.selection.targets,
-                  "Specs, folders of specs, built-in ops, or built-in suites (" + join(suite_names(), ", ") +
-                      "). Default: this folder")
+                  "Specs, folders of specs, benchmark programs, Python scripts, built-in ops, or built-in suites (" +
+                      join(suite_names(), ", ") + "). Default: this folder")
       ->type_name("TARGET");
 }
 
@@ -169,6 +168,41 @@ void add_timing_options(CLI::App& command, Request& request) {
           "--no-roofline", [&request] { request.options.roofline = false; },
           "Leave out the bounds, and so the probes of a first run")
       ->group("Timing");
+}
+
+void add_script_options(CLI::App& command, Request& request, bool all) {
+  const char* const group = "Scripts of Hugging Face Benchmark classes";
+  HubKernel& hub = request.selection.hub;
+  CLI::Option* kernel =
+      command.add_option("--kernel", hub.name, "What self.kernel is: a repository, a folder, a .py file or a module")
+          ->type_name("KERNEL")
+          ->group(group);
+  CLI::Option* branch =
+      command.add_option("--branch", hub.branch, "The repository's branch")->type_name("NAME")->needs(kernel);
+  branch->group(group);
+  command.add_option("--version", hub.version, "The repository's version")
+      ->type_name("N")
+      ->needs(kernel)
+      ->excludes(branch)
+      ->check(between(0, 1e9))
+      ->group(group);
+  if (!all) return;
+  MeasureOptions& options = request.options.measure;
+  command
+      .add_option_function<int64_t>(
+          "--iterations",
+          [&options](int64_t count) {
+            options.samples = count;
+            options.batch = 1;
+          },
+          "The same as --samples N --batch 1")
+      ->type_name("N")
+      ->check(between(1, 1e6))
+      ->excludes("--samples", "--batch", "--sustained")
+      ->group(group);
+  command.add_option("--output", request.hub_json_path, "Also write the JSON of `kernels benchmark` to this file")
+      ->type_name("FILE")
+      ->group(group);
 }
 
 void add_new_options(CLI::App& command, NewRequest& request) {

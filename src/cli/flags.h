@@ -13,6 +13,8 @@ void add_targets(CLI::App& command, Request& request);
 void add_selection_options(CLI::App& command, Request& request);
 void add_verify_options(CLI::App& command, VerifyOptions& options);
 void add_timing_options(CLI::App& command, Request& request);
+// `all` adds those that concern the timing and the output.
+void add_script_options(CLI::App& command, Request& request, bool all);
 void add_new_options(CLI::App& command, NewRequest& request);
 void add_roofline_options(CLI::App& command, Request& request, RooflineRequest& roofline);
 

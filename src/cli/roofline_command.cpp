@@ -34,15 +34,6 @@ double parse_amount(const std::string& flag, const std::string& text, const Stri
   return amount;
 }
 
-// The work is taken for a matrix product, which gives the lowest bound.
-Strings units_for_dtype(const std::string& dtype) {
-  const std::string name = lower_case(dtype) == "fp8" ? "f8e4m3" : dtype;
-  if (const std::optional<std::string> format = parse_precision(name)) return units_for({*format, "f32"}, {*format});
-  if (const std::optional<DType> type = parse_dtype(name)) return units_for({}, {dtype_name(*type)});
-  fail({"--dtype"}, "'{}' is not a dtype; {}", dtype,
-       suggest(dtype, {"f64", "f32", "tf32", "f16", "bf16", "fp8", "int8"}));
-}
-
 // Adds why each device that was asked for has none to `failures`.
 std::vector<Ceilings> measured_ceilings(const Request& request, bool refresh, Strings& failures) {
   std::vector<DeviceName> names;
@@ -55,11 +46,11 @@ std::vector<Ceilings> measured_ceilings(const Request& request, bool refresh, St
   const ProgressBar bar;
   for (size_t i = 0; i < names.size(); ++i) {
     bar.show("probing", i, names.size(), names[i].id());
-    Supervisor supervisor(own_executable(), names[i], {});
+    Supervisor supervisor({own_executable()}, names[i], {});
     const std::string absence = supervisor.device().absence;
     if (!absence.empty() && !request.selection.devices.empty()) failures.push_back(absence);
     try {
-      if (absence.empty()) all.push_back(ceilings_of(supervisor, refresh));
+      if (absence.empty()) all.push_back(ceilings_of(prober_in_worker(supervisor), refresh));
     } catch (const Error& error) {
       failures.push_back(fmt::format("{}: {}", names[i].id(), error.what()));
     }
@@ -74,7 +65,7 @@ int roofline_command(const Request& request, const RooflineRequest& roofline) {
   require_json_path(request.json_path);
   const Work work{.bytes = parse_amount("--bytes", roofline.bytes, {"b"}),
                   .flops = parse_amount("--flops", roofline.flops, {"flops", "flop"}),
-                  .units = units_for_dtype(roofline.dtype),
+                  .units = blame({"--dtype"}, [&] { return units_for_dtype(roofline.dtype); }),
                   .warm = !request.options.measure.cold};
   Strings failures;
   std::vector<Ceilings> all = roofline.list ? nominal_ceilings() : std::vector<Ceilings>{};

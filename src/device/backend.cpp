@@ -1,6 +1,8 @@
 #include "device/backend.h"
 
 #include <charconv>
+#include <map>
+#include <mutex>
 
 #include "device/cpu/backend.h"
 #include "device/cuda/backend.h"
@@ -75,10 +77,17 @@ std::unique_ptr<Device> open_device(const DeviceName& name, const DeviceOptions&
   return name.backend->open(name.index, options);
 }
 
-Workbench& host_workbench() {
-  static const std::unique_ptr<Device> cpu = cpu_backend().open(0, {});
-  return dynamic_cast<Workbench&>(*cpu);
+Device& shared_device(const DeviceName& name) {
+  // A driver may have shut down by the time that statics are destroyed.
+  static auto* const opened = new std::map<std::string, std::unique_ptr<Device>>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  std::unique_ptr<Device>& device = (*opened)[name.id()];
+  if (!device) device = open_device(name);
+  return *device;
 }
+
+Workbench& host_workbench() { return dynamic_cast<Workbench&>(shared_device({find_backend("cpu")})); }
 
 Workbench& workbench_for(Device& device) {
   auto* own = dynamic_cast<Workbench*>(&device);

@@ -30,6 +30,8 @@ struct Backend {
   // Never empty: an Error says why there is no device, and how to get one.
   std::vector<DeviceInfo> (*devices)() = nullptr;
   std::unique_ptr<Device> (*open)(int index, const DeviceOptions&) = nullptr;
+  // The device that other code in this thread is using, if any. It loads no driver. May be null.
+  std::optional<int> (*current)() = nullptr;
   // What to put before a program's arguments and in its environment to run it under a sanitizer. May be null.
   Command (*sanitizer)() = nullptr;
 };
@@ -50,6 +52,8 @@ struct DeviceName {
 // "cpu", "cuda", "opencl:1".
 DeviceName parse_device_name(std::string_view text);
 std::unique_ptr<Device> open_device(const DeviceName& name, const DeviceOptions& options = {});
+// One for the whole process, which is never closed.
+Device& shared_device(const DeviceName& name);
 
 // The device itself if it can run routines, and otherwise this process's CPU.
 Workbench& workbench_for(Device& device);

@@ -43,6 +43,12 @@ class Device {
 
   virtual std::unique_ptr<Timer> timer() = 0;
   virtual Clocks clocks() = 0;
+
+  // What a host function launches on.
+  virtual uintptr_t stream() { return 0; }
+  // For a process that is not kgauge's own. The device is this thread's while the result lives. After that the thread
+  // is as it was, and other profilers are free to start.
+  virtual std::shared_ptr<void> borrow() { return nullptr; }
 };
 
 }  // namespace kgauge

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 namespace kgauge {
 
-class Buffer {
+class Buffer : public std::enable_shared_from_this<Buffer> {
  public:
   virtual ~Buffer() = default;
   // Where code on the device finds it. Zero on backends whose memory has no addresses.

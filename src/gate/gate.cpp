@@ -1,8 +1,6 @@
 #include "gate/gate.h"
 
-#include <unistd.h>
-
-#include <fstream>
+#include <algorithm>
 
 #include "base/clock.h"
 #include "gate/saved.h"
@@ -12,18 +10,26 @@
 namespace kgauge {
 namespace {
 
-enum class TargetKind { Specs, Program, Saved };
+enum class TargetKind { Specs, Program, Script, Saved };
 
 TargetKind kind_of(const std::string& target) {
+  // Any other script that can be run is a program that prints its own measurements.
+  if (is_script(target) &&
+      (is_folder(target) || !is_program(target) || has_text(read_file(target), "kernels.benchmark")))
+    return TargetKind::Script;
   if (!is_file(target) || lower_case(target).ends_with(".toml")) return TargetKind::Specs;
-  // Some file systems mark every file as executable.
-  std::string start(4, '\0');
-  std::ifstream(target, std::ios::binary).read(start.data(), static_cast<std::streamsize>(start.size()));
-  const bool runs = (start.starts_with("#!") || start == "\177ELF") && ::access(target.c_str(), X_OK) == 0;
-  return runs ? TargetKind::Program : TargetKind::Saved;
+  return is_program(target) ? TargetKind::Program : TargetKind::Saved;
 }
 
-void plan_scripts(const Scripts& scripts, const Both<Path>& folders, const Setting& setting, Plan& plan) {
+Strings script_run(const std::string& script, const HubKernel& kernel, const Setting& setting) {
+  Strings words{setting.program, "run"};
+  append(words, hub_flags(kernel));
+  if (!script.empty()) words.push_back(script.starts_with('-') ? "./" + script : script);
+  return words;
+}
+
+// What became of each side's build.
+Both<Side> build_sides(const Scripts& scripts, const Both<Path>& folders, const Setting& setting) {
   Both<Side> fates{{is_folder(folders.base) ? Side::State::Sound : Side::State::Absent}, {Side::State::Sound}};
   for (const bool is_head : {true, false}) {
     for (const std::string& line : scripts.build) {
@@ -31,6 +37,10 @@ void plan_scripts(const Scripts& scripts, const Both<Path>& folders, const Setti
         fates.of(is_head) = build_side(shell_command(line, folders.of(is_head)), line, setting);
     }
   }
+  return fates;
+}
+
+void plan_scripts(const Scripts& scripts, const Both<Path>& folders, const Both<Side>& fates, Plan& plan) {
   for (const std::string& line : scripts.run)
     plan.programs.push_back({line, "", {shell_command(line, folders.base), shell_command(line, folders.head)}, fates});
 }
@@ -47,42 +57,90 @@ void plan_target(const std::string& target, const Revisions& revisions, Plan& pl
   if (in_head || in_base.empty()) plan.specs.head.push_back(target);
 }
 
-void plan_program(const std::string& target, Revisions& revisions, Plan& plan) {
+Path folder_in(const Path& tree, const Revisions& revisions) {
+  const Path folder = tree / revisions.relative(".");
+  return is_folder(folder) ? folder : tree;
+}
+
+void plan_program(const std::string& target, Revisions& revisions, const Both<Side>& fates, Plan& plan) {
   const Path file = revisions.relative(target);
-  const Path folder = revisions.relative(".");
-  if (!is_file(revisions.head_copy() / file))
-    fail({target}, "git ignores this program, so the base has none; say how to make it: --build CMD --run {}",
-         shell_quote(target));
-  const auto in_tree = [&](const Path& tree) {
-    return Command{{tree / file}, is_folder(tree / folder) ? tree / folder : tree};
-  };
+  if (fates.head.sound() && !is_file(revisions.head_copy() / file)) {
+    fail(
+        {target},
+        "git ignores this program, and no --build makes it, so the sides have none; say how to make it: --build CMD {}",
+        shell_quote(target));
+  }
+  const auto in_tree = [&](const Path& tree) { return Command{{tree / file}, folder_in(tree, revisions)}; };
   Program& program = plan.programs.emplace_back(
-      Program{target, file.filename(), {in_tree(revisions.base()), in_tree(revisions.head_copy())}});
-  if (!is_file(revisions.base() / file)) program.fates.base = {};
+      Program{target, file.filename(), {in_tree(revisions.base()), in_tree(revisions.head_copy())}, fates});
+  if (fates.base.sound() && !is_file(revisions.base() / file)) program.fates.base = {};
+}
+
+// Each side runs its own script on its own kernel. With no `target`, the scripts are the kernel's.
+void plan_script(const std::string& target, Revisions& revisions, const Both<Side>& fates, const Setting& setting,
+                 Plan& plan) {
+  const HubKernel& kernel = setting.selection.hub;
+  const bool local = is_file(kernel.name) || is_folder(kernel.name);
+  if (!kernel.name.empty() && !local) {
+    add_unique(
+        plan.warnings,
+        fmt::format("--kernel {} is not a path, so both sides get the same one unless it is a module in this folder",
+                    kernel.name));
+  }
+  Program& program = plan.programs.emplace_back(Program{target.empty() ? kernel.name : target, "", {}, fates});
+  for (const bool is_head : {false, true}) {
+    const Path tree = is_head ? revisions.head_copy() : revisions.base();
+    HubKernel own = kernel;
+    if (local) own.name = tree / revisions.relative(kernel.name);
+    const std::string script = target.empty() ? "" : (tree / revisions.relative(target)).string();
+    program.commands.of(is_head) = {script_run(script, own, setting), folder_in(tree, revisions)};
+    if (!is_head && fates.base.sound() && !script.empty() && !is_script(script)) program.fates.base = {};
+  }
 }
 
 Plan plan_gate(const GateRequest& request, Revisions& revisions, const Setting& setting) {
   Plan plan = request.manifest.file.empty() ? Plan{} : plan_manifest(request.manifest, revisions, setting);
+  const Scripts& scripts = request.scripts;
   Strings targets = setting.selection.targets;
-  if (targets.empty() && request.scripts.run.empty() && request.manifest.file.empty()) targets = {"."};
+  const bool only_kernel = targets.empty() && !setting.selection.hub.name.empty();
+  if (targets.empty() && scripts.run.empty() && request.manifest.file.empty() && !only_kernel) targets = {"."};
+  // A program may not be there until it is built.
+  const auto kind_once_built = [&](const std::string& target) {
+    const bool awaited = !scripts.build.empty() && !is_file(target) && !is_folder(target) && !is_built_in(target) &&
+                         !lower_case(target).ends_with(".toml");
+    return awaited ? TargetKind::Program : kind_of(target);
+  };
+  const bool runs = only_kernel || !scripts.run.empty() || std::any_of(targets.begin(), targets.end(), [&](auto& t) {
+                      return kind_once_built(t) == TargetKind::Program || kind_once_built(t) == TargetKind::Script;
+                    });
+  if (!runs && !scripts.build.empty())
+    fail({"--build"}, "nothing runs what this builds; name a program, or add --run CMD");
+  Both<Path> folders;
+  if (runs) {
+    folders = {revisions.base() / revisions.relative("."), revisions.head_copy() / revisions.relative(".")};
+    std::filesystem::create_directories(folders.head);
+  }
+  Both<Side> fates{{Side::State::Sound}, {Side::State::Sound}};
+  if (!scripts.build.empty() || !scripts.run.empty()) fates = build_sides(scripts, folders, setting);
+  if (only_kernel) plan_script("", revisions, fates, setting, plan);
   for (const std::string& target : targets) {
-    if (kind_of(target) == TargetKind::Program) {
-      plan_program(target, revisions, plan);
+    const TargetKind kind = kind_once_built(target);
+    if (kind == TargetKind::Program) {
+      plan_program(target, revisions, fates, plan);
+    } else if (kind == TargetKind::Script) {
+      plan_script(target, revisions, fates, setting, plan);
     } else {
       plan_target(target, revisions, plan);
     }
   }
-  if (request.scripts.run.empty()) return plan;
-  for (const Strings& lines : {request.scripts.build, request.scripts.run}) {
+  for (const Strings& lines : {scripts.build, scripts.run}) {
     for (const std::string& line : lines) {
       if (has_text(line, revisions.root().string() + "/"))
         plan.warnings.push_back(fmt::format(
             "`{}` names a file in the working tree, which both sides then use; give a relative path", line));
     }
   }
-  const Path folder = revisions.relative(".");
-  std::filesystem::create_directories(revisions.head_copy() / folder);
-  plan_scripts(request.scripts, {revisions.base() / folder, revisions.head_copy() / folder}, setting, plan);
+  plan_scripts(scripts, folders, fates, plan);
   return plan;
 }
 
@@ -111,20 +169,25 @@ Comparison run_gate(const GateRequest& request, const Setting& setting) {
 }
 
 Comparison run_compare(const Both<std::string>& targets, const Scripts& scripts, const Setting& setting, bool force) {
+  if (scripts.run.empty() && !scripts.build.empty()) fail({"--build"}, "nothing runs what this builds; add --run CMD");
   for (const std::string& target : {targets.base, targets.head}) {
     if (!scripts.run.empty() && !is_folder(target))
       fail({target}, "with --run, each side is a folder to run it in; name one");
     if (!is_file(target) && !is_folder(target)) load_target(target);  // a built-in suite, or a mistake
   }
   const TargetKind kind = kind_of(targets.head);
-  if (kind != kind_of(targets.base))
+  if (scripts.run.empty() && kind != kind_of(targets.base))
     fail({targets.head},
          "this is not of a kind with {}; compare two specs or folders, two programs, or two saved files", targets.base);
   if (kind == TargetKind::Saved) return compare_saved(targets, setting, force);
   const Both<Path> paths{std::filesystem::absolute(targets.base), std::filesystem::absolute(targets.head)};
   Plan plan;
   if (!scripts.run.empty()) {
-    plan_scripts(scripts, paths, setting, plan);
+    plan_scripts(scripts, paths, build_sides(scripts, paths, setting), plan);
+  } else if (kind == TargetKind::Script) {
+    const HubKernel& kernel = setting.selection.hub;
+    plan.programs.push_back(
+        {targets.head, "", {{script_run(paths.base, kernel, setting)}, {script_run(paths.head, kernel, setting)}}});
   } else if (kind == TargetKind::Program) {
     plan.programs.push_back({targets.head, paths.head.filename(), {{{paths.base}}, {{paths.head}}}});
   } else {

@@ -24,13 +24,28 @@ std::string last_lines(const Watched& watched) {
   return text.empty() ? "" : ":\n" + join(lines, "\n");
 }
 
+std::string round_flags(const Setting& setting) {
+  // A round has only to be finer than the noise between processes.
+  Strings flags{"--json=-",
+                "--no-roofline",
+                "--budget=0.1",
+                fmt::format("--seed={}", setting.run.verify.seed),
+                fmt::format("--timeout={}", setting.run.timeout_s),
+                setting.run.measure.cold ? "--cache=cold" : "--cache=warm"};
+  for (const std::string& device : setting.selection.devices) flags.push_back("--device=" + device);
+  for (const std::string& filter : setting.selection.filters) flags.push_back("--filter=" + filter);
+  for (const std::string& axis : setting.selection.axes) flags.push_back("--axis=" + axis);
+  return join(flags, "\n");
+}
+
 class ProgramRounds {
  public:
   ProgramRounds(Program program, const Setting& setting, Comparison& comparison)
       : program_(std::move(program)), setting_(setting), comparison_(comparison) {
     // Google Benchmark takes its flags from the environment too, so its programs need none.
     for (const bool is_head : {false, true})
-      program_.commands.of(is_head).variables.emplace_back("BENCHMARK_FORMAT=json");
+      append(program_.commands.of(is_head).variables,
+             {"BENCHMARK_FORMAT=json", fmt::format("{}={}", kRoundVariable, round_flags(setting))});
   }
 
   bool play(int round) {

@@ -7,6 +7,9 @@
 
 namespace kgauge {
 
+// Holds flags, one a line, for any `run` of kgauge or of a benchmark program that a round starts.
+constexpr const char* kRoundVariable = "KGAUGE_ROUND";
+
 struct Program {
   std::string title;  // names it where it has named no case
   std::string name;   // stands before its lines' labels, if it is set

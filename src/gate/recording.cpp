@@ -38,6 +38,9 @@ Side Recording::side_of(const CaseName& name) const {
 bool Recording::explains_exit(double code) const {
   constexpr int kFirstFatalCode =
       124;  // from here up, it is a shell's word for a timeout, a missing program or a signal
+  // kgauge's own word for a run in which every case was skipped or filtered out.
+  constexpr int kNothingRanCode = 3;
+  if (code == kNothingRanCode && has_text(format, "kgauge")) return true;
   return code > 0 && code < kFirstFatalCode &&
          std::any_of(names_.begin(), names_.end(), [&](const CaseName& name) { return side_of(name).broken(); });
 }

@@ -55,6 +55,7 @@ class Matcher {
   void verify(bool is_head) {
     Selection selection = setting_.selection;
     selection.targets = sides_.targets.of(is_head);
+    selection.hub = {};
     if (!is_head && sides_.tolerant) {
       selection.on_mistake = [&](const std::string& message) {
         add_unique(comparison_.warnings, "a spec of the base's does not load, so its cases count as NEW: " + message);

@@ -108,7 +108,7 @@ class SpecRounds {
       heat.entrants.push_back({entrant->c, result.code_digest, result.checksum, result.timing->median_us});
     }
     if (std::exchange(device_, device) != device)
-      worker_.emplace(setting_.program, parse_device_name(device), setting_.run);
+      worker_.emplace(Strings{setting_.program}, parse_device_name(device), setting_.run);
     std::optional<HeatResult> result = worker_->run(heat);
     throw_if_interrupted();
     return std::move(*result);

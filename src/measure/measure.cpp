@@ -5,8 +5,6 @@
 #include <ctime>
 
 #include "base/clock.h"
-#include "measure/ring.h"
-#include "measure/sampler.h"
 #include "stats/summary.h"
 
 namespace kgauge {
@@ -53,50 +51,63 @@ int64_t batch_for(const TimerInfo& timer, double launch_us) {
   return std::clamp(static_cast<int64_t>(std::ceil(timer.least_sample_us / launch_us)), int64_t{1}, kMostBatch);
 }
 
-Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors& stage, const MeasureOptions& options,
-               const TimedOutputs& check, Strings& notes) {
+Measurement::Measurement(const Case& c, Device& device, Kernel& kernel, const StageTensors& stage,
+                         const MeasureOptions& options, TimedOutputs check, Strings& notes)
+    : device_(device), kernel_(kernel), options_(options), check_(std::move(check)), notes_(notes) {
   if (!device.info().is_gpu) wait_for_idle_threads();
   device.clocks();  // whatever reads them has started by now, and will not do so during the samples
-  const std::unique_ptr<Timer> timer = device.timer();
-  const TimerInfo timer_info = timer->info();
-  const double start_s = now_s();
+  timer_ = device.timer();
+  timer_info_ = timer_->info();
+  start_s_ = now_s();
   const Ring::Binder binder = [&](const Copies& copies, int64_t copy) { return kernel.bind(copies.slot(copy)); };
-  const double launch_us = probe_us(c, device, binder, stage(), *timer);
+  launch_us_ = probe_us(c, device, binder, stage(), *timer_);
   // Where each launch is timed on its own, a batch is their mean, which leaves out the gaps between them.
-  const bool one_by_one = timer_info.least_sample_us == 0;
-  const int64_t wanted_batch = one_by_one ? 1 : options.batch.value_or(batch_for(timer_info, launch_us));
-  const Rotation rotation = plan_rotation(c, device.info(), options.cold, wanted_batch);
-  if (options.batch && rotation.batch != wanted_batch) {
+  const bool one_by_one = timer_info_.least_sample_us == 0 || (c.callable && c.callable->is_stateful());
+  const int64_t wanted_batch = one_by_one ? 1 : options.batch.value_or(batch_for(timer_info_, launch_us_));
+  rotation_ = plan_rotation(c, device.info(), options.cold, wanted_batch);
+  if (options.batch && rotation_.batch != wanted_batch) {
     notes.push_back(
-        fmt::format("the batch is {}, because each of its launches needs a copy of the tensors", rotation.batch));
+        fmt::format("the batch is {}, because each of its launches needs a copy of the tensors", rotation_.batch));
   }
   // Staged again, or the copies would start with the right answer that the probe has left.
-  Ring ring(c, device, {binder}, stage(), rotation);
+  ring_.emplace(c, device, std::vector{binder}, stage(), rotation_);
+  if (one_by_one) pool_ = options.batch.value_or(1);
+  if (one_by_one && !options.batch && device.info().is_gpu)
+    pool_ = pool_for([this](int64_t count) { return take(count); }, launch_us_, options.least_pool);
+}
 
-  std::optional<int> launches;
-  const auto take = [&](int64_t count) {
-    for (int64_t i = 0; i < count; ++i) ring.sample(*timer);
-    std::vector<Sample> samples = timer->collect();
-    for (const Sample& sample : samples) {
-      require_device_work(sample, timer_info, "in a timed call");
-      if (!launches) launches = sample.kernels;
-      note_sample(sample, *launches, notes);
-    }
-    return samples;
-  };
-  int64_t pool = one_by_one ? options.batch.value_or(1) : 1;
-  if (one_by_one && !options.batch && device.info().is_gpu) pool = pool_for(take, launch_us);
-  const auto batch = static_cast<double>(rotation.batch);
-  Sampled sampled = run_sampler(
-      {take, now_s, launch_us * batch, timer_info.resolution_us, ceil_div(rotation.copies, rotation.batch), pool},
-      options);
-  const double sampling_ms = (now_s() - start_s) * 1000;
-  const Clocks clocks = device.clocks();
-  for (const auto& [first, count] : ring.written()) check(ring.copies(), first, count);
+std::vector<Sample> Measurement::take(int64_t count) {
+  for (int64_t i = 0; i < count; ++i) ring_->sample(*timer_);
+  std::vector<Sample> samples = timer_->collect();
+  for (const Sample& sample : samples) {
+    require_device_work(sample, timer_info_, "in a timed call");
+    if (!launches_) launches_ = sample.kernels;
+    note_sample(sample, *launches_, notes_);
+  }
+  return samples;
+}
 
-  if (!timer_info.caveat.empty()) add_unique(notes, timer_info.caveat);
-  if (!clocks.throttling.empty())
-    notes.push_back(fmt::format("the clock was held to {} MHz by: {}", clocks.core_mhz, join(clocks.throttling, ", ")));
+SampleSource Measurement::source() {
+  return {.take = [this](int64_t count) { return take(count); },
+          .now_s = now_s,
+          .estimate_us = launch_us_ * static_cast<double>(rotation_.batch),
+          .resolution_us = timer_info_.resolution_us,
+          .pass_samples = ceil_div(rotation_.copies, rotation_.batch),
+          .pool = pool_};
+}
+
+Timing Measurement::finish(Sampled sampled) {
+  const double sampling_ms = (now_s() - start_s_) * 1000;
+  const Clocks clocks = device_.clocks();
+  kernel_.gather();
+  for (const auto& [first, count] : ring_->written()) check_(ring_->copies(), first, count);
+
+  if (!timer_info_.caveat.empty()) add_unique(notes_, timer_info_.caveat);
+  if (!clocks.throttling.empty()) {
+    notes_.push_back(
+        fmt::format("the clock was held to {} MHz by: {}", clocks.core_mhz, join(clocks.throttling, ", ")));
+  }
+  const auto batch = static_cast<double>(rotation_.batch);
   // Both are divided before the median is taken, so that rounding cannot put the busy time above the span.
   for (Sample& sample : sampled.samples) {
     sample.span_us /= batch;
@@ -112,15 +123,21 @@ Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors
           .ci_us = summary.ci,
           .busy_us = median_of(times_of(sampled.samples, &Sample::busy_us)),
           .stable = sampled.stable,
-          .timer = timer_info.name,
-          .cache = options.cold ? "cold" : "warm",
-          .method = options.cold ? rotation.method() : "none",
-          .copies = rotation.copies,
-          .batch = rotation.batch * pool,
+          .timer = timer_info_.name,
+          .cache = options_.cold ? "cold" : "warm",
+          .method = options_.cold ? rotation_.method() : "none",
+          .copies = rotation_.copies,
+          .batch = rotation_.batch * pool_,
           .warmup = sampled.warmup,
-          .sustained_s = options.sustained_s,
+          .sustained_s = options_.sustained_s,
           .sampling_ms = sampling_ms,
           .clocks = clocks};
+}
+
+Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors& stage, const MeasureOptions& options,
+               const TimedOutputs& check, Strings& notes) {
+  Measurement measurement(c, device, kernel, stage, options, check, notes);
+  return measurement.finish(run_sampler(measurement.source(), options));
 }
 
 }  // namespace kgauge

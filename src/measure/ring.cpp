@@ -3,7 +3,7 @@
 namespace kgauge {
 
 Ring::Ring(const Case& c, Device& device, const std::vector<Binder>& kernels, Copies& staged, const Rotation& rotation)
-    : device_(device), staged_(staged), rotation_(rotation), written_(rotation.copies) {
+    : device_(device), callable_(c.callable.get()), staged_(staged), rotation_(rotation), written_(rotation.copies) {
   for (size_t i = 0; i < c.tensors.size(); ++i) {
     if (!c.tensors[i].is_restored()) continue;
     device.copy(staged.at(i), originals_.emplace_back(i, Block(device, c.tensors[i].bytes())).second);
@@ -25,6 +25,7 @@ void Ring::restore(int64_t copy) {
 
 void Ring::sample(Timer& timer, size_t kernel) {
   const int64_t count = rotation_.copies;
+  if (callable_ != nullptr) callable_->before_sample();
   if (rotation_.evict && next_ == 0) {
     for (int64_t copy = 0; copy < count; ++copy) restore(copy);
     device_.evict_cache();

@@ -26,6 +26,7 @@ class Ring {
   void restore(int64_t copy);
 
   Device& device_;
+  Callable* callable_;
   Copies& staged_;
   Rotation rotation_;
   std::optional<Copies> own_;

@@ -31,7 +31,8 @@ Rotation plan_rotation(const Case& c, const DeviceInfo& device, bool cold, int64
     largest_bytes = std::max(largest_bytes, stride_bytes);
     restores |= tensor.is_restored();
   }
-  if (c.tensors.empty() || (!cold && !restores)) return {.batch = wanted_batch};
+  if ((c.tensors.empty() && c.rotate) || (!cold && !restores)) return {.batch = wanted_batch};
+  if (cold && !c.rotate) return {.evict = true, .cold = true};
 
   const double fitting = std::min(kShareOfMemory * static_cast<double>(device.memory_bytes) / footprint_bytes,
                                   static_cast<double>(device.largest_buffer_bytes) / largest_bytes - 1);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <list>
+#include <random>
 #include <span>
 
 #include "base/text.h"
@@ -31,6 +33,10 @@ constexpr size_t kMostSustainedSamples = 2048;
 // between two peaks and never settles. The mean of a few launches has one peak. Shorter ones seldom meet a stall.
 constexpr double kLeastPooledUs = 8, kPoolUs = 300;
 constexpr int64_t kMostPooled = 8;
+// Beside others, a kernel runs for about this long at a time. Its first launch in a turn finds the cache and the
+// threads as another kernel left them, and is dropped unless it is too long to mind that.
+constexpr double kTurnUs = 2000, kLongestDroppedUs = 20'000;
+constexpr int64_t kMostInTurn = 8;
 
 Sample mean_of(std::span<const Sample> samples) {
   Sample mean;
@@ -46,12 +52,33 @@ class Sampler {
   Sampler(const SampleSource& source, const MeasureOptions& options)
       : source_(source), options_(options), start_s_(source.now_s()) {}
 
-  Sampled run() {
+  void begin() {
     if (options_.warmup) {
       result_.warmup = static_cast<int64_t>(take(*options_.warmup).size());
     } else if (options_.sustained_s == 0) {
       warm_up();
     }
+  }
+
+  // Whether another turn could still serve it.
+  [[nodiscard]] bool wants_turn() const {
+    return can_take_turn() && (options_.samples || count() < least_samples() || !narrow());
+  }
+
+  void take_turn() {
+    if (!can_take_turn()) return;
+    if (source_.estimate_us < kLongestDroppedUs) source_.take(1);
+    const int64_t fitting = std::clamp(static_cast<int64_t>(kTurnUs / sample_us()), int64_t{1}, kMostInTurn);
+    append(result_.samples, take(std::min(fitting, options_.samples.value_or(kMostSamples) - count())));
+  }
+
+  Sampled end() {
+    result_.stable = narrow();
+    return std::move(result_);
+  }
+
+  Sampled run() {
+    begin();
     if (options_.sustained_s > 0) {
       sustain();
     } else if (options_.samples) {
@@ -59,12 +86,21 @@ class Sampler {
     } else {
       sample_until_narrow();
     }
-    result_.stable = narrow();
-    return std::move(result_);
+    return end();
   }
 
  private:
   [[nodiscard]] double elapsed_s() const { return source_.now_s() - start_s_; }
+  [[nodiscard]] int64_t count() const { return static_cast<int64_t>(result_.samples.size()); }
+  [[nodiscard]] int64_t least_samples() const { return source_.pool > 1 ? kLeastPooledSamples : kLeastSamples; }
+  [[nodiscard]] int64_t fewest_samples() const {
+    return std::clamp<int64_t>(affordable(kSlowKernelBudgets * options_.budget_s), kFewestSamples,
+                               kLeastSamplesForInterval);
+  }
+  [[nodiscard]] bool can_take_turn() const {
+    if (options_.samples) return count() < *options_.samples;
+    return count() < fewest_samples() || (elapsed_s() < options_.budget_s && count() < kMostSamples);
+  }
 
   [[nodiscard]] double sample_us() const { return source_.estimate_us * static_cast<double>(source_.pool); }
   [[nodiscard]] double resolution_us() const { return source_.resolution_us / static_cast<double>(source_.pool); }
@@ -108,11 +144,8 @@ class Sampler {
   }
 
   void sample_until_narrow() {
-    const auto count = [&] { return static_cast<int64_t>(result_.samples.size()); };
-    const int64_t fewest = std::clamp<int64_t>(affordable(kSlowKernelBudgets * options_.budget_s), kFewestSamples,
-                                               kLeastSamplesForInterval);
-    for (int64_t wanted = source_.pool > 1 ? kLeastPooledSamples : kLeastSamples;;
-         wanted = std::min(count() * 3 / 2, kMostSamples)) {
+    const int64_t fewest = fewest_samples();
+    for (int64_t wanted = least_samples();; wanted = std::min(count() * 3 / 2, kMostSamples)) {
       const int64_t more =
           std::max(std::min(wanted - count(), affordable(options_.budget_s - elapsed_s())), fewest - count());
       if (more <= 0) return;
@@ -155,15 +188,48 @@ class Sampler {
 
 }  // namespace
 
-int64_t pool_for(const std::function<std::vector<Sample>(int64_t count)>& take, double warm_us) {
+int64_t pool_for(const std::function<std::vector<Sample>(int64_t count)>& take, double warm_us, int64_t least) {
   if (warm_us >= kPoolUs) return 1;
   // From a cold cache a launch may take twice as long, and it is those that are sampled.
   const double launch_us = median_of(times_of(take(kMostPooled)));
-  return launch_us < kLeastPooledUs ? 1 : std::min(static_cast<int64_t>(std::ceil(kPoolUs / launch_us)), kMostPooled);
+  return launch_us < kLeastPooledUs ? least
+                                    : std::min(static_cast<int64_t>(std::ceil(kPoolUs / launch_us)), kMostPooled);
 }
 
 Sampled run_sampler(const SampleSource& source, const MeasureOptions& options) {
   return Sampler(source, options).run();
+}
+
+std::vector<Sampled> run_samplers(const std::vector<SampleSource>& sources, const MeasureOptions& options,
+                                  uint64_t seed) {
+  std::vector<Sampled> all;
+  // A sustained run is one without a pause.
+  if (sources.size() < 2 || options.sustained_s > 0) {
+    for (const SampleSource& source : sources) all.push_back(run_sampler(source, options));
+    return all;
+  }
+  // Each has a clock that runs only in its own turns.
+  std::vector<SampleSource> clocked = sources;
+  std::vector<double> spent_s(sources.size());
+  std::list<Sampler> samplers;
+  std::vector<Sampler*> order;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    clocked[i].now_s = [&spent_s, i] { return spent_s[i]; };
+    clocked[i].take = [&spent_s, i, &source = sources[i]](int64_t count) {
+      const double start_s = source.now_s();
+      std::vector<Sample> samples = source.take(count);
+      spent_s[i] += source.now_s() - start_s;
+      return samples;
+    };
+    order.push_back(&samplers.emplace_back(clocked[i], options));
+    order.back()->begin();
+  }
+  for (std::mt19937_64 random(seed); std::any_of(order.begin(), order.end(), std::mem_fn(&Sampler::wants_turn));) {
+    std::shuffle(order.begin(), order.end(), random);
+    for (Sampler* sampler : order) sampler->take_turn();
+  }
+  for (Sampler& sampler : samplers) all.push_back(sampler.end());
+  return all;
 }
 
 std::vector<double> times_of(const std::vector<Sample>& samples, double Sample::*which) {

@@ -25,9 +25,12 @@ struct Sampled {
 };
 
 // The pool for a GPU whose launches are timed one by one. `warm_us` is the least that a launch can take.
-int64_t pool_for(const std::function<std::vector<Sample>(int64_t count)>& take, double warm_us);
+int64_t pool_for(const std::function<std::vector<Sample>(int64_t count)>& take, double warm_us, int64_t least = 1);
 
 Sampled run_sampler(const SampleSource& source, const MeasureOptions& options);
+// The same for several, which take short turns in random order until all are done. Each has the whole budget.
+std::vector<Sampled> run_samplers(const std::vector<SampleSource>& sources, const MeasureOptions& options,
+                                  uint64_t seed);
 
 std::vector<double> times_of(const std::vector<Sample>& samples, double Sample::*which = &Sample::span_us);
 

@@ -111,6 +111,13 @@ Strings units_for(const Precision& precision, const Strings& operands) {
   return units;
 }
 
+Strings units_for_dtype(const std::string& dtype) {
+  const std::string name = lower_case(dtype) == "fp8" ? "f8e4m3" : dtype;
+  if (const std::optional<std::string> format = parse_precision(name)) return units_for({*format, "f32"}, {*format});
+  if (const std::optional<DType> type = parse_dtype(name)) return units_for({}, {dtype_name(*type)});
+  fail({}, "'{}' is not a dtype; {}", dtype, suggest(dtype, {"f64", "f32", "tf32", "f16", "bf16", "fp8", "int8"}));
+}
+
 Work work_of(const Case& c, bool warm) {
   double written_bytes = 0;
   for (const Tensor& tensor : c.tensors) written_bytes += tensor.output ? static_cast<double>(tensor.bytes()) : 0;

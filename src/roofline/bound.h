@@ -14,6 +14,8 @@ struct Work {
 
 // The units for arithmetic in this precision. `operands` are the formats of a matrix product's two sides, if it is one.
 Strings units_for(const Precision& precision, const Strings& operands);
+// The work is taken for a matrix product, which gives the lowest bound.
+Strings units_for_dtype(const std::string& dtype);
 Work work_of(const Case& c, bool warm);
 
 // Null if the device has none of them.

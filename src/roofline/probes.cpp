@@ -31,9 +31,9 @@ constexpr int64_t kLeastBytesPerUnit = 16 << 10;
 // At most the cache's share of a stream can come from it. Host memory is slow to map, so a processor gets less.
 constexpr int64_t kGpuCachesInStream = 64, kProcessorCachesInStream = 8, kMostStreamBytes = int64_t{4} << 30;
 
-class Prober {
+class ProbeRunner {
  public:
-  Prober(Device& device, const Backend& backend, const Strings& flags)
+  ProbeRunner(Device& device, const Backend& backend, const Strings& flags)
       : device_(device), info_(device.info()), timer_(device.timer()) {
     Code code{.source = folder_.write(Path(backend.probes).filename(), embedded_source(backend.probes)),
               .folder = folder_.path(),
@@ -123,7 +123,7 @@ class Prober {
   Block job_, data_, done_;
 };
 
-Ceilings probe_each(Prober& prober, const DeviceInfo& info, const Backend& backend) {
+Ceilings probe_each(ProbeRunner& prober, const DeviceInfo& info, const Backend& backend) {
   Ceilings found{.device = info.id, .name = info.name, .cache_bytes = static_cast<double>(info.cache_bytes)};
   // Writing comes first: it leaves the pattern that the others read, in pages near the core that will read them.
   found.write_gbps = prober.dram_rate("write");
@@ -170,7 +170,7 @@ double best_rate(const std::function<ProbeRun(int64_t rounds)>& run) {
 Ceilings measure_ceilings(Device& device, const Backend& backend, const Strings& flags) {
   const double start_s = now_s();
   const DeviceInfo& info = device.info();
-  Prober prober(device, backend, flags);
+  ProbeRunner prober(device, backend, flags);
   Ceilings found = probe_each(prober, info, backend);
   for (int pass = 1; pass < (info.is_gpu ? 1 : kProcessorPasses); ++pass)
     found = best_of(probe_each(prober, info, backend), found);

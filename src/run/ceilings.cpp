@@ -1,7 +1,5 @@
 #include "run/ceilings.h"
 
-#include <algorithm>
-
 #include "roofline/bound.h"
 #include "roofline/probes.h"
 #include "roofline/store.h"
@@ -10,35 +8,47 @@
 namespace kgauge {
 namespace {
 
-std::string key_of(Supervisor& supervisor) {
-  return ceilings_key(supervisor.device().info, *supervisor.device().name.backend);
-}
+std::string key_of(const Prober& prober) { return ceilings_key(prober.info, prober.backend); }
 
-Ceilings probe_and_save(Supervisor& supervisor, const std::optional<Ceilings>& old) {
-  const Ceilings fresh = supervisor.probe();
+Ceilings probe_and_save(const Prober& prober, const std::optional<Ceilings>& old) {
+  const Ceilings fresh = prober.probe();
   Ceilings best = old ? best_of(fresh, *old) : fresh;
-  save_ceilings(key_of(supervisor), best);
+  save_ceilings(key_of(prober), best);
   return best;
 }
 
 }  // namespace
 
-Ceilings ceilings_of(Supervisor& supervisor, bool refresh) {
-  std::optional<Ceilings> saved = refresh ? std::nullopt : saved_ceilings(key_of(supervisor));
-  return saved ? std::move(*saved) : probe_and_save(supervisor, std::nullopt);
+Prober prober_in_worker(Supervisor& supervisor) {
+  return {supervisor.device().info, *supervisor.device().name.backend, [&] { return supervisor.probe(); }};
 }
 
-std::optional<Ceilings> add_rooflines(Supervisor& supervisor, std::span<const Case> cases, std::span<Result> results,
-                                      const std::function<void()>& on_probing) {
-  if (std::none_of(results.begin(), results.end(), [](const Result& result) { return result.timing.has_value(); }))
-    return std::nullopt;
-  std::optional<Ceilings> ceilings = saved_ceilings(key_of(supervisor));
+Prober prober_here(Device& device, const Backend& backend) {
+  return {device.info(), backend, [&] {
+            const std::shared_ptr<void> use = device.borrow();
+            return measure_ceilings(device, backend);
+          }};
+}
+
+Ceilings ceilings_of(const Prober& prober, bool refresh) {
+  std::optional<Ceilings> saved = refresh ? std::nullopt : saved_ceilings(key_of(prober));
+  return saved ? std::move(*saved) : probe_and_save(prober, std::nullopt);
+}
+
+std::optional<Ceilings> add_rooflines(const Prober& prober, std::span<const Case> cases, std::span<Result> results) {
+  std::vector<size_t> timed;
+  for (size_t i = 0; i < results.size(); ++i) {
+    // A callable may work on data that nobody has counted.
+    const bool uncounted = cases[i].codes.empty() && cases[i].bytes == 0 && !cases[i].flops;
+    if (results[i].timing && !uncounted) timed.push_back(i);
+  }
+  if (timed.empty()) return std::nullopt;
+  std::optional<Ceilings> ceilings = saved_ceilings(key_of(prober));
   // Returns whether any result is above its roof.
   const auto place_all = [&] {
     bool beaten = false;
-    for (size_t i = 0; i < results.size(); ++i) {
-      if (!results[i].timing) continue;
-      results[i].roofline = roofline_of(cases[i], *results[i].timing, *ceilings, supervisor.device().info.is_gpu);
+    for (const size_t i : timed) {
+      results[i].roofline = roofline_of(cases[i], *results[i].timing, *ceilings, prober.info.is_gpu);
       beaten |= !results[i].roofline->impossible.empty();
     }
     return beaten;
@@ -46,8 +56,7 @@ std::optional<Ceilings> add_rooflines(Supervisor& supervisor, std::span<const Ca
   // Saved ceilings may be from a time when the device was busy, so they are doubted before a result is.
   if ((ceilings && !place_all()) || interrupted() != 0) return ceilings;
   try {
-    on_probing();
-    ceilings = probe_and_save(supervisor, ceilings);
+    ceilings = probe_and_save(prober, ceilings);
     place_all();
   } catch (const Error& error) {
     for (Result& result : results) {

@@ -7,12 +7,18 @@
 
 namespace kgauge {
 
-// Fails if the probes do.
-Ceilings ceilings_of(Supervisor& supervisor, bool refresh);
+// A device, and a way to measure its ceilings that fails if the probes do.
+struct Prober {
+  DeviceInfo info;
+  const Backend& backend;
+  std::function<Ceilings()> probe;
+};
+Prober prober_in_worker(Supervisor& supervisor);
+Prober prober_here(Device& device, const Backend& backend);
+
+Ceilings ceilings_of(const Prober& prober, bool refresh);
 
 // Gives each timed result its roofline, or a note that says why it has none. `results[i]` is that of `cases[i]`.
-// `on_probing` is called before any probe runs.
-std::optional<Ceilings> add_rooflines(Supervisor& supervisor, std::span<const Case> cases, std::span<Result> results,
-                                      const std::function<void()>& on_probing);
+std::optional<Ceilings> add_rooflines(const Prober& prober, std::span<const Case> cases, std::span<Result> results);
 
 }  // namespace kgauge

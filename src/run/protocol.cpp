@@ -42,6 +42,9 @@ KGAUGE_MEMBERS(UnitRoof, a, b)
 KGAUGE_MEMBERS(Ceilings, a, b, c, d, e, f, g, h, i, j, k, l, m)
 KGAUGE_MEMBERS(Roofline, a, b, c, d, e, f)
 KGAUGE_MEMBERS(Probed, a, b)
+KGAUGE_MEMBERS(Hosting, a, b)
+KGAUGE_MEMBERS(Item, a, b, c, d, e, f, g)
+KGAUGE_MEMBERS(Described, a, b, c)
 // NOLINTEND(bugprone-macro-parentheses)
 #undef KGAUGE_MEMBERS
 
@@ -49,7 +52,7 @@ KGAUGE_MEMBERS(Probed, a, b)
 template <typename Archive>
 void members(Archive& archive, Case& c) {
   archive(static_cast<CaseName&>(c), c.skip_reason, c.tensors, c.reference, c.codes, c.steps, c.constants, c.precision,
-          c.tolerance, c.rotate, c.offload, c.flops, c.bytes, c.notes);
+          c.tolerance, c.rotate, c.offload, c.flops, c.bytes, c.notes, c.hosting, c.new_values);
 }
 template <typename Archive>
 void members(Archive& archive, Result& r) {

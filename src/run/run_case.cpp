@@ -59,7 +59,7 @@ std::optional<Failure> failure_of(const Case& c, const std::function<void()>& wo
   } catch (const KernelFault& fault) {
     return Failure{Status::Crashed, fault.what()};
   } catch (const Error& error) {
-    return Failure{Status::Error, (error.located() || c.codes.empty() ? "" : c.codes[0].where.prefix()) + error.what()};
+    return Failure{Status::Error, (error.located() ? "" : c.where().prefix()) + error.what()};
   } catch (const std::exception& thrown) {
     return Failure{Status::Crashed, fmt::format("an exception was thrown: {}", thrown.what())};
   }

@@ -23,7 +23,7 @@ bool may_have_damaged_worker(Status status, const std::string& reason) {
   return status == Status::Crashed || (status == Status::Wrong && has_text(reason, "out of bounds"));
 }
 
-Supervisor::Supervisor(Path program, const DeviceName& device, RunOptions options)
+Supervisor::Supervisor(Strings program, const DeviceName& device, RunOptions options)
     : program_(std::move(program)), name_(device), options_(std::move(options)) {
   start();
 }
@@ -37,7 +37,8 @@ void Supervisor::start() {
       start_failure_ = error.what();  // the device may be absent too, which would be the better thing to say
     }
   }
-  append(command.arguments, {program_, "worker", name_.id()});
+  append(command.arguments, program_);
+  append(command.arguments, {"worker", name_.id()});
   if (name_.backend->sanitizer == nullptr) options_.verify.sanitize = false;
   if (options_.verify.sanitize) command.arguments.emplace_back("--sanitize");
   auto worker = std::make_unique<Worker>();
@@ -79,7 +80,7 @@ Opened Supervisor::await_opening() {
   if (message && std::holds_alternative<Opened>(*message)) {
     opened = std::get<Opened>(*message);
   } else {
-    opened.absence = fmt::format("the worker {} while it opened the device; check the driver",
+    opened.absence = fmt::format("{} {} while it opened the device; check the driver", kLostWorker,
                                  describe_exit(worker_->process->stop(worker_gone() ? kExitGraceS : 0)));
   }
   opened_ = opened.absence.empty();
@@ -91,9 +92,24 @@ const DeviceChoice& Supervisor::device() {
   if (!device_) {
     const Opened opened = await_opening();
     if (opened_ && !start_failure_.empty()) fail({"--sanitize"}, "{}", start_failure_);
+    // A script chooses its own.
+    if (opened_ && find_backend(split(opened.info.id, ':')[0]) != nullptr) name_ = parse_device_name(opened.info.id);
     device_ = opened_ ? DeviceChoice{name_, opened.info} : absent_device(name_, opened.absence);
   }
   return *device_;
+}
+
+Described Supervisor::describe(const Location& where) {
+  worker_->process->channel().send(encode_message(DescribeRequest{}));
+  std::optional<Message> answer = receive(kPatienceS);
+  throw_if_interrupted();
+  auto* described = answer ? std::get_if<Described>(&*answer) : nullptr;
+  if (described == nullptr) {
+    fail(where, "it {} while it listed its benchmarks; see what it printed above",
+         describe_exit(worker_->process->stop(worker_gone() ? kExitGraceS : 0)));
+  }
+  if (!described->failure.empty()) throw Error({}, described->failure);
+  return std::move(*described);
 }
 
 void Supervisor::build(std::vector<Case> cases, const std::function<void()>& on_progress) {
@@ -110,7 +126,7 @@ Result Supervisor::lost_case(const Case& c, Phase phase, double limit_s) {
   const bool gone = worker_gone();
   const std::string ending = describe_exit(worker_->process->stop(gone ? kExitGraceS : 0));
   if (!is_kernels_time(phase)) {
-    const Location& where = phase == Phase::Build ? c.codes.at(0).where : c.reference.where;
+    const Location where = phase == Phase::Build ? c.where() : c.reference.where;
     const char* doing = phase == Phase::Build ? "building or loading the code" : "computing the reference";
     return result_for(
         c, Status::Error,
@@ -125,10 +141,10 @@ Result Supervisor::lost_case(const Case& c, Phase phase, double limit_s) {
                       fmt::format("it hung, or ran past the timeout of {:g} s, while {}; look for an endless loop or a "
                                   "barrier that some threads miss, or raise --timeout",
                                   limit_s, doing));
-  const char* advice = options_.verify.sanitize              ? "see the sanitizer's report above"
-                       : ending.starts_with("exited")        ? "a kernel must return to its caller"
-                       : name_.backend->sanitizer != nullptr ? "--sanitize finds the line"
-                                                             : "check its indices";
+  const char* advice = options_.verify.sanitize                            ? "see the sanitizer's report above"
+                       : ending.starts_with("exited")                      ? "a kernel must return to its caller"
+                       : name_.backend->sanitizer != nullptr && !c.hosting ? "--sanitize finds the line"
+                                                                           : "check its indices";
   return result_for(c, Status::Crashed,
                     fmt::format("the process {} while the kernel was {}; {}", ending, doing, advice));
 }

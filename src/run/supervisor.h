@@ -9,13 +9,19 @@ namespace kgauge {
 // A kernel that crashed or wrote out of bounds may have. A merely inaccurate one has not.
 bool may_have_damaged_worker(Status status, const std::string& reason);
 
+// How the reason for a device's absence starts, if the worker did not live to give one.
+constexpr const char* kLostWorker = "the worker";
+
 class Supervisor {
  public:
-  // Starts the worker and does not wait for it. `program` is a kgauge binary.
-  Supervisor(Path program, const DeviceName& device, RunOptions options);
+  // Starts the worker and does not wait for it. `program` starts a kgauge binary, a benchmark program or a script.
+  Supervisor(Strings program, const DeviceName& device, RunOptions options);
 
   // Waits for the worker to open the device.
   const DeviceChoice& device();
+  // The benchmarks that the program itself holds. Fails at `where` if it cannot say.
+  Described describe(const Location& where);
+  [[nodiscard]] bool sanitizes() const { return options_.verify.sanitize; }
   // Whatever goes wrong here is met again, and reported, by the case that it belongs to.
   void build(std::vector<Case> cases, const std::function<void()>& on_progress);
   // Nothing if Ctrl-C came first.
@@ -43,7 +49,7 @@ class Supervisor {
   void retire_worker_after(Status status, const std::string& reason);
   Result lost_case(const Case& c, Phase phase, double limit_s);
 
-  Path program_;
+  Strings program_;
   DeviceName name_;
   RunOptions options_;
   std::optional<DeviceChoice> device_;

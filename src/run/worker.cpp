@@ -19,9 +19,17 @@ Probed probe(Device& device, const Backend& backend) {
   }
 }
 
+Described described_by(const Catalogue* catalogue) {
+  try {
+    return catalogue != nullptr ? catalogue->describe() : Described{};
+  } catch (const Error& error) {
+    return {.failure = error.what()};
+  }
+}
+
 }  // namespace
 
-void serve_as_worker(const DeviceName& name, const DeviceOptions& options) {
+void serve_as_worker(const DeviceName& name, const DeviceOptions& options, const Catalogue* catalogue) {
   die_with_parent();
   const rlimit no_core_files{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core_files);
@@ -30,14 +38,16 @@ void serve_as_worker(const DeviceName& name, const DeviceOptions& options) {
     std::fflush(stdout);  // what the kernel printed comes before anything that is said of it
     channel.send(encode_message(message));
   };
-  std::unique_ptr<Device> device;
+  std::unique_ptr<Device> opened;
+  Device* device = nullptr;
   try {
-    device = open_device(name, options);
+    const bool chooses = catalogue != nullptr && catalogue->device;
+    device = chooses ? &catalogue->device() : (opened = open_device(name, options)).get();
     send(Opened{device->info()});
   } catch (const Error& error) {
     send(Opened{.absence = error.what()});
   }
-  while (device && !channel.closed()) {
+  while (device != nullptr && !channel.closed()) {
     const std::optional<std::string> line = channel.receive(3600);
     const std::optional<Message> request = line ? decode_message(*line) : std::nullopt;
     if (!request) continue;
@@ -45,11 +55,14 @@ void serve_as_worker(const DeviceName& name, const DeviceOptions& options) {
       build_cases(build->cases, *device, [&] { send(Phase::Build); });
       send(Built{});
     } else if (const auto* run = std::get_if<RunRequest>(&*request)) {
-      send(run_case(run->c, *device, run->options, send));
+      send(run->c.hosting ? catalogue->run(run->c, *device, run->options, send)
+                          : run_case(run->c, *device, run->options, send));
     } else if (const auto* heat = std::get_if<HeatRequest>(&*request)) {
       send(run_heat(heat->heat, *device, heat->options, send));
     } else if (std::holds_alternative<ProbeRequest>(*request)) {
       send(probe(*device, *name.backend));
+    } else if (std::holds_alternative<DescribeRequest>(*request)) {
+      send(described_by(catalogue));
     }
   }
   ::_exit(0);  // drivers are slow to shut down, and the user's destructors may hang

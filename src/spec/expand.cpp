@@ -56,6 +56,7 @@ void complete_case(const Point& shared, const KernelSpec& kernel, const DeviceCh
   c.tensors = read_tensors(point, kernel.item, device.info);
   read_standard(shared, point, kernel.item, c);
   read_steps(point, kernel, c);
+  if (shared.spec.hosted) c.hosting = {kernel.item.where, point.scope};
   if (const Item* rotate = kernel.item.find("rotate")) c.rotate = rotate->flag();
   if (shared.spec.offload) c.offload = shared.backend.has_kernels ? Offload::Device : Offload::Host;
   c.skip_reason = device.absence;

@@ -67,6 +67,20 @@ std::string on_one_line(std::string_view statements) {
   return join(lines, ";");
 }
 
+Item scalar_item(std::string key, Value value, const Location& where) {
+  return {.kind = Item::Kind::Scalar,
+          .key = std::move(key),
+          .value = std::move(value),
+          .where = where,
+          .text_line = where.line};
+}
+
+Item& child_item(Item& table, const std::string& key, Item::Kind kind, const Location& where) {
+  const auto found =
+      std::find_if(table.items.begin(), table.items.end(), [&](const Item& item) { return item.key == key; });
+  return found != table.items.end() ? *found : table.items.emplace_back(Item{.kind = kind, .key = key, .where = where});
+}
+
 const std::vector<Item>& entries_of(const Item& table, std::string_view name) {
   static const std::vector<Item> none;
   const Item* found = table.find(name);

@@ -43,6 +43,11 @@ struct Item {
   [[nodiscard]] double number(const Scope& scope) const { return evaluate_number(expression(), scope, where); }
 };
 
+// For trees that are built and not parsed.
+Item scalar_item(std::string key, Value value, const Location& where);
+// The table or list under `key`, which is added if it is not there.
+Item& child_item(Item& table, const std::string& key, Item::Kind kind, const Location& where);
+
 // The entries of the table under `name`, or none.
 const std::vector<Item>& entries_of(const Item& table, std::string_view name);
 

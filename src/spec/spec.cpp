@@ -57,8 +57,9 @@ Item with_op(const Item& root, Spec& spec) {
     const Item* theirs = op.find(key);
     const Item* ours = root.find(key);
     if (theirs == nullptr) continue;
-    const bool other_kind = ours != nullptr && theirs->key == "reference" &&
-                            (ours->find("source") != nullptr || ours->find("files") != nullptr);
+    const bool other_kind =
+        ours != nullptr && theirs->key == "reference" &&
+        (ours->find("source") != nullptr || ours->find("entry") != nullptr || ours->find("files") != nullptr);
     if (!other_kind) inherited.items.push_back(ours != nullptr ? merged(*theirs, *ours) : *theirs);
   }
   inherited.where = root.where;
@@ -122,13 +123,7 @@ void check_step(const Item& step, const Backend& backend) {
   }
 }
 
-KernelSpec read_kernel(const Item& item, Strings declared) {
-  Strings keys = kStepKeys;
-  append(keys, kKernelOnlyKeys);
-  // In TOML a key belongs to the last heading above it, however it is indented.
-  if (const Item* op = item.find("op"))
-    fail(op->where, "here `op` belongs to the [[kernel]] above it; move it to the top of the spec");
-  item.allow(keys, "[[kernel]]");
+KernelSpec kernel_from_source(const Item& item) {
   KernelSpec kernel{item};
   if (const Item* steps = item.find("step")) {
     Item inherited = item;
@@ -147,6 +142,24 @@ KernelSpec read_kernel(const Item& item, Strings declared) {
     check_step(step, *kernel.backend);
   }
   kernel.name = read_name(item, std::string(trim(split(kernel.steps[0].find("entry")->text(), '<')[0])));
+  return kernel;
+}
+
+KernelSpec kernel_in_host(const Item& item) {
+  const Backend* backend = backend_of(item);
+  if (!backend->has_host_functions)
+    fail(item.where, "a lambda cannot launch on {}; use cpu or cuda, or write a spec for this kernel", backend->name);
+  return {item, read_name(item, ""), backend};
+}
+
+KernelSpec read_kernel(const Item& item, Strings declared, bool hosted) {
+  Strings keys = kStepKeys;
+  append(keys, kKernelOnlyKeys);
+  // In TOML a key belongs to the last heading above it, however it is indented.
+  if (const Item* op = item.find("op"))
+    fail(op->where, "here `op` belongs to the [[kernel]] above it; move it to the top of the spec");
+  item.allow(keys, "[[kernel]]");
+  KernelSpec kernel = hosted ? kernel_in_host(item) : kernel_from_source(item);
   for (const char* table : {"params", "defines"}) {
     for (const Item& entry : entries_of(item, table)) {
       declare(declared, entry);
@@ -181,13 +194,8 @@ void check_tensor_keys(const Item& owner, const char* table, const Strings& keys
   }
 }
 
-}  // namespace
-
-Spec parse_spec(std::string_view text, const Path& path) {
-  Spec spec{.name = path.stem(),
-            .folder = std::filesystem::absolute(path).parent_path(),
-            .target = display_path(path),
-            .root = parse_toml(text, display_path(path))};
+// `spec` comes with its name, folder, target and root.
+Spec read_spec(Spec spec) {
   spec.root.allow(kSpecKeys, "the spec");
   spec.name = read_name(spec.root, spec.name);
   spec.root = with_op(spec.root, spec);
@@ -204,7 +212,7 @@ Spec parse_spec(std::string_view text, const Path& path) {
   const Item& kernels = spec.root.require("kernel", "a [[kernel]] line, with `source` and `entry` under it");
   if (kernels.elements().empty()) fail(kernels.where, "`kernel` is an empty list; add a [[kernel]] in its place");
   for (const Item* item : kernels.elements()) {
-    KernelSpec kernel = read_kernel(*item, declared);
+    KernelSpec kernel = read_kernel(*item, declared, spec.hosted);
     check_tensor_keys(*item, "scratch", {"type", "init"});
     for (const KernelSpec& other : spec.kernels) {
       if (other.name == kernel.name && other.backend == kernel.backend)
@@ -214,6 +222,20 @@ Spec parse_spec(std::string_view text, const Path& path) {
     spec.kernels.push_back(std::move(kernel));
   }
   return spec;
+}
+
+}  // namespace
+
+Spec parse_spec(std::string_view text, const Path& path) {
+  return read_spec({.name = path.stem(),
+                    .folder = std::filesystem::absolute(path).parent_path(),
+                    .target = display_path(path),
+                    .root = parse_toml(text, display_path(path))});
+}
+
+Spec hosted_spec(Item root, const std::string& target) {
+  return read_spec(
+      {.folder = std::filesystem::current_path(), .target = target, .root = std::move(root), .hosted = true});
 }
 
 bool override_axis(Spec& spec, const Item& option) {

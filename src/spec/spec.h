@@ -23,10 +23,13 @@ struct Spec {
   Sweep axes;
   Sweep axes_without_gpu;  // the same, after [no_gpu]
   bool offload = false;
+  bool hosted = false;  // its kernels and its reference function live in a program, and have no source
   std::vector<KernelSpec> kernels;
 };
 
 Spec parse_spec(std::string_view text, const Path& path);
+// From what a benchmark program or a script says of one of its benchmarks. Each kernel has a `name` and a `backend`.
+Spec hosted_spec(Item root, const std::string& target);
 
 // The specs in a folder and below it, in order.
 std::vector<Path> specs_under(const Path& folder);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formula/cost.h"
 #include "spec/launches.h"
 #include "spec/tensors.h"
 
@@ -32,8 +31,7 @@ Code read_function(const Point& shared, const Item& reference, const Case& c) {
     for (const auto& [name, value] : c.axes) {
       if (std::holds_alternative<int64_t>(value)) words.push_back("i64(" + name + ")");
     }
-    for (const std::string& word : words)
-      args.items.push_back({.kind = Item::Kind::Scalar, .value = word, .where = where, .text_line = where.line});
+    for (const std::string& word : words) args.items.push_back(scalar_item("", word, where));
   }
   return read_code({shared.spec, *find_backend("cpu"), shared.scope}, with_args, tensors);
 }
@@ -67,23 +65,13 @@ void read_reference(const Point& shared, const Item& reference, Case& c) {
   }
   c.reference.where = reference.where;
   if (formula != nullptr) {
-    c.reference = {.kind = Reference::Kind::Formula,
-                   .formula = formula->expression_text(),
-                   .scope = shared.scope,
-                   .where = formula->text_where()};
-    const Cost cost = cost_of(formula_of(c));
-    c.flops = cost.flops;
-    c.bytes = cost.bytes;
-    if (cost.depends_on_data && reference.find("flops") == nullptr)
-      c.notes.emplace_back("FLOPs count every term of a sum whose condition reads data; set `flops` under [reference]");
-    if (cost.estimated && reference.find("flops") == nullptr)
-      c.notes.emplace_back("FLOPs are estimated, as a condition is too hard to count; set `flops` under [reference]");
+    set_formula(c, formula->expression_text(), shared.scope, formula->text_where(), reference.find("flops") == nullptr);
   } else if (files != nullptr) {
     c.reference.kind = Reference::Kind::Files;
     read_files(shared, *files, c);
   } else if (function) {
     c.reference.kind = Reference::Kind::Function;
-    c.reference.function = read_function(shared, reference, c);
+    if (!shared.spec.hosted) c.reference.function = read_function(shared, reference, c);
   }
   if (const Item* flops = reference.find("flops")) c.flops = read_amount(shared, *flops);
   if (const Item* bytes = reference.find("bytes")) c.bytes = read_amount(shared, *bytes);
@@ -104,17 +92,11 @@ std::string read_precision(const Point& point, const Item* item, const std::stri
 }  // namespace
 
 void read_standard(const Point& shared, const Point& point, const Item& kernel, Case& c) {
-  bool has_f64 = false;
-  bool has_narrower = false;
-  for (const Tensor& tensor : c.tensors) {
-    c.bytes += static_cast<double>(tensor.bytes()) * (static_cast<int>(tensor.input) + static_cast<int>(tensor.output));
-    if (kg::is_integer(tensor.dtype) || !(tensor.input || tensor.output)) continue;
-    (tensor.dtype == DType::F64 ? has_f64 : has_narrower) = true;
-  }
+  set_default_standard(c);
   const Item* reference = shared.spec.root.find("reference");
   if (reference != nullptr) read_reference(shared, *reference, c);
 
-  c.precision.arithmetic = read_precision(point, kernel.find("precision"), has_f64 && !has_narrower ? "f64" : "f32");
+  c.precision.arithmetic = read_precision(point, kernel.find("precision"), c.precision.arithmetic);
   c.precision.accumulate =
       read_precision(point, kernel.find("accumulate"), c.precision.arithmetic == "f64" ? "f64" : "f32");
   const Item* tolerance = kernel.find("tolerance");

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/process.h"
 #include "spec/spec.h"
 #include "spec/suites.h"
 
@@ -46,6 +47,11 @@ std::vector<Spec> load_target(const std::string& target) {
   if (!built_in && is_file(target)) {
     if (backend_for_source(target) != nullptr)
       fail({target}, "this is a kernel's source; write a .toml spec that names it, and run that");
+    if (!lower_case(target).ends_with(".toml") && is_program(target)) {
+      fail({target},
+           "this program does not link kgauge's library, so `run` cannot drive it; link kgauge::main, or pass it to "
+           "`kgauge gate` or `kgauge compare`, which read other tools' output");
+    }
     paths = {target};
   }
   if (paths.empty() && is_folder(target))

@@ -38,7 +38,8 @@ class Bench {
   }
   [[nodiscard]] HostTensor read_tensor(const Tensor& tensor, const Span& span) const;
 
-  void fill(const kg::FillJob& job, int64_t items) const { routines_("fill", &job, items); }
+  // One of portable/routines.h.
+  void run(const char* routine, const void* job, int64_t items) const { routines_(routine, job, items); }
   // The tensor in the kernel's layout.
   [[nodiscard]] Block arranged(const Tensor& tensor, const Block& row_major) const;
   // `job.tally` is set here.

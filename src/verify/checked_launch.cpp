@@ -52,13 +52,19 @@ void CheckedLaunch::stage(int poison, Outputs outputs) {
   }
   staged_.poison_guards(bands);
   kernel_.set_constants(staged_.slot(0));
+  if (case_.callable) {
+    const uint8_t byte = outputs == Outputs::Zeroed ? 0 : output_poison();
+    case_.callable->before_check(outputs == Outputs::Kept ? std::nullopt : std::optional(byte));
+  }
   device_.finish();
 }
 
 Sample CheckedLaunch::launch() {
   const std::unique_ptr<Timer> timer = device_.timer();
   timer->sample(call_);
-  return timer->collect().at(0);
+  const Sample sample = timer->collect().at(0);
+  kernel_.gather();
+  return sample;
 }
 
 std::string CheckedLaunch::find_trespass(const Copies& copies, int64_t first, int64_t count) {

@@ -10,6 +10,7 @@ namespace kgauge {
 namespace {
 
 using Values = std::vector<double>;
+using Function = std::function<void(const std::vector<Span>&)>;
 
 // With fewer elements than this, an output's own size says little of the terms that cancelled in it.
 constexpr size_t kFewElements = 64;
@@ -21,7 +22,7 @@ Values values_of(const HostTensor& tensor) {
 }
 
 // Calls the user's function on a copy of `tensors`, and returns that copy.
-std::vector<Values> call_function(Module& module, std::vector<Values> tensors) {
+std::vector<Values> call_function(const Function& function, std::vector<Values> tensors) {
   Workbench& host = host_workbench();
   std::vector<Block> blocks;
   for (const Values& values : tensors) {
@@ -29,7 +30,7 @@ std::vector<Values> call_function(Module& module, std::vector<Values> tensors) {
     blocks.push_back(size > 0 ? Block(host, size) : Block());
     if (size > 0) host.write(blocks.back(), values.data());
   }
-  module.bind(0, {blocks.begin(), blocks.end()})();
+  function({blocks.begin(), blocks.end()});
   for (size_t i = 0; i < tensors.size(); ++i) {
     if (!tensors[i].empty()) host.read(blocks[i], tensors[i].data());
   }
@@ -37,7 +38,7 @@ std::vector<Values> call_function(Module& module, std::vector<Values> tensors) {
 }
 
 // How far each output moves, at most, for a relative change of 1 in the inputs: the size of the terms inside it.
-Values sensitivities(const Case& c, Module& module, const std::vector<Values>& before,
+Values sensitivities(const Case& c, const Function& function, const std::vector<Values>& before,
                      const std::vector<Values>& after) {
   constexpr double kNudge = 0x1p-30;
   constexpr uint64_t kTries = 3;
@@ -49,7 +50,7 @@ Values sensitivities(const Case& c, Module& module, const std::vector<Values>& b
         nudged[t][i] *= 1 + (kg::random_bits(attempt * nudged.size() + t, i) % 2 == 0 ? kNudge : -kNudge);
       }
     }
-    nudged = call_function(module, std::move(nudged));
+    nudged = call_function(function, std::move(nudged));
     for (size_t t = 0; t < after.size(); ++t) {
       for (size_t i = 0; i < after[t].size() && after[t].size() < kFewElements; ++i) {
         // A jump is a tie or a threshold, and says nothing of rounding.
@@ -74,20 +75,12 @@ bool only_moves_data(const Case& c, const std::vector<Values>& inputs, const Val
                      [&](double v) { return !kg::is_finite(v) || std::binary_search(known.begin(), known.end(), v); });
 }
 
-// Nothing is known of the arithmetic, so it is taken to be a sum as long as the inputs allow, of terms as large as a
-// typical output.
+// The terms are taken to be as large as a typical output.
 std::vector<kg::Bounded> bound_values(const ReferenceJob& job, const Values& values, double sensitivity) {
-  double terms = 1;
-  for (const Tensor& tensor : job.c.tensors) {
-    if (!tensor.input) continue;
-    terms = std::max(terms, approximate_elements(tensor.shape) / static_cast<double>(values.size()));
-    for (const int64_t extent : tensor.shape) terms = std::max(terms, static_cast<double>(extent));
-  }
   double squares = 0;
   for (const double v : values) squares += kg::is_finite(v) ? v * v : 0;
   const double typical = std::max(std::sqrt(squares / static_cast<double>(values.size())), sensitivity);
-  const kg::Rounding r = rounding_for(job.precision, false);
-  const double unit = 2 * r.unit + r.sum_factor * r.sum_unit * std::sqrt(terms);
+  const double unit = unit_of_unknown_arithmetic(job, static_cast<double>(values.size()));
   std::vector<kg::Bounded> bounded;
   bounded.reserve(values.size());
   for (const double v : values) bounded.push_back(kg::settle(v, unit * (std::abs(v) + typical)));
@@ -127,6 +120,16 @@ Expected expect_file(const ReferenceJob& job, size_t tensor, const std::vector<V
 
 }  // namespace
 
+double unit_of_unknown_arithmetic(const ReferenceJob& job, double elements, double terms) {
+  for (const Tensor& tensor : job.c.tensors) {
+    if (!tensor.input) continue;
+    terms = std::max(terms, approximate_elements(tensor.shape) / elements);
+    for (const int64_t extent : tensor.shape) terms = std::max(terms, static_cast<double>(extent));
+  }
+  const kg::Rounding r = rounding_for(job.precision, false);
+  return 2 * r.unit + r.sum_factor * r.sum_unit * std::sqrt(terms);
+}
+
 std::vector<Expected> evaluate_given(const ReferenceJob& job) {
   const Case& c = job.c;
   std::vector<Values> before(c.tensors.size());
@@ -140,9 +143,12 @@ std::vector<Expected> evaluate_given(const ReferenceJob& job) {
   std::vector<Values> after;
   Values sensitivity(before.size());
   if (c.reference.kind == Reference::Kind::Function) {
-    const std::unique_ptr<Module> module = host_workbench().load(c.reference.function);
-    after = call_function(*module, before);
-    if (has_small_output) sensitivity = sensitivities(c, *module, before, after);
+    const std::unique_ptr<Module> module = c.callable ? nullptr : host_workbench().load(c.reference.function);
+    const Function function = [&](const std::vector<Span>& tensors) {
+      (module ? module->bind(0, tensors) : c.callable->bind_reference(tensors))();
+    };
+    after = call_function(function, before);
+    if (has_small_output) sensitivity = sensitivities(c, function, before, after);
   }
   std::vector<Expected> expected(before.size());
   for (size_t t = 0, output = 0; t < before.size(); ++t) {

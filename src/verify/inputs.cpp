@@ -28,6 +28,18 @@ void load_from_file(const Tensor& tensor, const Fill& fill, double scale, const 
   bench.workbench().write(into, converted.data());
 }
 
+void load_given(const Case& c, size_t index, double scale, const Bench& bench, const Block& into) {
+  const Tensor& tensor = c.tensors[index];
+  bench.workbench().finish();
+  c.callable->load_input(index, into);
+  bench.workbench().finish();
+  if (scale == 1 || !kg::is_float(tensor.dtype)) return;
+  // An output that came with the right answer in it would still hold that, if it were scaled as the inputs are.
+  constexpr double kWrittenShare = 0.75;
+  const kg::ScaleJob job{into.pointer(), tensor.dtype, tensor.is_written() ? kWrittenShare * scale : scale};
+  bench.run("scale", &job, element_count(tensor.shape));
+}
+
 }  // namespace
 
 HostTensor read_fill_file(const Fill& fill, const Tensor& tensor) {
@@ -45,10 +57,14 @@ std::vector<Block> make_inputs(const Case& c, const Bench& bench, const Trial& t
     const Tensor& tensor = c.tensors[i];
     if (tensor.fills.empty()) continue;
     const Fill& fill = tensor.fill(trial.fill_set);
-    const double scale = trial.halved && tensor.input && kg::is_float(tensor.dtype) ? 0.5 : 1;
+    const double scale = tensor.input && kg::is_float(tensor.dtype) ? trial.scale : 1;
     inputs[i] = bench.allocate(tensor.bytes());
     if (fill.kind == Fill::Kind::File) {
       load_from_file(tensor, fill, scale, bench, inputs[i]);
+      continue;
+    }
+    if (fill.kind == Fill::Kind::Given) {
+      load_given(c, i, trial.scale, bench, inputs[i]);
       continue;
     }
     kg::FillJob job{.data = inputs[i].pointer(),
@@ -64,7 +80,7 @@ std::vector<Block> make_inputs(const Case& c, const Bench& bench, const Trial& t
       job.sparse_dims = mask->second.dims;
       job.rest = mask->second.rest;
     }
-    bench.fill(job, element_count(tensor.shape) / block_values(tensor.dtype));
+    bench.run("fill", &job, element_count(tensor.shape) / block_values(tensor.dtype));
   }
   return inputs;
 }
@@ -81,6 +97,12 @@ bool has_random_input(const Case& c, size_t fill_set) {
                      [&](const Tensor& t) { return t.input && t.fill(fill_set).is_random(); });
 }
 
+bool has_given_floats(const Case& c) {
+  return std::any_of(c.tensors.begin(), c.tensors.end(), [](const Tensor& t) {
+    return t.input && kg::is_float(t.dtype) && t.fill(0).kind == Fill::Kind::Given;
+  });
+}
+
 bool is_correlated(const Case& c, const Trial& trial) {
   // The largest inputs are the ones that long sums run over. Integers, too, take few values.
   int64_t largest = 0;
@@ -88,6 +110,7 @@ bool is_correlated(const Case& c, const Trial& trial) {
   const auto varies_freely = [&](const Tensor& tensor) {
     if (!tensor.input || element_count(tensor.shape) < largest) return false;
     const Fill& fill = tensor.fill(trial.fill_set);
+    if (fill.kind == Fill::Kind::Given) return fill.b > 0;
     return fill.is_random() && (fill.kind != Fill::Kind::Integers || fill.b - fill.a > 8);
   };
   return !trial.masks.empty() || std::none_of(c.tensors.begin(), c.tensors.end(), varies_freely);

@@ -13,7 +13,7 @@ struct Trial {
   std::string when;  // in a message: "with the fill ..."
   size_t fill_set = 0;
   uint64_t seed = 0;
-  bool halved = false;                 // how inputs that are not random are made new
+  double scale = 1;                    // how inputs that are not random are made new
   std::map<size_t, SparseMask> masks;  // by the tensor's place in the case
   bool nudged = false;                 // random floats move by a few ulps of bf16, so that every rounding falls anew
 };
@@ -24,6 +24,7 @@ std::vector<Block> make_inputs(const Case& c, const Bench& bench, const Trial& t
 
 bool can_nudge(const Case& c, size_t fill_set);
 bool has_random_input(const Case& c, size_t fill_set);
+bool has_given_floats(const Case& c);
 // Whether a sum's terms may repeat, so that its roundings lean one way.
 bool is_correlated(const Case& c, const Trial& trial);
 

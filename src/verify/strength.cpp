@@ -79,6 +79,12 @@ Strings Strength::warnings() const {
           100 * seen.far_from_zero, name));
     }
   }
+  constexpr double kCoarsestTwofold = 0.1;
+  if (case_.reference.kind == Reference::Kind::Twofold && !case_.tolerance && coarsest_ > kCoarsestTwofold) {
+    warnings.push_back(fmt::format(
+        "the check is weak: at this precision the bound is {:.0f}% of a typical value; a formula gives a tighter one",
+        100 * coarsest_));
+  }
   return warnings;
 }
 

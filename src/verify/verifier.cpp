@@ -8,6 +8,7 @@
 #include "device/backend.h"
 #include "formula/emit.h"
 #include "verify/reference.h"
+#include "verify/replay.h"
 
 namespace kgauge {
 namespace {
@@ -47,7 +48,7 @@ std::vector<std::function<void()>> verifier_builds(const Case& c, Device& device
   if (c.reference.kind == Reference::Kind::Formula) {
     builds.emplace_back(
         [&workbench, &c] { (void)workbench.compile_routines(emit_source(plan_stages(formula_of(c)))); });
-  } else if (c.reference.kind == Reference::Kind::Function) {
+  } else if (c.reference.kind == Reference::Kind::Function && !c.hosting) {
     builds.emplace_back([&c] { (void)host_workbench().compile(c.reference.function); });
   }
   return builds;
@@ -301,24 +302,22 @@ void Verifier::check_timed(const Copies& copies, int64_t first, int64_t count) {
   add_unique<std::string>(result_.checks, "timed launches");
 }
 
-// A kernel that looks its inputs up among earlier ones gives right answers, and a time that means nothing.
 void Verifier::check_for_memory(double new_us, double repeated_us) {
-  constexpr double kSuspectRatio = 3;
-  constexpr int kConfirmations = 7;
   // A processor's branch predictor also learns inputs, which can save this much.
   const double slack_us = device_.info().is_gpu ? 10 : 300;
-  for (int round = 1; new_us > kSuspectRatio * repeated_us + slack_us; ++round) {
-    if (round > kConfirmations) {
-      throw WrongAnswer(
-          fmt::format("it takes {:.3g} µs on new inputs and {:.3g} µs on inputs that it has seen, so it replays cached "
-                      "answers; remove the cache",
-                      new_us, repeated_us));
-    }
-    launcher_.set_inputs(make_inputs(case_, bench_, {.seed = hash64("memory", options_.seed + round)}));
-    for (double* time_us : {&new_us, &repeated_us}) {
-      launcher_.stage(0);
-      *time_us = launcher_.launch().span_us;
-    }
+  Trial last = trial_;
+  const auto launch_us = [&](bool fresh) {
+    if (fresh) last = {.seed = hash64("memory", last.seed), .scale = last.scale + (last.scale < 1 ? 0x1p-6 : 0)};
+    // Made anew even if they are the same, so that both kinds of launch find the cache and the threads alike.
+    launcher_.set_inputs(make_inputs(case_, bench_, last));
+    launcher_.stage(0);
+    return launcher_.launch().span_us;
+  };
+  if (const std::optional<ReplayTimes> found = find_replay({new_us, repeated_us}, slack_us, options_.seed, launch_us)) {
+    throw WrongAnswer(
+        fmt::format("it takes {:.3g} µs on new inputs and {:.3g} µs on inputs that it has seen, so it replays cached "
+                    "answers; remove the cache",
+                    found->new_us, found->seen_us));
   }
 }
 
@@ -327,15 +326,18 @@ void Verifier::check_new_values() {
   if (std::none_of(case_.tensors.begin(), case_.tensors.end(), [](const Tensor& t) { return t.input; })) return;
   // The last answer is left in the outputs, for a kernel that skips its work when it finds one there.
   launch_and_judge(0);
-  begin({.when = "on new values at the same addresses", .seed = hash64("new", options_.seed), .halved = !random});
+  begin(
+      {.when = "on new values at the same addresses", .seed = hash64("new", options_.seed), .scale = random ? 1 : 0.5});
   const double new_us = launch_and_judge(0, CheckedLaunch::Outputs::Kept).span_us;
   const double repeated_us = launch_and_judge(1).span_us;
-  if (random) check_for_memory(new_us, repeated_us);
+  if (random || has_given_floats(case_)) check_for_memory(new_us, repeated_us);
   result_.checks.emplace_back("new values");
 }
 
 void Verifier::check_other_values() {
-  if (case_.reference.kind == Reference::Kind::None || case_.reference.kind == Reference::Kind::Files) return;
+  if (case_.reference.kind == Reference::Kind::None || case_.reference.kind == Reference::Kind::Files ||
+      !case_.new_values)
+    return;
   trial_.when = "on a later call";
   check_new_values();
   for (size_t set = 1; set < fill_sets(case_); ++set) {

@@ -40,6 +40,34 @@ int64_t pool_taking(double cold_us, double warm_us) {
   return pool_for([&](int64_t count) { return std::vector<Sample>(count, {cold_us}); }, warm_us);
 }
 
+// Kernels on one clock, which slows by 1% every 10 ms.
+std::vector<Sampled> sample_drifting(const std::vector<double>& times_us, const MeasureOptions& options) {
+  double now_s = 0;
+  std::vector<SampleSource> sources;
+  for (const double time_us : times_us) {
+    const auto take = [&now_s, time_us](int64_t count) {
+      std::vector<Sample> samples(count);
+      for (Sample& sample : samples) now_s += (sample.span_us = time_us * (1 + std::min(now_s, 1.0))) / 1e6;
+      return samples;
+    };
+    sources.push_back({take, [&] { return now_s; }, time_us});
+  }
+  return run_samplers(sources, options, 1);
+}
+
+TEST(Sampler, SpreadsDriftOverAllThatTakeTurns) {
+  const std::vector<Sampled> both = sample_drifting({500, 500}, {.samples = 200});
+  EXPECT_EQ(both[0].samples.size(), 200);
+  EXPECT_NEAR(median_of(times_of(both[0].samples)) / median_of(times_of(both[1].samples)), 1, 0.005);
+}
+
+TEST(Sampler, GivesEachThatTakesTurnsItsOwnBudget) {
+  const std::vector<Sampled> both = sample_drifting({10, 2e6}, {});
+  EXPECT_TRUE(both[0].stable);
+  EXPECT_GE(both[0].samples.size(), 32);
+  EXPECT_EQ(both[1].samples.size(), 3);
+}
+
 TEST(Sampler, PoolsByTheTimeOfTheLaunchesThatItSamples) {
   EXPECT_EQ(pool_taking(4.3, 2.1), 1);
   EXPECT_EQ(pool_taking(12.7, 7.6), 8);

@@ -1,6 +1,7 @@
 #include "device/cuda/backend.h"
 
 #include <array>
+#include <atomic>
 #include <future>
 
 #include "base/clock.h"
@@ -130,6 +131,19 @@ class CudaDevice : public Workbench {
     return start_cupti().empty() ? make_cupti_timer(context()) : make_event_timer(context(), start_cupti());
   }
   Clocks clocks() override { return clock_reader_.get()(); }
+  uintptr_t stream() override { return reinterpret_cast<uintptr_t>(context().stream()); }
+
+  std::shared_ptr<void> borrow() override {
+    static std::atomic<int> borrowers;
+    CUcontext before = nullptr;
+    check_cuda(cuda().cuCtxGetCurrent(&before), "find the context");
+    check_cuda(cuda().cuCtxSetCurrent(context().get()), "use the context");
+    ++borrowers;
+    return {nullptr, [before](void*) {
+              if (--borrowers == 0) stop_cupti();
+              cuda().cuCtxSetCurrent(before);
+            }};
+  }
 
   [[nodiscard]] std::string compile_routines(const std::string& source) const override {
     return compile_cuda_routines(source, target_);
@@ -185,6 +199,13 @@ std::vector<DeviceInfo> cuda_devices() {
   return all;
 }
 
+std::optional<int> current_cuda_device() {
+  const std::optional<SharedLibrary> driver = SharedLibrary::loaded("libcuda.so.1");
+  CUdevice device = 0;
+  if (!driver || driver->required<CUresult (*)(CUdevice*)>("cuCtxGetDevice")(&device) != CUDA_SUCCESS) return {};
+  return device;
+}
+
 Command compute_sanitizer() {
   std::optional<Path> program = find_program(toolkit_root() / "bin/compute-sanitizer");
   if (!program) program = find_program("compute-sanitizer");
@@ -208,6 +229,7 @@ Backend cuda_backend() {
   backend.open = [](int index, const DeviceOptions& options) -> std::unique_ptr<Device> {
     return std::make_unique<CudaDevice>(index, options);
   };
+  backend.current = current_cuda_device;
   backend.sanitizer = compute_sanitizer;
   return backend;
 }

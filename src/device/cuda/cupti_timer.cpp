@@ -1,16 +1,19 @@
 #include <cupti.h>
 
 #include <algorithm>
+#include <array>
 #include <mutex>
+#include <optional>
 #include <vector>
 
+#include "base/clock.h"
 #include "device/cuda/timers.h"
 #include "device/cuda/toolkit.h"
 
 // clang-format off
 #define KGAUGE_CUPTI_FUNCTIONS(X) \
-  X(cuptiSubscribe) X(cuptiEnableCallback) X(cuptiGetResultString) X(cuptiGetStreamIdEx) \
-  X(cuptiActivityEnable) X(cuptiActivityRegisterCallbacks) X(cuptiActivityFlushAll) \
+  X(cuptiSubscribe) X(cuptiUnsubscribe) X(cuptiEnableCallback) X(cuptiGetResultString) X(cuptiGetStreamIdEx) \
+  X(cuptiActivityEnable) X(cuptiActivityDisable) X(cuptiActivityRegisterCallbacks) X(cuptiActivityFlushAll) \
   X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords)
 // clang-format on
 
@@ -33,7 +36,11 @@ struct CuptiState {
   CuptiApi api;
   std::mutex mutex;
   std::vector<Activity> activities;
+  CUpti_SubscriberHandle subscriber = nullptr;
+  std::optional<std::string> obstacle;  // set once a start has been tried
 };
+constexpr std::array kTracedKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                  CUPTI_ACTIVITY_KIND_MEMSET};
 CuptiState& cupti() {
   static auto* const state = new CuptiState;  // CUPTI may call back while statics are being destroyed
   return *state;
@@ -89,13 +96,11 @@ void subscribe_to_cupti() {
   KGAUGE_CUPTI_FUNCTIONS(KGAUGE_REQUIRE)
   CUpti_SubscriberHandle subscriber = nullptr;
   check_cupti(api.cuptiSubscribe(&subscriber, note_marker, nullptr));
+  cupti().subscriber = subscriber;
   check_cupti(
       api.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuCtxGetApiVersion));
   check_cupti(api.cuptiActivityRegisterCallbacks(give_record_buffer, take_record_buffer));
-  for (const CUpti_ActivityKind kind :
-       {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET}) {
-    check_cupti(api.cuptiActivityEnable(kind));
-  }
+  for (const CUpti_ActivityKind kind : kTracedKinds) check_cupti(api.cuptiActivityEnable(kind));
 }
 
 // Every driver call gets the next correlation number, on whichever thread it is made, and each record carries the
@@ -116,12 +121,17 @@ class CuptiTimer : public Timer {
   void sample(const std::function<void()>& work) override {
     if (isolate_) {
       CudaContext::synchronize();
-    } else if (markers_.empty()) {
+    } else if (markers_.empty() || (renews_hold_ && now_s() - held_at_s_ > kHoldRenewalS)) {
+      context_.release_stream();
       context_.hold_stream();
+      held_at_s_ = now_s();
     }
+    const double start_s = now_s();
     markers_.push_back(marker());
     work();
     markers_.push_back(marker());
+    // It waits for the GPU, or is too slow for any hold.
+    if (now_s() - start_s > kHoldRenewalS) renews_hold_ = false;
     if (isolate_) CudaContext::synchronize();
   }
 
@@ -143,10 +153,14 @@ class CuptiTimer : public Timer {
     }
     for (size_t i = 0; i < samples.size(); ++i) set_times(samples[i], intervals_ns[i]);
     isolate_ = side_stream_seen_;
+    renews_hold_ = !intervals_ns.empty() && intervals_ns.back().size() > 1;
     return samples;
   }
 
  private:
+  // A hold gives up after 5 ms. A slow host, as Python is, would then show in the gaps between a sample's launches.
+  static constexpr double kHoldRenewalS = 0.002;
+
   [[nodiscard]] uint32_t marker() const {
     unsigned version = 0;
     const uint32_t before = last_marker;
@@ -174,20 +188,31 @@ class CuptiTimer : public Timer {
   // Work on a side stream could overlap its neighbours, so each sample runs alone until there is known to be none.
   bool isolate_ = true;
   bool side_stream_seen_ = false;
+  bool renews_hold_ = false;
+  double held_at_s_ = 0;
 };
 
 }  // namespace
 
-const std::string& start_cupti() {
-  static const std::string obstacle = []() -> std::string {
-    try {
-      subscribe_to_cupti();
-      return "";
-    } catch (const Error& error) {
-      return split(error.what(), ';').at(0);
-    }
-  }();
-  return obstacle;
+std::string start_cupti() {
+  if (cupti().obstacle) return *cupti().obstacle;
+  try {
+    subscribe_to_cupti();
+    return cupti().obstacle.emplace();
+  } catch (const Error& error) {
+    return cupti().obstacle.emplace(split(error.what(), ';').at(0));
+  }
+}
+
+void stop_cupti() {
+  CuptiState& state = cupti();
+  state.obstacle.reset();
+  if (state.subscriber == nullptr) return;
+  for (const CUpti_ActivityKind kind : kTracedKinds) state.api.cuptiActivityDisable(kind);
+  state.api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  state.api.cuptiUnsubscribe(std::exchange(state.subscriber, nullptr));
+  const std::scoped_lock lock(state.mutex);
+  state.activities.clear();
 }
 
 std::unique_ptr<Timer> make_cupti_timer(CudaContext& context) { return std::make_unique<CuptiTimer>(context); }

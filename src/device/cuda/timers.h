@@ -8,8 +8,10 @@
 
 namespace kgauge {
 
-// Starts CUPTI, once in a process. Returns why it cannot be used, or nothing if it can.
-const std::string& start_cupti();
+// Starts CUPTI unless it is running. Returns why it cannot be used, or nothing if it can.
+std::string start_cupti();
+// No timer may be in use.
+void stop_cupti();
 
 std::unique_ptr<Timer> make_cupti_timer(CudaContext& context);
 std::unique_ptr<Timer> make_event_timer(CudaContext& context, const std::string& why);

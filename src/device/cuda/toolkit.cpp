@@ -40,6 +40,8 @@ std::optional<Path> find_nvcc() {
 
 std::optional<SharedLibrary> find_toolkit_library(const std::string& name) {
   const std::string file = fmt::format("lib{}.so.{}", name, CUDA_VERSION / 1000);
+  // PyTorch brings copies of its own, and a process must not hold two.
+  if (std::optional<SharedLibrary> present = SharedLibrary::loaded(file)) return present;
   Strings paths;
   for (const std::string& folder : toolkit_library_folders()) paths.push_back(Path(folder) / file);
   paths.push_back(file);

@@ -18,8 +18,9 @@ struct Judgement {
   double error;  // infinite if a NaN or an infinity does not match
 };
 
+constexpr double kOutputUlps = 2;
+
 KG_FUNCTION double float_bound(const Standard& standard, Bounded expected) {
-  constexpr double kOutputUlps = 2;
   if (standard.user_set) return standard.atol + standard.rtol * magnitude(expected.v);
   const FloatFormat format = float_format(standard.dtype);
   const double flushed = format.exponent_bits >= 8 ? power_of_two(least_exponent(format)) : 0;

@@ -89,4 +89,15 @@ KG_FUNCTION void fill_items(const FillJob& job, Range range) {
   }
 }
 
+struct ScaleJob {
+  void* data;
+  DType dtype;
+  double factor;
+};
+
+KG_FUNCTION void scale_items(const ScaleJob& job, Range range) {
+  for (i64 i = range.first; i < range.last; i += range.step)
+    store(job.dtype, job.data, i, job.factor * load(job.dtype, job.data, i));
+}
+
 }  // namespace kg

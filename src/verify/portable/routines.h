@@ -1,9 +1,13 @@
 // The verifier's entry points. This file is compiled only at run time.
 #pragma once
 
-#include "verify/portable/compare.h"
+#include "verify/portable/spread.h"
 
 KG_ROUTINE(fill, kg::FillJob, kg::fill_items)
 KG_ROUTINE(compare, kg::CompareJob, kg::compare_items)
 KG_ROUTINE(differ, kg::DifferJob, kg::differ_items)
 KG_ROUTINE(rearrange, kg::RearrangeJob, kg::rearrange_items)
+KG_ROUTINE(scale, kg::ScaleJob, kg::scale_items)
+KG_ROUTINE(measure_rows, kg::SpreadJob, kg::measure_rows)
+KG_ROUTINE(measure_errors, kg::SpreadJob, kg::measure_errors)
+KG_ROUTINE(set_expected, kg::SpreadJob, kg::set_expected)

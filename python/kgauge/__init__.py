@@ -1,0 +1,31 @@
+"""Says whether a compute kernel is right, how long it takes, and how far that is from the hardware's limit."""
+
+from kgauge._bench import Candidate, bench, compare
+from kgauge._command import run
+from kgauge._core import Bound, Error, Launch, Timing
+from kgauge._core import version as __version__
+from kgauge._device import STREAM, Buffer, Device, Kernel, Library, local, scalar
+from kgauge._do_bench import do_bench
+from kgauge._results import Report, Result
+
+__all__ = [
+    "STREAM",
+    "Bound",
+    "Buffer",
+    "Candidate",
+    "Device",
+    "Error",
+    "Kernel",
+    "Launch",
+    "Library",
+    "Report",
+    "Result",
+    "Timing",
+    "__version__",
+    "bench",
+    "compare",
+    "do_bench",
+    "local",
+    "run",
+    "scalar",
+]

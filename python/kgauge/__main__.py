@@ -1,0 +1,5 @@
+"""`python -m kgauge` is the `kgauge` command."""
+
+from kgauge._command import main
+
+main()

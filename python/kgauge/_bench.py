@@ -1,0 +1,245 @@
+"""`bench` and `compare`: Python callables through the core's verifier, timer and roofline."""
+
+import dataclasses
+import json
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from kgauge import _core
+from kgauge._arguments import Arguments, parameter_names
+from kgauge._arrays import converted, leaves, quiet_floats
+from kgauge._backward import WithBackward, cotangents_for, differentiable
+from kgauge._callable import CallableSubject, results_of
+from kgauge._errors import caller
+from kgauge._places import ACCELERATORS, Hints
+from kgauge._results import Report, Result
+from kgauge._subject import Standard
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class CandidateOptions(TypedDict, total=False):
+    """What may differ between the callables of a comparison. docs/python.md explains each."""
+
+    kwargs: Mapping[str, Any]
+    outputs: Sequence[str]
+    scratch: Sequence[str]
+    backward: bool
+    precision: str
+    accumulate: str
+    rtol: float
+    atol: float
+    flops: float
+    bytes: float
+    rotate: bool
+    new_values: bool
+    device: str
+    synchronize: Callable[[], object]
+    dispatches: Callable[[], int]
+
+
+class Options(CandidateOptions, total=False):
+    name: str
+    axes: Mapping[str, int | float | str]
+    cache: Literal["cold", "warm"]
+    sustained: float
+    budget: float
+    warmup: int
+    samples: int
+    batch: int
+    seed: int
+    roofline: bool
+    dump: str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Sampling:
+    cache: str = "cold"
+    sustained: float = 0
+    budget: float = 0.5
+    warmup: int | None = None
+    samples: int | None = None
+    batch: int | None = None
+    seed: int = 0
+    roofline: bool = True
+    dump: str = ""
+
+
+# The least of each number, and whether it must be whole.
+LIMITS = {
+    **dict.fromkeys(("rtol", "atol", "flops", "bytes", "sustained"), (0.0, False)),
+    **dict.fromkeys(("warmup", "seed"), (0, True)),
+    **dict.fromkeys(("samples", "batch"), (1, True)),
+    "budget": (0.001, False),
+}
+
+
+def checked(given: Mapping[str, Any], known: Any) -> dict[str, Any]:
+    options = {key: value for key, value in given.items() if value is not None}
+    for key, value in options.items():
+        if key not in known.__annotations__:
+            raise TypeError(f"there is no option '{key}'; pass the callable's own keywords as kwargs={{'{key}': ..}}")
+        least, whole = LIMITS.get(key, (None, False))
+        if least is not None and not (isinstance(value, int if whole else int | float) and least <= value < math.inf):
+            raise ValueError(f"{key}={value!r} will not do; give a {'whole ' * whole}number of {least:g} or more")
+        if key in ("outputs", "scratch") and isinstance(value, str):
+            options[key] = [value]
+    if options.get("cache", "cold") not in ("cold", "warm"):
+        raise ValueError(f"cache={options['cache']!r} will not do; give 'cold' or 'warm'")
+    return options
+
+
+def picked(kind: Any, options: Mapping[str, Any]) -> Any:
+    return kind(**{field.name: options[field.name] for field in dataclasses.fields(kind) if field.name in options})
+
+
+class Candidate:
+    """One side of a comparison, with arguments or options of its own."""
+
+    def __init__(self, fn: Callable[..., Any], *args: Any, **options: "Unpack[CandidateOptions]") -> None:
+        if not callable(fn):
+            raise TypeError(f"a {type(fn).__name__} cannot be called; pass the function itself, and then its arguments")
+        self.fn, self.args, self.options = fn, args, checked(options, CandidateOptions)
+
+
+class Baseline:
+    """The baseline as the others' reference: it gets their values, on its own device and in its own dtypes."""
+
+    def __init__(self, subject: CallableSubject) -> None:
+        self.subject = subject
+
+    def for_arguments(self, other: Arguments) -> Any:
+        """A callable if they are of the baseline's shapes, and otherwise its results on its own."""
+        ours, theirs = ([a.array for a in each.arrays] for each in (self.subject.arguments, other))
+        if not ours or [tuple(a.shape) for a in ours] != [tuple(a.shape) for a in theirs]:
+            return self.results_on(ours)
+        paths = [id(leaf) for leaf in leaves([other.args, other.kwargs])]
+
+        def reference(*args: Any, **kwargs: Any) -> list[Any]:
+            given = dict(zip(paths, leaves([args, kwargs]), strict=True))
+            return self.results_on([given[id(array)] for array in theirs])
+
+        return reference
+
+    def results_on(self, values: list[Any]) -> list[Any]:
+        own = self.subject.arguments
+        arrays = [converted(value, argument.array) for value, argument in zip(values, own.arrays, strict=True)]
+        for array, argument in zip(arrays, own.arrays, strict=True):
+            if getattr(argument.array, "requires_grad", False):
+                array.requires_grad_()
+        return results_of(own.bound(self.subject.fn, arrays)(), arrays, self.subject.order)
+
+
+def prepared(candidate: Candidate, options: Mapping[str, Any]) -> tuple[Callable[..., Any], Arguments]:
+    fn, args, kwargs = candidate.fn, candidate.args, dict(options.get("kwargs", {}))
+    names = parameter_names(fn, len(args))
+    if options.get("backward"):
+        args, kwargs = differentiable([args, kwargs])
+        kwargs["cotangent"] = cotangents_for(fn(*args, **kwargs), options.get("seed", 0))
+        fn = WithBackward(fn)
+    return fn, Arguments(names, args, kwargs)
+
+
+def plan(
+    subject: CallableSubject, candidate: Candidate, reference: Any, baseline: Baseline | None, options: dict[str, Any]
+) -> None:
+    fn, arguments = prepared(candidate, options)
+    if options.get("backward") and isinstance(reference, str):
+        raise _core.Error("a formula has no backward pass; give a callable as the reference")
+    if options.get("backward") and callable(reference):
+        reference = WithBackward(reference)
+    if baseline is not None:
+        reference = baseline.for_arguments(arguments)
+    named = subject.kernel.lower() if subject.kernel.lower() in ("gpu", *ACCELERATORS) else None
+    hints = picked(Hints, {"device": named, **options})
+    subject.plan(
+        fn, arguments, reference, hints, (options.get("outputs", ()), options.get("scratch", ())), not baseline
+    )
+
+
+def run_candidates(
+    candidates: dict[str, Candidate], reference: Any, baseline: str, shared: dict[str, Any], differing: dict[str, str]
+) -> Report:
+    """`differing` says how each differs from the baseline that is known to."""
+    sampling = picked(Sampling, {**shared, "dump": os.fspath(shared.get("dump", ""))})
+    subjects: dict[str, CallableSubject] = {}
+    stand_in = None
+    held_to_baseline = []
+    with quiet_floats():
+        for name in sorted(candidates, key=lambda name: name != baseline):
+            options = {**shared, **candidates[name].options}
+            subject = subjects[name] = CallableSubject(
+                shared["name"],
+                name,
+                *caller(),
+                standard=picked(Standard, options),
+                axes=dict(shared.get("axes", {})),
+                rotate=options.get("rotate", True),
+                new_values=options.get("new_values", True),
+                unverified=differing.get(name, ""),
+            )
+            if stand_in is not None and name not in differing:
+                held_to_baseline.append(name)
+                subject.note(f"checked against {baseline}, as no reference was given")
+            try:
+                plan(subject, candidates[name], reference, stand_in if name in held_to_baseline else None, options)
+            except Exception as error:
+                subject.failure = error
+                continue
+            if reference is None and name == baseline and subject.outputs():
+                stand_in = Baseline(subject)
+        document, text, *texts = _core.report_on([subjects[name] for name in candidates], sampling, baseline)
+    report = Report(json.loads(document), text, texts)
+    # Of two that differ, either may be the wrong one, or they may be meant to.
+    found = {
+        name: f"it does not match {baseline} ({result.reason.splitlines()[0]}); pass `reference` to see which is right"
+        for name, result in zip(candidates, report, strict=True)
+        if name in held_to_baseline and result.status in ("wrong", "error") and "no GPU activity" not in result.reason
+    }
+    return run_candidates(candidates, reference, baseline, shared, differing | found) if found else report
+
+
+def name_of(fn: object) -> str:
+    return str(getattr(fn, "__name__", type(fn).__name__)).strip("<>")
+
+
+def bench(fn: Callable[..., Any], *args: Any, reference: Any = None, **options: "Unpack[Options]") -> Result:
+    """Verifies `fn(*args)` and times it, going round copies of the arguments, which are never changed.
+
+    The reference is a formula, a callable that takes the same arguments, or the expected array. A callable that is
+    wrong or raises gets a Result that says so, and no time.
+    """
+    shared = {"name": name_of(fn), **checked(options, Options)}
+    return run_candidates({name_of(fn): Candidate(fn, *args)}, reference, "", shared, {})[0]
+
+
+def compare(
+    callables: Mapping[str, Callable[..., Any] | Candidate | tuple[Any, ...]],
+    *args: Any,
+    reference: Any = None,
+    baseline: str | None = None,
+    **options: "Unpack[Options]",
+) -> Report:
+    """Verifies several callables and times them in turn, with each one's speed-up over the baseline.
+
+    Each gets `args`, unless it comes as a tuple or a Candidate with its own. The baseline is the first unless it is
+    named. With no `reference` the others are checked against it: one that differs is `unverified`, and says how.
+    """
+    candidates = {}
+    for name, given in callables.items():
+        one = (
+            given
+            if isinstance(given, Candidate)
+            else Candidate(*given)
+            if isinstance(given, tuple)
+            else Candidate(given)
+        )
+        candidates[str(name)] = Candidate(one.fn, *(one.args or args), **one.options)
+    if not candidates or (baseline is not None and baseline not in candidates):
+        raise ValueError(f"no callable is named {baseline!r}; name one of: {', '.join(candidates)}")
+    shared = {"name": "compare", **checked(options, Options)}
+    return run_candidates(candidates, reference, baseline or next(iter(candidates)), shared, {})

@@ -1,0 +1,234 @@
+#include "native/subject.h"
+
+#include <algorithm>
+
+#include "report/json.h"
+#include "report/table.h"
+#include "run/ceilings.h"
+#include "run/together.h"
+#include "spec/expand.h"
+
+namespace kgauge {
+namespace {
+
+template <typename T>
+T field(const nb::handle& owner, const char* name) {
+  return nb::cast<T>(owner.attr(name));
+}
+
+class PythonCallable : public Callable {
+ public:
+  PythonCallable(const nb::handle& subject, const Place& place)
+      : subject_(nb::borrow(subject)),
+        memory_(place.memory),
+        bench_memory_(place.backend != nullptr ? place.memory : "cpu"),
+        stateful_(field<bool>(subject, "stateful")) {}
+
+  Call bind(const std::vector<Span>& tensors) override {
+    return [call = ask("bind", regions(tensors, memory_))] { call_guarded([&] { return call(); }); };
+  }
+  void before_check(std::optional<uint8_t> poison) override { ask("before_check", poison); }
+  void before_sample() override { ask("before_sample"); }
+  [[nodiscard]] bool is_stateful() const override { return stateful_; }
+  void gather() override { ask("gather"); }
+  void load_input(size_t tensor, const Span& row_major) override {
+    ask("load_input", tensor, region_of(row_major, bench_memory_));
+  }
+
+  Evaluated evaluate(const std::vector<Span>& inputs, const std::vector<Span>& truths,
+                     const std::vector<Span>& workings) override {
+    const auto names = nb::cast<Strings>(ask("evaluate", regions(inputs, bench_memory_), regions(truths, bench_memory_),
+                                             regions(workings, bench_memory_)));
+    Evaluated found{.longest_sum = field<double>(subject_, "longest_sum")};
+    for (const std::string& name : names) found.computed_in.push_back(parse_dtype(name).value_or(DType::F64));
+    return found;
+  }
+
+ private:
+  template <typename... Args>
+  nb::object ask(const char* method, const Args&... args) {
+    return call_guarded([&] { return subject_.attr(method)(args...); });
+  }
+
+  static nb::list regions(const std::vector<Span>& spans, const std::string& memory) {
+    nb::list all;
+    for (const Span& span : spans) all.append(region_of(span, memory));
+    return all;
+  }
+
+  nb::object subject_;
+  std::string memory_, bench_memory_;
+  bool stateful_;
+};
+
+Scope scope_of(const nb::handle& values) {
+  Scope scope;
+  for (const auto& [name, value] : nb::borrow<nb::dict>(values)) {
+    const auto plain = nb::cast<std::variant<bool, int64_t, double, std::string>>(value);
+    Value held = std::visit([](const auto& each) { return Value(each); }, plain);
+    if (const auto* text = std::get_if<std::string>(&held); text != nullptr && parse_dtype(*text))
+      held = *parse_dtype(*text);
+    scope.emplace_back(nb::cast<std::string>(name), std::move(held));
+  }
+  return scope;
+}
+
+Tensor tensor_of(const nb::handle& given, const Location& where) {
+  Tensor tensor{.name = field<std::string>(given, "name"),
+                .dtype = parse_dtype(field<std::string>(given, "dtype")).value(),
+                .shape = field<Shape>(given, "shape"),
+                .input = field<bool>(given, "input"),
+                .output = field<bool>(given, "output"),
+                .where = where};
+  if (tensor.shape.size() > kMaxRank) tensor.shape = {element_count(tensor.shape)};
+  const auto start = field<std::string>(given, "start");
+  if (start == "zeros") tensor.fills = {{.kind = Fill::Kind::Constant, .text = "zeros"}};
+  if (start == "given")
+    tensor.fills = {{.kind = Fill::Kind::Given, .b = field<bool>(given, "varied") ? 1.0 : 0.0, .text = "as given"}};
+  return tensor;
+}
+
+void read_standard_of(const nb::handle& standard, Case& c) {
+  const Location where = c.where();
+  const auto format = [&](const char* name, const std::string& fallback) {
+    const std::string given = field<std::optional<std::string>>(standard, name).value_or(fallback);
+    const std::optional<std::string> parsed = parse_precision(given);
+    if (!parsed) fail(where, "'{}' is not a float format; give {} as f64, f32, tf32, f16 or bf16", given, name);
+    return *parsed;
+  };
+  c.precision.arithmetic = format("precision", c.precision.arithmetic);
+  c.precision.accumulate = format("accumulate", c.precision.arithmetic == "f64" ? "f64" : "f32");
+  const auto rtol = field<std::optional<double>>(standard, "rtol");
+  const auto atol = field<std::optional<double>>(standard, "atol");
+  if (rtol || atol) c.tolerance = {rtol.value_or(0), atol.value_or(0)};
+  if (const auto flops = field<std::optional<double>>(standard, "flops")) c.flops = flops;
+  c.bytes = field<std::optional<double>>(standard, "bytes").value_or(c.bytes);
+}
+
+void complete(const nb::handle& subject, Case& c) {
+  for (const nb::handle tensor : subject.attr("tensors")) c.tensors.push_back(tensor_of(tensor, c.where()));
+  set_default_standard(c);
+  if (!field<bool>(subject, "counted")) c.bytes = 0;
+  const nb::object standard = subject.attr("standard");
+  if (const auto formula = field<std::optional<std::string>>(subject, "formula")) {
+    set_formula(c, *formula, scope_of(subject.attr("scope")), c.where(), standard.attr("flops").is_none());
+  } else if (field<bool>(subject, "twofold")) {
+    c.reference = {.kind = Reference::Kind::Twofold, .where = c.where()};
+  }
+  read_standard_of(standard, c);
+  c.rotate = field<bool>(subject, "rotate");
+  c.new_values = field<bool>(subject, "new_values");
+  c.callable = std::make_shared<PythonCallable>(subject, field<const Place&>(subject, "place"));
+}
+
+RunOptions run_options_of(const nb::handle& given) {
+  RunOptions options{
+      .verify = {.seed = field<uint64_t>(given, "seed"), .dump_folder = field<std::string>(given, "dump")},
+      .roofline = field<bool>(given, "roofline")};
+  options.measure = {.cold = field<std::string>(given, "cache") == "cold",
+                     .sustained_s = field<double>(given, "sustained"),
+                     .budget_s = field<double>(given, "budget"),
+                     .warmup = field<std::optional<int64_t>>(given, "warmup"),
+                     .samples = field<std::optional<int64_t>>(given, "samples"),
+                     .batch = field<std::optional<int64_t>>(given, "batch")};
+  return options;
+}
+
+void add_place(const Place& place, const Case& c, Result& result, bool roofline, Report& report) {
+  const DeviceInfo& info = place.device->info();
+  if (std::none_of(report.devices.begin(), report.devices.end(), [&](const DeviceInfo& d) { return d.id == info.id; }))
+    report.devices.push_back(info);
+  if (!roofline || place.backend == nullptr) return;
+  const auto found = add_rooflines(prober_here(*place.device, *place.backend), {&c, 1}, {&result, 1});
+  const auto same = [&](const Ceilings& other) { return other.device == info.id; };
+  if (found && std::none_of(report.ceilings.begin(), report.ceilings.end(), same)) report.ceilings.push_back(*found);
+}
+
+// The JSON and the text of all together, and then the text of each alone.
+Strings report_on(const nb::list& subjects, const nb::handle& given, const std::string& baseline) {
+  const RunOptions options = run_options_of(given);
+  Report report{.baseline = baseline};
+  std::vector<Case> cases;
+  passing_interrupts([&] {
+    report.results = run_subjects(
+        subjects, options, [](Phase) {}, cases);
+    for (size_t i = 0; i < cases.size(); ++i)
+      add_place(field<const Place&>(subjects[i], "place"), cases[i], report.results[i], options.roofline, report);
+  });
+  Strings texts{report_json(report), errors_text(report) + report_text(report)};
+  for (const Result& result : report.results) {
+    const Report alone{.results = {result}, .devices = report.devices};
+    texts.push_back(errors_text(alone) + report_text(alone));
+  }
+  return texts;
+}
+
+// The tensors that it reads and never sets, those that it sets, and those of them that it does not then read.
+std::array<Strings, 3> formula_names(const std::string& formula, const std::string& file, int line) {
+  Strings inputs;
+  Strings targets;
+  Strings finals;
+  const std::function<void(const Expr&)> visit = [&](const Expr& expr) {
+    if (expr.kind == Expr::Kind::Index && !contains(targets, expr.name)) add_unique(inputs, expr.name);
+    std::erase(finals, expr.name);
+    for (const Expr& arg : expr.args) visit(arg);
+  };
+  for (const Assignment& statement : parse_assignments(formula, {file, line})) {
+    visit(statement.value);
+    add_unique(targets, statement.target.name);
+    add_unique(finals, statement.target.name);
+  }
+  return {inputs, targets, finals};
+}
+
+}  // namespace
+
+std::vector<Result> run_subjects(const nb::handle& subjects, const RunOptions& options, const OnPhase& on_phase,
+                                 std::vector<Case>& cases) {
+  std::vector<Result> results;
+  std::vector<Entry> entries;
+  std::vector<size_t> places;
+  for (const nb::handle subject : subjects) {
+    const auto& place = field<const Place&>(subject, "place");
+    Case& c = cases.emplace_back(Case{{.benchmark = field<std::string>(subject, "benchmark"),
+                                       .kernel = field<std::string>(subject, "kernel"),
+                                       .device = place.device->info().id,
+                                       .axes = scope_of(subject.attr("axes"))}});
+    c.id = case_id(c);
+    c.hosting = Hosting{{field<std::string>(subject, "file"), field<int>(subject, "line")}};
+    const std::optional<Failure> failure = failure_of(c, [&] {
+      call_guarded([&] { return subject.attr("raise_failure")(); });
+      complete(subject, c);
+    });
+    results.push_back(failure ? result_for(c, failure->status, failure->reason) : Result{});
+    if (failure) continue;
+    entries.push_back({c, place.device.get()});
+    places.push_back(results.size() - 1);
+  }
+  std::vector<Result> ran = run_together(entries, options, on_phase);
+  for (size_t i = 0; i < ran.size(); ++i) results[places[i]] = std::move(ran[i]);
+  size_t i = 0;
+  for (const nb::handle subject : subjects) {
+    Result& result = results[i++];
+    append(result.notes, field<Strings>(subject, "notes"));
+    const auto reworded = [&](const std::string& text) {
+      return nb::cast<std::string>(subject.attr("reworded")(text));
+    };
+    result.reason = reworded(result.reason);
+    for (std::string& note : result.notes) note = reworded(note);
+    if (result.roofline) result.roofline->impossible = reworded(result.roofline->impossible);
+    // A framework's reference need not give the same bits in two processes, so the shapes stand for the problem.
+    const auto problem = field<uint64_t>(subject, "problem");
+    for (OutputFacts& output : result.outputs)
+      output.reference_digest = problem != 0 ? problem : output.reference_digest;
+  }
+  return results;
+}
+
+void bind_subjects(nb::module_& module) {
+  module.def("report_on", report_on);
+  module.def("formula_names", formula_names);
+  module.def("serve_script", serve_script);
+}
+
+}  // namespace kgauge

@@ -1,0 +1,15 @@
+// A kgauge._subject.Subject as a Case.
+#pragma once
+
+#include "native/place.h"
+#include "run/run_case.h"
+
+namespace kgauge {
+
+// Runs them together. Each result is in its subject's place, and `cases` gets what was run.
+std::vector<Result> run_subjects(const nb::handle& subjects, const RunOptions& options, const OnPhase& on_phase,
+                                 std::vector<Case>& cases);
+
+[[noreturn]] void serve_script(const nb::object& script);
+
+}  // namespace kgauge

@@ -1,0 +1,120 @@
+// A benchmark program: its lambdas as the worker's catalogue.
+#include "api/registry.h"
+#include "cli/command_line.h"
+#include "run/hosts.h"
+#include "spec/tensors.h"
+
+namespace kgauge {
+
+struct api::Args::State {
+  const Case& c;
+  std::vector<Span> tensors;
+  uintptr_t stream;
+  bool in_reference;
+
+  [[nodiscard]] size_t tensor(std::string_view name) const {
+    const int place = find_tensor(c.tensors, name);
+    if (place < 0 || tensors[place].buffer == nullptr)
+      fail(where(), "the lambda asks for the tensor '{}'; {}", name, suggest(name, tensor_names(c.tensors)));
+    return place;
+  }
+  [[nodiscard]] const Value& value(std::string_view name) const {
+    const Value* found = find_value(c.hosting->scope, name);
+    if (found == nullptr)
+      fail(where(), "the lambda asks for '{}', which is no axis or param; {}", name,
+           suggest(name, names_in(c.hosting->scope)));
+    return *found;
+  }
+  [[nodiscard]] Location where() const { return in_reference ? c.reference.where : c.where(); }
+};
+
+namespace {
+
+class Lambdas : public Callable {
+ public:
+  Lambdas(const Case& c, uintptr_t stream, const api::Function& kernel, const api::Function& reference)
+      : case_(c), stream_(stream), kernel_(kernel), reference_(reference) {}
+
+  Call bind(const std::vector<Span>& tensors) override { return call_of(kernel_, {case_, tensors, stream_, false}); }
+  Call bind_reference(const std::vector<Span>& tensors) override {
+    return call_of(reference_, {case_, tensors, 0, true});
+  }
+
+ private:
+  static Call call_of(const api::Function& function, api::Args::State state) {
+    return [&function, state = std::move(state)] { function(api::Args(state)); };
+  }
+
+  const Case& case_;
+  uintptr_t stream_;
+  const api::Function& kernel_;
+  const api::Function& reference_;
+};
+
+Described describe_registered() {
+  Described described;
+  for (const api::Benchmark::State& state : registered_benchmarks()) {
+    if (!state.mistake.empty()) throw Error({}, state.mistake);
+    if (state.kernels.empty()) fail(state.root.where, "this benchmark has no kernel; add a call of kernel()");
+    described.specs.push_back(state.root);
+  }
+  return described;
+}
+
+Result run_registered(const Case& given, Device& device, const RunOptions& options, const OnPhase& on_phase) {
+  const Backend* backend = parse_device_name(given.device).backend;
+  for (const api::Benchmark::State& state : registered_benchmarks()) {
+    for (size_t i = 0; i < state.kernels.size() && state.root.find("name")->text() == given.benchmark; ++i) {
+      const Item& kernel = state.root.find("kernel")->items[i];
+      // Two benchmarks may share a name and differ in their axes.
+      if (kernel.find("name")->text() != given.kernel || find_backend(kernel.find("backend")->text()) != backend ||
+          kernel.where.prefix() != given.where().prefix())
+        continue;
+      Case c = given;
+      c.callable = std::make_shared<Lambdas>(c, device.stream(), state.kernels[i], state.reference);
+      return run_case(c, device, options, on_phase);
+    }
+  }
+  return result_for(given, Status::Error,
+                    "the program no longer holds this kernel; register the same ones in every run");
+}
+
+}  // namespace
+
+void* api::Args::address(std::string_view tensor, int float_bits) const {
+  const size_t place = state_.tensor(tensor);
+  const DType held = state_.in_reference ? DType::F64 : state_.c.tensors[place].dtype;
+  if (float_bits != 0 && held != (float_bits == 32 ? DType::F32 : DType::F64)) {
+    fail(state_.where(), "the lambda reads '{}' as f{}, and {} {}; ask for that type", tensor, float_bits,
+         state_.in_reference ? "in a reference every tensor is" : "it is", dtype_name(held));
+  }
+  return state_.tensors[place].pointer();
+}
+
+int64_t api::Args::elements(std::string_view tensor) const {
+  return element_count(state_.c.tensors[state_.tensor(tensor)].shape);
+}
+
+int64_t api::Args::integer(std::string_view name) const {
+  const Value& value = state_.value(name);
+  if (const auto* whole = std::get_if<int64_t>(&value)) return *whole;
+  return evaluate_integer({.kind = Expr::Kind::Name, .name = std::string(name), .line = state_.where().line},
+                          state_.c.hosting->scope, state_.where());
+}
+
+double api::Args::real(std::string_view name) const {
+  const auto* real = std::get_if<double>(&state_.value(name));
+  return real != nullptr ? *real : static_cast<double>(integer(name));
+}
+
+std::string api::Args::text(std::string_view name) const { return format_value(state_.value(name)); }
+api::Stream api::Args::stream() const { return {reinterpret_cast<void*>(state_.stream)}; }
+
+int api::run_main(int argc, char** argv) {
+  // `program_version` looks for this in the file, so the compiler must not drop it.
+  [[maybe_unused]] const char* volatile mark = KGAUGE_MARK_START KGAUGE_MARK_END KGAUGE_VERSION;
+  const Catalogue catalogue{describe_registered, run_registered};
+  return command_line(argc, argv, &catalogue);
+}
+
+}  // namespace kgauge

@@ -1,0 +1,33 @@
+// Targets that hold their own kernels, and are therefore their own workers: benchmark programs and Python scripts.
+#pragma once
+
+#include <optional>
+
+#include "base/files.h"
+#include "base/text.h"
+
+// A program that links the library holds these two joined, and then kgauge's version.
+#define KGAUGE_MARK_START "this is a benchmark program"
+#define KGAUGE_MARK_END " of kgauge "
+
+namespace kgauge {
+
+// What `kernels.benchmark.Benchmark` classes are given as their kernel.
+struct HubKernel {
+  std::string name;  // a repository, a folder, a file or a module
+  std::string branch, version;
+};
+
+// The version of kgauge that the file was linked with. Nothing if it is not such a program.
+std::optional<std::string> program_version(const Path& file);
+// A .py file, or a folder that holds no spec and has benchmark*.py in it or in its `benchmarks`.
+bool is_script(const std::string& target);
+
+// What starts the worker, before the arguments that every worker gets.
+Strings program_command(const std::string& target);
+// With no targets, the kernel's own scripts run. An empty `device` leaves the choice to PyTorch.
+Strings script_command(const Strings& targets, const HubKernel& kernel, const std::string& device);
+// The flags that name the kernel, for kgauge and for the scripts' worker alike.
+Strings hub_flags(const HubKernel& kernel);
+
+}  // namespace kgauge
