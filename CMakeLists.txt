@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
+set(CMAKE_OSX_DEPLOYMENT_TARGET 13.0 CACHE STRING "The oldest macOS")
 project(kgauge VERSION 0.1.0 LANGUAGES CXX)
 
 option(KGAUGE_TESTS "Build the tests" OFF)
+option(KGAUGE_STAND_IN "Test the Metal backend on a stand-in, which downloads Apple's headers" OFF)
 option(KGAUGE_PYTHON "Build the Python module, as pip does" OFF)
 option(KGAUGE_CUDA "Build the CUDA backend, if the toolkit's headers are found" ON)
 option(KGAUGE_UNITY "Compile each source folder as one unit, which is several times faster" ON)
@@ -96,6 +98,19 @@ if(CUDAToolkit_FOUND AND KGAUGE_CUPTI_INCLUDE)
   message(STATUS "CUDA backend: on, with CUDA ${CUDAToolkit_VERSION}")
 else()
   message(STATUS "CUDA backend: off (it needs the headers of CUDA 12.4 or newer, with CUPTI)")
+endif()
+
+if(APPLE)
+  # Edition 26. Set FETCHCONTENT_SOURCE_DIR_METAL_CPP to use a copy that is at hand.
+  FetchContent_Declare(metal_cpp URL https://developer.apple.com/metal/cpp/files/metal-cpp_26.zip)
+  FetchContent_MakeAvailable(metal_cpp)
+  kgauge_add_folders(kgauge_library src/device/metal)
+  kgauge_add_folders(kgauge_library src/device/metal/implementation)
+  target_include_directories(kgauge_library SYSTEM PRIVATE ${metal_cpp_SOURCE_DIR})
+  # Without CoreGraphics, a command-line tool has no default device.
+  target_link_libraries(kgauge_library PUBLIC "-framework Metal" "-framework Foundation" "-framework CoreGraphics")
+else()
+  kgauge_add_folders(kgauge_library src/device/metal/absent)
 endif()
 
 add_executable(kgauge src/cli/main.cpp)

@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 # With relative paths in its keys, ccache gives the wheel the objects of the first build.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: all demo test lint clean
+.PHONY: all demo test test-metal lint clean
 .NOTPARALLEL:
 
 all:
@@ -19,11 +19,19 @@ demo:
 	$(BUILD)/kgauge run gemm --axis M,N,K=1024,1024,1024 --axis T=f32
 
 test:
-	scripts/install-packages.sh libgtest-dev libgmock-dev ccache python3-dev python3-venv
-	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
+	scripts/install-packages.sh libgtest-dev libgmock-dev ccache clang python3-dev python3-pip python3-venv
+	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON -DKGAUGE_STAND_IN=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
 	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	scripts/test-packages.sh $(BUILD) $(JOBS) $(CMAKE_FLAGS)
+
+# For a Mac: everything that touches Metal, on the real thing and under Apple's own validation.
+test-metal:
+	scripts/install-packages.sh libgtest-dev
+	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --parallel $(JOBS)
+	$(BUILD)/kgauge devices | grep '^metal  *Apple'
+	MTL_DEBUG_LAYER=1 MTL_DEBUG_LAYER_WARNING_MODE=ignore ctest --test-dir $(BUILD) -R '[Mm]etal' --output-on-failure
 
 lint:
 	scripts/install-packages.sh libgtest-dev libgmock-dev clang-format clang-tidy python3-dev python3-venv

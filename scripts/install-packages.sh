@@ -1,10 +1,21 @@
 #!/bin/sh
-# Installs those of kgauge's packages, and of the ones given as arguments, that this Debian or Ubuntu machine lacks.
+# Installs those of kgauge's packages, and of the ones given as arguments, that this Debian, Ubuntu or Mac lacks.
 set -eu
 
 build="g++ make cmake git libcli11-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev libboost-dev libxxhash-dev"
 # A BLAS for large references and as a baseline, and OpenCL for machines without a GPU.
 run="libopenblas-dev ocl-icd-libopencl1 pocl-opencl-icd"
+
+if [ "$(uname)" = Darwin ]; then
+  if ! command -v brew >/dev/null; then
+    echo "There is no Homebrew, so nothing is installed. Install CMake, which fetches the libraries itself." >&2
+    exit 0
+  fi
+  wanted="cmake cli11 fmt tomlplusplus nlohmann-json boost xxhash"
+  case " $* " in *" libgtest-dev "*) wanted="$wanted googletest ccache" ;; esac
+  for formula in $wanted; do brew list --versions "$formula" >/dev/null || brew install "$formula"; done
+  exit 0
+fi
 
 if ! command -v apt-get >/dev/null; then
   echo "This is not Debian or Ubuntu, so nothing is installed. CMake fetches the libraries that it does not find." >&2

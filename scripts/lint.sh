@@ -4,7 +4,7 @@ set -eu
 build=$1
 jobs=$2
 
-git ls-files -z '*.h' '*.hpp' '*.c' '*.cpp' '*.cu' '*.cuh' '*.cl' | xargs -0 clang-format --dry-run --Werror
+git ls-files -z '*.h' '*.hpp' '*.c' '*.cpp' '*.cu' '*.cuh' '*.cl' '*.metal' | xargs -0 clang-format --dry-run --Werror
 
 python="$build/python"
 scripts/make-venv.sh "$python" scripts/lint-requirements.txt
@@ -16,9 +16,13 @@ git ls-files -z '*.py' '*.pyi' ':!tests' | xargs -0 "$python/bin/mypy" --cache-d
 sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | grep -v 'embedded_files\|/_deps/' |
   tr '\n' '\0' | xargs -0 -n 1 -P "$jobs" clang-tidy --quiet --config-file=.clang-tidy -p "$build"
 # Kernels are compiled at run time, so they are not in that list.
-git ls-files -z 'examples/*.cpp' 'suites/*.cpp' 'gallery/*.cpp' 'benchmarks/*.cpp' 'src/*/kernels/*.cpp' |
+git ls-files -z 'examples/*.cpp' ':!examples/metal' 'suites/*.cpp' 'gallery/*.cpp' 'benchmarks/*.cpp' 'src/*/kernels/*.cpp' |
   xargs -0 -I {} -P "$jobs" clang-tidy --quiet {} -- -std=c++20 -Isrc -Iinclude -include device/cpu/kernels/narrow_floats.h
 printf '#include "%s"\n' "$PWD"/python/native/*.cpp >"$build/python_native.cpp"
 clang-tidy --quiet --config-file=.clang-tidy "$build/python_native.cpp" -- -std=c++20 -Isrc -Iinclude -Ipython -DKGAUGE_INTERNAL -DKGAUGE_VERSION='""' \
   -isystem "$("$python/bin/python" -m nanobind --include_dir)" \
   -isystem "$("$python/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')"
+# The Metal backend is built here only for the stand-in, whose folder holds its flags.
+metal="$build/tests/device/metal/stand_in"
+[ ! -f "$metal/backend.cpp" ] ||
+  clang-tidy --quiet --config-file=.clang-tidy -p "$metal" "$metal/backend.cpp" examples/metal/saxpy.cpp

@@ -11,8 +11,8 @@ struct Where {
   static constexpr Where here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) { return {file, line}; }
 };
 
-// Converts to the backend's own type, such as cudaStream_t. It is null on the CPU.
-struct Stream {
+// Converts to the backend's own type, such as cudaStream_t or MTL::Buffer*. It is null where the backend has none.
+struct Handle {
   void* handle = nullptr;
 
   template <typename T>
@@ -20,6 +20,7 @@ struct Stream {
     return static_cast<T*>(handle);
   }
 };
+using Stream = Handle;
 
 }  // namespace kgauge::api
 

@@ -26,12 +26,16 @@ class Args {
     using Plain = std::remove_cv_t<T>;
     return static_cast<T*>(address(tensor, std::is_same_v<Plain, float> ? 32 : std::is_same_v<Plain, double> ? 64 : 0));
   }
+  // On Metal, the MTLBuffer that holds it, and where in that it starts.
+  [[nodiscard]] Handle buffer(std::string_view tensor) const;
+  [[nodiscard]] std::int64_t offset_bytes(std::string_view tensor) const;
   [[nodiscard]] std::int64_t elements(std::string_view tensor) const;
   // An axis, a param or a `let` value.
   [[nodiscard]] std::int64_t integer(std::string_view name) const;
   [[nodiscard]] double real(std::string_view name) const;
   // For a dtype, kgauge's name of it: "bf16".
   [[nodiscard]] std::string text(std::string_view name) const;
+  // On Metal it is a compute encoder, which the lambda must not end.
   [[nodiscard]] Stream stream() const;
 
  private:
@@ -76,7 +80,7 @@ class Benchmark {
   Benchmark flops(const AxisValue& amount, Where where = Where::here());
   Benchmark bytes(const AxisValue& amount, Where where = Where::here());
 
-  // `backend` is "cpu" or "cuda". On CUDA, `launch` enqueues its work on the stream and does not wait.
+  // `backend` is "cpu", "cuda" or "metal". On a GPU, `launch` enqueues its work on the stream and does not wait.
   Benchmark kernel(const std::string& name, const std::string& backend, Function launch, Where where = Where::here());
   // These belong to the last kernel.
   Benchmark param(const std::string& names, const AxisValues& values, Where where = Where::here());

@@ -34,6 +34,8 @@ class Buffer {
   [[nodiscard]] std::int64_t size_bytes() const;
   // The device's own address of it. Null on OpenCL.
   [[nodiscard]] void* data() const;
+  // On Metal, its MTLBuffer.
+  [[nodiscard]] void* handle() const;
 
   // Each moves the whole buffer, and fails unless that has `size_bytes`.
   void write(const void* from, std::int64_t size_bytes) const;
@@ -57,7 +59,7 @@ struct Arg {
 
   Arg(const Buffer& memory) : kind(Kind::Buffer), buffer(memory) {}
   template <typename T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
-  Arg(T number) : Arg(dtype_of<T>(), number) {}
+  Arg(T number) : Arg(std::is_same_v<T, std::uint16_t> ? "u16" : dtype_of<T>(), number) {}
   // As in Arg("bf16", 0.5).
   template <typename T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
   Arg(std::string type, T number)
@@ -109,7 +111,8 @@ class Library {
   explicit Library(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
   // The same entry with the same constants gives the same kernel. On CUDA the constants are __constant__ symbols. On
-  // OpenCL and the CPU, which have none, they are macros of their types.
+  // OpenCL and the CPU, which have none, they are macros of their types. On Metal they are function constants, by name
+  // or by index.
   [[nodiscard]] Kernel kernel(const std::string& entry, const std::map<std::string, Arg>& constants = {},
                               Where where = Where::here()) const;
 
@@ -147,7 +150,7 @@ struct Bound {
 class Device {
  public:
   struct State;
-  // "cpu", "cuda", "opencl:1".
+  // "cpu", "cuda", "metal", "opencl:1".
   explicit Device(const std::string& name);
 
   [[nodiscard]] std::string id() const;

@@ -90,7 +90,7 @@ class Library:
         self._native = native
 
     def kernel(self, entry: str, /, **constants: object) -> Kernel:
-        """Cached by the constants' values. On CUDA they are __constant__ symbols, and elsewhere typed macros."""
+        """Cached by the constants' values. They are __constant__ symbols, function constants or typed macros."""
         return Kernel(self._native.kernel(entry, {name: arg_of(value) for name, value in constants.items()}, caller()))
 
 

@@ -54,10 +54,12 @@ struct BoundLaunch {
 };
 
 Argument scalar_of(const api::Arg& arg, const Location& where) {
-  const DType type = dtype_named(arg.dtype, where);
   const bool whole = arg.kind == api::Arg::Kind::Integer;
-  if (kg::is_block(type) || !((whole && type == DType::I64) || can_hold(type, arg.real)))
-    fail(where, "{} does not fit {}; give it a wider type", arg.real, arg.dtype);
+  const bool is_u16 = whole && arg.dtype == "u16";
+  const DType type = is_u16 ? DType::I16 : dtype_named(arg.dtype, where);
+  const bool fits = is_u16 ? arg.integer >= 0 && arg.integer <= 0xFFFF
+                           : !kg::is_block(type) && ((whole && type == DType::I64) || can_hold(type, arg.real));
+  if (!fits) fail(where, "{} does not fit {}; give it a wider type", arg.real, arg.dtype);
   std::array<unsigned char, sizeof(uint64_t)> bytes{};
   if (whole && kg::is_integer(type)) {
     kg::store_integer(type, bytes.data(), 0, arg.integer);
@@ -115,9 +117,11 @@ api::Launch bind_kernel(const api::Kernel::State& state, Launch launch, const st
   const auto bound = std::make_shared<BoundLaunch>();
   launch.entry = state.entry;
   launch.entry_where = launch.arguments_where = launch.grid_where = where;
+  std::array<int, 2> next_slots{};
   for (const api::Arg& arg : args) {
     launch.arguments.push_back(argument_of(arg, device, *bound, where));
-    launch.arguments.back().slot = static_cast<int>(launch.arguments.size()) - 1;
+    launch.arguments.back().slot =
+        next_slots.at(state.on.backend.has_slots && arg.kind == api::Arg::Kind::Local ? 1 : 0)++;
   }
   for (const auto& [name, value] : state.constants)
     bound->c.constants.push_back({name, argument_of(value, device, *bound, where), where});
@@ -174,6 +178,7 @@ api::Timing time_launch(Device& device, const Call& launch, const Call& before_s
 
 namespace api {
 
+void* Buffer::handle() const { return state_->block.buffer->handle(); }
 std::string Buffer::dtype() const { return dtype_name(state_->dtype); }
 int64_t Buffer::size_bytes() const { return state_->block.size_bytes; }
 void* Buffer::data() const { return state_->block.pointer(); }
@@ -213,7 +218,8 @@ Kernel Library::kernel(const std::string& entry, const std::map<std::string, Arg
   Kernel::State made{state_->on, state_->code, entry};
   Strings key{entry};
   for (const auto& [name, value] : constants) {
-    if (!is_identifier(name)) fail(at, "'{}' cannot name a constant; use the symbol's name in the source", name);
+    if (!can_name_constant(made.on.backend, name))
+      fail(at, "'{}' cannot name a constant; use the symbol's name in the source", name);
     BoundLaunch unused;
     const Argument argument = argument_of(value, made.on.device, unused, at);
     const void* identity = value.buffer ? &value.buffer->state() : nullptr;

@@ -9,7 +9,7 @@ namespace kgauge {
 struct api::Args::State {
   const Case& c;
   std::vector<Span> tensors;
-  uintptr_t stream;
+  kgauge::Device& device;
   bool in_reference;
 
   [[nodiscard]] size_t tensor(std::string_view name) const {
@@ -32,12 +32,12 @@ namespace {
 
 class Lambdas : public Callable {
  public:
-  Lambdas(const Case& c, uintptr_t stream, const api::Function& kernel, const api::Function& reference)
-      : case_(c), stream_(stream), kernel_(kernel), reference_(reference) {}
+  Lambdas(const Case& c, Device& device, const api::Function& kernel, const api::Function& reference)
+      : case_(c), device_(device), kernel_(kernel), reference_(reference) {}
 
-  Call bind(const std::vector<Span>& tensors) override { return call_of(kernel_, {case_, tensors, stream_, false}); }
+  Call bind(const std::vector<Span>& tensors) override { return call_of(kernel_, {case_, tensors, device_, false}); }
   Call bind_reference(const std::vector<Span>& tensors) override {
-    return call_of(reference_, {case_, tensors, 0, true});
+    return call_of(reference_, {case_, tensors, device_, true});
   }
 
  private:
@@ -46,7 +46,7 @@ class Lambdas : public Callable {
   }
 
   const Case& case_;
-  uintptr_t stream_;
+  Device& device_;
   const api::Function& kernel_;
   const api::Function& reference_;
 };
@@ -71,7 +71,7 @@ Result run_registered(const Case& given, Device& device, const RunOptions& optio
           kernel.where.prefix() != given.where().prefix())
         continue;
       Case c = given;
-      c.callable = std::make_shared<Lambdas>(c, device.stream(), state.kernels[i], state.reference);
+      c.callable = std::make_shared<Lambdas>(c, device, state.kernels[i], state.reference);
       return run_case(c, device, options, on_phase);
     }
   }
@@ -108,7 +108,13 @@ double api::Args::real(std::string_view name) const {
 }
 
 std::string api::Args::text(std::string_view name) const { return format_value(state_.value(name)); }
-api::Stream api::Args::stream() const { return {reinterpret_cast<void*>(state_.stream)}; }
+api::Stream api::Args::stream() const { return {reinterpret_cast<void*>(state_.device.stream())}; }
+api::Handle api::Args::buffer(std::string_view tensor) const {
+  return {state_.tensors[state_.tensor(tensor)].buffer->handle()};
+}
+int64_t api::Args::offset_bytes(std::string_view tensor) const {
+  return state_.tensors[state_.tensor(tensor)].offset_bytes;
+}
 
 int api::run_main(int argc, char** argv) {
   // `program_version` looks for this in the file, so the compiler must not drop it.

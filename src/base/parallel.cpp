@@ -12,8 +12,10 @@ namespace kgauge {
 
 int usable_cores() {
   static const int cores = [] {
+#ifdef __linux__
     cpu_set_t allowed;
     if (::sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
     return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
   }();
   return cores;

@@ -21,7 +21,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 
+#ifdef __APPLE__
+#include <crt_externs.h>
+#include <mach-o/dyld.h>
+#define environ (*_NSGetEnviron())
+#else
 extern char** environ;
+#endif
 
 namespace kgauge {
 namespace {
@@ -69,6 +75,12 @@ pid_t spawn(const Command& command, const std::vector<std::pair<int, int>>& redi
   sigemptyset(&restored);
   sigaddset(&restored, SIGPIPE);
   posix_spawnattr_setsigdefault(&attributes, &restored);
+#ifdef __APPLE__
+  // No descriptor can be made with close-on-exec already set there, so another thread's pipe could be inherited.
+  flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
+  if (std::none_of(redirections.begin(), redirections.end(), [](auto pair) { return pair.second == STDERR_FILENO; }))
+    posix_spawn_file_actions_addinherit_np(&actions, STDERR_FILENO);
+#endif
   posix_spawnattr_setflags(&attributes, flags);
 
   Strings arguments = command.arguments;
@@ -99,10 +111,27 @@ bool read_some(int descriptor, std::string& into) {
   fail({}, "cannot connect to a child process: {}; raise the limit on open files", std::strerror(errno));
 }
 
+// Both ends are closed on exec.
+std::array<int, 2> connected_pair(bool sockets) {
+  std::array<int, 2> ends{};
+#ifdef __APPLE__
+  if ((sockets ? ::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) : ::pipe(ends.data())) != 0) fail_to_connect();
+  const int on = 1;
+  for (const int end : ends) {
+    ::fcntl(end, F_SETFD, FD_CLOEXEC);
+    if (sockets) ::setsockopt(end, SOL_SOCKET, SO_NOSIGPIPE, &on, sizeof(on));
+  }
+#else
+  if ((sockets ? ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) : ::pipe2(ends.data(), O_CLOEXEC)) !=
+      0)
+    fail_to_connect();
+#endif
+  return ends;
+}
+
 struct Pipe {
   Pipe() {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_connect();
+    const std::array<int, 2> ends = connected_pair(false);
     reader = {ends[0], ::close};
     writer = {ends[1], ::close};
   }
@@ -169,10 +198,21 @@ std::optional<Path> find_program(const std::string& name) {
 bool is_program(const Path& file) {
   std::string start(4, '\0');
   std::ifstream(file, std::ios::binary).read(start.data(), static_cast<std::streamsize>(start.size()));
-  return (start.starts_with("#!") || start == "\177ELF") && ::access(file.c_str(), X_OK) == 0;
+  const bool compiled = start == "\177ELF" || start == "\xCF\xFA\xED\xFE" || start == "\xCA\xFE\xBA\xBE";  // or Mach-O
+  return (start.starts_with("#!") || compiled) && ::access(file.c_str(), X_OK) == 0;
 }
 
-Path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+Path own_executable() {
+#ifdef __APPLE__
+  uint32_t size = 0;
+  _NSGetExecutablePath(nullptr, &size);
+  std::string path(size, '\0');
+  _NSGetExecutablePath(path.data(), &size);
+  return std::filesystem::canonical(path.c_str());
+#else
+  return std::filesystem::read_symlink("/proc/self/exe");
+#endif
+}
 
 std::string describe_exit(int wait_status) {
   if (!WIFSIGNALED(wait_status)) return fmt::format("exited with code {}", WEXITSTATUS(wait_status));
@@ -214,8 +254,7 @@ std::optional<std::string> Channel::receive(double timeout_s) {
 }
 
 Child::Child(const Command& command) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_to_connect();
+  const std::array<int, 2> ends = connected_pair(true);
   channel_.emplace(ends[0]);
   const Handle<int> theirs(ends[1], ::close);
   Command marked = command;
@@ -240,9 +279,14 @@ void die_with_parent() {
   // Its group is in the background, where a write to the terminal could stop it.
   std::signal(SIGTTOU, SIG_IGN);
   std::thread([] {
+#ifdef __APPLE__
+    // Its poll reports no hang-up unless it is also asked for input. An orphan's parent is launchd.
+    while (::getppid() != 1) sleep_s(0.1);
+#else
     pollfd hangup{.fd = Child::kChannelDescriptor, .events = 0};
     while (::poll(&hangup, 1, -1) < 0) {
     }
+#endif
     ::kill(0, SIGKILL);
   }).detach();
 }

@@ -11,6 +11,10 @@
 #include <xlocale.h>
 #endif
 
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
+
 namespace kgauge {
 namespace {
 

@@ -50,10 +50,12 @@ void Kernel::set_constants(const std::vector<Span>& tensors) {
     }
     const Span value = staging.buffer != nullptr ? staging : tensors.at(constant.value.tensor);
     bool found = false;
-    for (const auto& module : modules_) found |= module->set_constant(constant.name, value);
+    for (const auto& module : modules_)
+      found |= blame(constant.where, [&] { return module->set_constant(constant.name, value, constant.value.dtype); });
     if (!found)
       fail(constant.where,
-           "the source has no __constant__ named '{}'; declare it outside any namespace, or remove it here",
+           "the source has no __constant__ or function constant '{}'; declare it outside any namespace and use it, or "
+           "remove it here",
            constant.name);
     device_.finish();
   }

@@ -159,6 +159,11 @@ void add_timing_options(CLI::App& command, Request& request) {
       ->capture_default_str()
       ->check(between(0.001, 86400))
       ->group("Timing");
+  command.add_option("--pause", options.pause_s, "Rest this long before each sample, so that the device stays cool")
+      ->type_name("SECONDS")
+      ->check(between(0, 60))
+      ->excludes(sustained)
+      ->group("Timing");
   count("--warmup", options.warmup, 0, "Samples to discard first. Default: until the time is steady");
   count("--samples", options.samples, 1, "Samples to take. Default: until the median is known to 0.5%")
       ->excludes(sustained);
@@ -208,13 +213,14 @@ void add_script_options(CLI::App& command, Request& request, bool all) {
 void add_new_options(CLI::App& command, NewRequest& request) {
   command.add_option("op", request.op, "One of: " + join(op_names(), ", "))->type_name("OP")->required();
   command.add_option("folder", request.folder, "Where to write. Default: this folder")->type_name("FOLDER");
-  command.add_option("--device", request.device, "cpu, cuda or opencl. Default: the first with a GPU here, or cpu")
+  command
+      .add_option("--device", request.device, "cpu, cuda, metal or opencl. Default: the first with a GPU here, or cpu")
       ->type_name("DEVICE");
 }
 
 void add_roofline_options(CLI::App& command, Request& request, RooflineRequest& roofline) {
   CLI::Option* device = add_list(command, "--device", request.selection.devices, "DEVICE",
-                                 "cpu, cuda[:N] or opencl[:N]; repeatable. Default: the first of each backend");
+                                 "cpu, cuda[:N], opencl[:N] or metal; repeatable. Default: the first of each backend");
   CLI::Option* refresh =
       command.add_flag("--refresh", roofline.refresh, "Measure again, in place of the saved figures");
   CLI::Option* part =

@@ -13,14 +13,6 @@ int64_t argument_alignment(const Argument& argument) {
   return alignment;
 }
 
-// Packed data is rightly read through wider integers and vectors, so only plain confusions are refused.
-bool pointee_conflicts(DType tensor, DType pointee) {
-  if (tensor == pointee || kg::is_block(tensor)) return false;
-  if (kg::is_float(pointee)) return true;
-  return kg::is_integer(tensor) && block_bytes(tensor) >= 4 && block_bytes(pointee) >= 4 &&
-         block_bytes(tensor) != block_bytes(pointee);
-}
-
 bool argument_fits(const Argument& argument, const Parameter& parameter) {
   using Kind = Parameter::Kind;
   if (argument.kind == Argument::Kind::Local || parameter.kind == Kind::Local) {
@@ -66,6 +58,19 @@ std::string describe_argument(const Argument& argument) {
 }
 
 }  // namespace
+
+// Packed data is rightly read through wider integers and vectors, so only plain confusions are refused.
+bool pointee_conflicts(DType tensor, DType pointee) {
+  if (tensor == pointee || kg::is_block(tensor)) return false;
+  if (kg::is_float(pointee)) return true;
+  return kg::is_integer(tensor) && block_bytes(tensor) >= 4 && block_bytes(pointee) >= 4 &&
+         block_bytes(tensor) != block_bytes(pointee);
+}
+
+bool holds_tensor(const Argument& argument) {
+  return std::any_of(argument.fields.begin(), argument.fields.end(),
+                     [](const Argument& field) { return field.kind == Argument::Kind::Tensor || holds_tensor(field); });
+}
 
 void check_arguments(const Launch& launch, const std::vector<Parameter>& parameters) {
   if (launch.arguments.size() != parameters.size()) {

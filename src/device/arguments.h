@@ -15,6 +15,10 @@ struct Parameter {
   std::optional<DType> pointee;  // when a Pointer points at one of our dtypes
 };
 
+bool pointee_conflicts(DType tensor, DType pointee);
+// Among a struct's fields.
+bool holds_tensor(const Argument& argument);
+
 // Fails at the launch's `args` line unless the arguments fit.
 void check_arguments(const Launch& launch, const std::vector<Parameter>& parameters);
 

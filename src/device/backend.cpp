@@ -1,33 +1,19 @@
 #include "device/backend.h"
 
+#include <algorithm>
 #include <charconv>
 #include <map>
 #include <mutex>
 
 #include "device/cpu/backend.h"
 #include "device/cuda/backend.h"
+#include "device/metal/backend.h"
 #include "device/opencl/backend.h"
 
 namespace kgauge {
-namespace {
-
-// Specs that hold Metal kernels still load, and those cases are skipped.
-Backend metal_backend() {
-  return {.name = "metal",
-          .extensions = {".metal", ".metallib"},
-          .has_constants = true,
-          .has_slots = true,
-          .numbered = false,
-          .type_name = dtype_name,
-          .devices = []() -> std::vector<DeviceInfo> {
-            fail({}, "this version of kgauge has no Metal backend; run the spec's other kernels");
-          }};
-}
-
-}  // namespace
 
 const std::vector<Backend>& backends() {
-  static const std::vector<Backend> all{cuda_backend(), opencl_backend(), metal_backend(), cpu_backend()};
+  static const std::vector<Backend> all{cuda_backend(), metal_backend(), opencl_backend(), cpu_backend()};
   return all;
 }
 
@@ -49,6 +35,10 @@ const Backend* backend_for_source(const Path& source) {
     if (contains(backend.extensions, lower_case(source.extension().string()))) return &backend;
   }
   return nullptr;
+}
+
+bool can_name_constant(const Backend& backend, const std::string& name) {
+  return is_identifier(name) || (backend.has_slots && !name.empty() && std::all_of(name.begin(), name.end(), is_digit));
 }
 
 std::string DeviceName::id() const {
@@ -80,7 +70,7 @@ std::unique_ptr<Device> open_device(const DeviceName& name, const DeviceOptions&
 Device& shared_device(const DeviceName& name) {
   // A driver may have shut down by the time that statics are destroyed.
   static auto* const opened = new std::map<std::string, std::unique_ptr<Device>>;
-  static std::mutex mutex;
+  static std::recursive_mutex mutex;  // a device may need the CPU while it opens
   const std::scoped_lock lock(mutex);
   std::unique_ptr<Device>& device = (*opened)[name.id()];
   if (!device) device = open_device(name);

@@ -18,8 +18,9 @@ struct Backend {
   Strings extensions;
   bool has_kernels = true;  // launches with a grid
   bool has_host_functions = false;
+  bool has_lambdas = false;  // a program's own code can launch on its stream
   bool has_constants = false;
-  bool has_slots = false;         // binding indices may leave gaps
+  bool has_slots = false;         // binding indices may leave gaps, and threadgroup memory has its own
   bool numbered = true;           // its devices are called NAME:N
   bool overlaps_workers = false;  // its driver starts much faster while another process has the device open
   // The embedded source of its probes, and the arithmetic units that it has one for. See roofline/probes.h.
@@ -40,6 +41,8 @@ const std::vector<Backend>& backends();
 Strings backend_names();
 const Backend* find_backend(std::string_view name);
 const Backend* backend_for_source(const Path& source);
+// An identifier; or where there are slots, an index too.
+bool can_name_constant(const Backend& backend, const std::string& name);
 
 struct DeviceName {
   const Backend* backend = nullptr;

@@ -19,8 +19,8 @@ class Module {
   virtual ~Module() = default;
   // Checks the launch against the kernel's parameters. The call is valid while the module and the tensors live.
   virtual Call bind(size_t launch, const std::vector<Span>& tensors) = 0;
-  // Copies to the start of a symbol. Returns false if the module has none of that name.
-  virtual bool set_constant(const std::string& /*name*/, const Span& /*value*/) { return false; }
+  // Sets a function constant, or the start of a symbol. Returns false if the module has none of that name.
+  virtual bool set_constant(const std::string& /*name*/, const Span& /*value*/, DType /*type*/) { return false; }
 };
 
 class Device {
@@ -44,7 +44,7 @@ class Device {
   virtual std::unique_ptr<Timer> timer() = 0;
   virtual Clocks clocks() = 0;
 
-  // What a host function launches on.
+  // What a host function launches on. It is good for one call.
   virtual uintptr_t stream() { return 0; }
   // For a process that is not kgauge's own. The device is this thread's while the result lives. After that the thread
   // is as it was, and other profilers are free to start.

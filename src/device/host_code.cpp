@@ -53,6 +53,10 @@ std::string call_statement(const Launch& launch, const CallerStyle& style) {
       launch.entry, exact, loose);
 }
 
+bool is_shared_library(const Path& path) {
+  return has_text(path.filename().string(), ".so") || path.extension() == ".dylib";
+}
+
 Strings library_folders(const Code& code) {
   Strings folders;
   for (const Strings& words : {code.flags, code.link}) {
@@ -107,7 +111,7 @@ Strings link_arguments(const Code& code, const std::function<Strings(const std::
       arguments.push_back(item);
     } else if (is_file(path) && path.has_extension()) {
       arguments.push_back(path);
-      if (has_text(path.filename().string(), ".so")) folders.push_back(path.parent_path());
+      if (is_shared_library(path)) folders.push_back(path.parent_path());
     } else {
       arguments.push_back("-l" + item);
     }
@@ -120,10 +124,11 @@ std::string linked_archives_digest(const Code& code) { return digest(libraries_f
 
 std::string own_libraries_digest(const Code& code) {
   Strings contents = libraries_found(code, ".so");
+  append(contents, libraries_found(code, ".dylib"));
   for (const Strings& words : {code.flags, code.link}) {
     for (const std::string& word : words) {
       const Path path = Path(code.folder) / word;
-      if (has_text(path.filename().string(), ".so") && is_file(path)) contents.push_back(read_file(path));
+      if (is_shared_library(path) && is_file(path)) contents.push_back(read_file(path));
     }
   }
   return contents.empty() ? "" : digest(contents);

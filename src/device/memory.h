@@ -11,6 +11,8 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   virtual ~Buffer() = default;
   // Where code on the device finds it. Zero on backends whose memory has no addresses.
   [[nodiscard]] virtual uintptr_t address() const = 0;
+  // The driver's own object, where launches bind that and not an address.
+  [[nodiscard]] virtual void* handle() const { return nullptr; }
 };
 
 // Part of a buffer. It owns nothing.

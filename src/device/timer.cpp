@@ -2,7 +2,23 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+
 namespace kgauge {
+
+std::vector<Sample> take_samples(Timer& timer, size_t count, const std::function<void(size_t)>& sample) {
+  constexpr int kMostTries = 32;
+  for (size_t i = 0; i < count; ++i) sample(i);
+  std::vector<Sample> samples = timer.collect();
+  for (size_t i = 0; i < count; ++i) {
+    for (int tries = 1; samples.at(i).lost; ++tries) {
+      if (tries == kMostTries) fail({}, "the driver gave no time for {} samples in a row; run again", kMostTries);
+      sample(i);
+      samples[i] = timer.collect().at(0);
+    }
+  }
+  return samples;
+}
 
 void set_times(Sample& sample, std::vector<std::pair<uint64_t, uint64_t>> intervals_ns) {
   if (intervals_ns.empty()) return;

@@ -22,6 +22,8 @@ struct Sample {
   int device_copies = 0;  // copies and fills within the device
   int host_copies = 0;    // to or from the host
   bool side_stream = false;
+  bool uncounted = false;  // there were `kernels` or more
+  bool lost = false;       // the work ran, and the driver gave no time for it
 };
 
 class Timer {
@@ -33,6 +35,9 @@ class Timer {
   // Waits for the device, and gives each sample since the last call.
   virtual std::vector<Sample> collect() = 0;
 };
+
+// Collects `count` samples, of which `sample(i)` takes the one in place i. Any that is lost is taken again.
+std::vector<Sample> take_samples(Timer& timer, size_t count, const std::function<void(size_t)>& sample);
 
 // Sets the span and the busy time from pairs of start and end in nanoseconds.
 void set_times(Sample& sample, std::vector<std::pair<uint64_t, uint64_t>> intervals_ns);

@@ -30,8 +30,7 @@ double probe_us(const Case& c, Device& device, const Ring::Binder& kernel, Copie
   Ring ring(c, device, {kernel}, staged, {});
   double least_us = std::numeric_limits<double>::max();
   for (int probe = 0; probe < kProbes && (probe == 0 || least_us < kSlowUs); ++probe) {
-    ring.sample(timer);
-    least_us = std::min(least_us, timer.collect().at(0).span_us);
+    least_us = std::min(least_us, take_samples(timer, 1, [&](size_t) { ring.sample(timer); })[0].span_us);
   }
   return std::max(least_us, 0.001);
 }
@@ -72,13 +71,17 @@ Measurement::Measurement(const Case& c, Device& device, Kernel& kernel, const St
   // Staged again, or the copies would start with the right answer that the probe has left.
   ring_.emplace(c, device, std::vector{binder}, stage(), rotation_);
   if (one_by_one) pool_ = options.batch.value_or(1);
-  if (one_by_one && !options.batch && device.info().is_gpu)
+  if (one_by_one && !options.batch && device.info().is_gpu && options.pause_s == 0)
     pool_ = pool_for([this](int64_t count) { return take(count); }, launch_us_, options.least_pool);
 }
 
 std::vector<Sample> Measurement::take(int64_t count) {
-  for (int64_t i = 0; i < count; ++i) ring_->sample(*timer_);
-  std::vector<Sample> samples = timer_->collect();
+  std::vector<Sample> samples;
+  const int64_t at_once = options_.pause_s > 0 ? 1 : count;
+  for (int64_t taken = 0; taken < count; taken += at_once) {
+    if (options_.pause_s > 0) sleep_s(options_.pause_s);
+    append(samples, take_samples(*timer_, at_once, [&](size_t) { ring_->sample(*timer_); }));
+  }
   for (const Sample& sample : samples) {
     require_device_work(sample, timer_info_, "in a timed call");
     if (!launches_) launches_ = sample.kernels;
@@ -104,9 +107,11 @@ Timing Measurement::finish(Sampled sampled) {
 
   if (!timer_info_.caveat.empty()) add_unique(notes_, timer_info_.caveat);
   if (!clocks.throttling.empty()) {
-    notes_.push_back(
-        fmt::format("the clock was held to {} MHz by: {}", clocks.core_mhz, join(clocks.throttling, ", ")));
+    notes_.push_back(fmt::format("the clock was held {} by: {}",
+                                 clocks.core_mhz > 0 ? fmt::format("to {} MHz", clocks.core_mhz) : "down",
+                                 join(clocks.throttling, ", ")));
   }
+  if (options_.pause_s > 0) notes_.push_back(fmt::format("it rested for {:g} s before each sample", options_.pause_s));
   const auto batch = static_cast<double>(rotation_.batch);
   // Both are divided before the median is taken, so that rounding cannot put the busy time above the span.
   for (Sample& sample : sampled.samples) {

@@ -66,9 +66,10 @@ class ProbeRunner {
       device_.write(job_, job.data());
       device_.set(done_, 0);
       const int64_t launches = name.ends_with("_once") ? rounds : 1;
-      for (int64_t i = 0; i < launches; ++i) timer_->sample(call);
+      // Where a sample has a cost of its own, the launches share one.
+      const int64_t batch = timer_->info().least_sample_us > 0 ? launches : 1;
       double time_us = 0;
-      for (const Sample& sample : timer_->collect()) time_us += sample.span_us;
+      for (const Sample& sample : take_batches(call, launches / batch, batch)) time_us += sample.span_us;
       device_.read(done_, done.data());
       return ProbeRun{time_us, static_cast<double>(launches) * std::accumulate(done.begin(), done.end(), 0.0)};
     };
@@ -81,18 +82,22 @@ class ProbeRunner {
     constexpr int kSamples = 32, kBatch = 256;
     const int batch = timer_->info().least_sample_us > 0 ? kBatch : 1;
     const Call call = bind("empty");
-    for (int sample = 0; sample < kSamples; ++sample) {
-      timer_->sample([&] {
-        for (int i = 0; i < batch; ++i) call();
-      });
-    }
     double least_us = INFINITY;
-    for (const Sample& sample : timer_->collect()) least_us = std::min(least_us, sample.span_us / batch);
+    for (const Sample& sample : take_batches(call, kSamples, batch))
+      least_us = std::min(least_us, sample.span_us / batch);
     return least_us;
   }
 
  private:
   using Job = std::array<int64_t, 4>;
+
+  std::vector<Sample> take_batches(const Call& call, int64_t count, int64_t batch) {
+    return take_samples(*timer_, count, [&](size_t) {
+      timer_->sample([&] {
+        for (int64_t i = 0; i < batch; ++i) call();
+      });
+    });
+  }
 
   [[nodiscard]] Launch launch_of(const std::string& name, bool with_grid) const {
     Launch launch{.entry = "probe_" + name};

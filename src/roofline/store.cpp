@@ -79,12 +79,17 @@ const std::vector<Ceilings>& nominal_ceilings() {
   return all;
 }
 
-const Ceilings& nominal_ceilings(const std::string& part) {
-  Strings ids;
+const Ceilings* find_nominal(const std::string& part) {
   for (const Ceilings& each : nominal_ceilings()) {
-    if (plain_name(part) == plain_name(each.device) || plain_name(part) == plain_name(each.name)) return each;
-    ids.push_back(each.device);
+    if (plain_name(part) == plain_name(each.device) || plain_name(part) == plain_name(each.name)) return &each;
   }
+  return nullptr;
+}
+
+const Ceilings& nominal_ceilings(const std::string& part) {
+  if (const Ceilings* found = find_nominal(part)) return *found;
+  Strings ids;
+  for (const Ceilings& each : nominal_ceilings()) ids.push_back(each.device);
   const std::string nearest = suggest(lower_case(part), ids);
   fail({"--spec"}, "there are no nominal figures for '{}'; {}", part,
        nearest.starts_with("did you") ? nearest : "`kgauge roofline --list` names the parts");

@@ -16,6 +16,8 @@ void save_ceilings(const std::string& key, const Ceilings& ceilings);
 Ceilings best_of(Ceilings fresh, const Ceilings& old);
 
 const std::vector<Ceilings>& nominal_ceilings();
+// Null if the data file has no such part.
+const Ceilings* find_nominal(const std::string& part);
 // "m4-pro", "M4 Pro" and "m4pro" all name one part.
 const Ceilings& nominal_ceilings(const std::string& part);
 

@@ -59,9 +59,17 @@ std::optional<Ceilings> add_rooflines(const Prober& prober, std::span<const Case
     ceilings = probe_and_save(prober, ceilings);
     place_all();
   } catch (const Error& error) {
-    for (Result& result : results) {
-      if (result.timing && !ceilings) result.notes.push_back(fmt::format("no roofline: {}", error.what()));
+    if (ceilings) return ceilings;
+    const Ceilings* nominal = interrupted() == 0 ? find_nominal(prober.info.name) : nullptr;
+    for (const size_t i : timed) {
+      results[i].notes.push_back(fmt::format(
+          "{}: {}", nominal != nullptr ? "the roofline is by nominal figures" : "no roofline", error.what()));
     }
+    if (nominal == nullptr) return ceilings;
+    ceilings = *nominal;
+    ceilings->device = prober.info.id;
+    ceilings->cache_bytes = static_cast<double>(prober.info.cache_bytes);
+    place_all();
   }
   return ceilings;
 }

@@ -98,9 +98,9 @@ class HeatRunner {
     const auto batch = static_cast<double>(rotation.batch);
     Ring ring(all_, device_, binders, staged, rotation);
     const auto take_us = [&](const std::vector<size_t>& order) {
-      for (const size_t entrant : order) ring.sample(*timer, entrant);
       std::vector<double> times_us;
-      for (const Sample& sample : timer->collect()) {
+      for (const Sample& sample :
+           take_samples(*timer, order.size(), [&](size_t i) { ring.sample(*timer, order[i]); })) {
         require_device_work(sample, info, "in a timed call");
         times_us.push_back(sample.span_us);
       }

@@ -15,6 +15,14 @@ constexpr int kCasesInOneWorker = 256;
 // Time for a worker that has closed its channel to be seen to exit, and for a sanitizer to finish its report.
 constexpr double kExitGraceS = 2;
 
+// Twice what the pauses take, if the samples are as many as usual.
+double resting_s(const MeasureOptions& options) {
+  constexpr int64_t kUsualSamples = 48;
+  return 2 * options.pause_s *
+         static_cast<double>(options.batch.value_or(1) *
+                             (options.samples.value_or(kUsualSamples) + options.warmup.value_or(kUsualSamples)));
+}
+
 bool is_kernels_time(Phase phase) { return phase == Phase::Verify || phase == Phase::Time; }
 
 }  // namespace
@@ -156,7 +164,7 @@ std::optional<Message> Supervisor::ask(const Message& request, const Case& c, do
     if (!opened_) return result_for(c, Status::Error, "the device no longer opens: " + opened.absence);
   }
   worker_->process->channel().send(encode_message(request));
-  const double kernel_limit_s = timeout_s + options_.measure.sustained_s;
+  const double kernel_limit_s = timeout_s + options_.measure.sustained_s + resting_s(options_.measure);
   const double own_limit_s = std::max(kPatienceS, timeout_s);
   double kernel_s = 0;
   for (Phase phase = Phase::Build;;) {
@@ -181,7 +189,7 @@ void Supervisor::retire_worker_after(Status status, const std::string& reason) {
 std::optional<Result> Supervisor::run(const Case& c) {
   RunOptions options = options_;
   // Sampling must never be what runs a sound kernel into the timeout.
-  options.measure.budget_s = std::min(options.measure.budget_s, options.timeout_s / 4);
+  options.measure.budget_s = std::min(options.measure.budget_s, options.timeout_s / 4) + resting_s(options.measure) / 2;
   std::optional<Message> answer = ask(RunRequest{c, options}, c, options.timeout_s);
   if (!answer) return std::nullopt;
   Result result = std::get<Result>(std::move(*answer));

@@ -12,7 +12,7 @@ namespace {
 // Metal has 31 buffer slots, and a CUDA kernel's parameters end at 4 KiB.
 constexpr int64_t kMostSlots = 512;
 
-Argument scalar_argument(const Point& point, const Item& item, const Expr& call, DType type, bool is_u64) {
+Argument scalar_argument(const Point& point, const Item& item, const Expr& call, DType type, bool is_unsigned) {
   Argument argument{.kind = Argument::Kind::Scalar, .label = item.text(), .dtype = type};
   std::array<unsigned char, sizeof(argument.bits)> bytes{};
   if (kg::is_float(type)) {
@@ -22,7 +22,9 @@ Argument scalar_argument(const Point& point, const Item& item, const Expr& call,
     kg::store(type, bytes.data(), 0, value);
   } else {
     const int64_t value = evaluate_integer(call.args[0], point.scope, item.where);
-    if (type != DType::Bool && (kg::wrap_integer(type, value) != value || (is_u64 && value < 0))) {
+    const bool fits =
+        !is_unsigned ? kg::wrap_integer(type, value) == value : value >= 0 && (type == DType::I64 || value <= 0xFFFF);
+    if (type != DType::Bool && !fits) {
       fail(item.where, "{} comes to {}, which does not fit {}; pass it as i64(..)", item.text(), value, call.name);
     }
     kg::store_integer(type, bytes.data(), 0, value);
@@ -75,8 +77,9 @@ Argument read_argument(const Point& point, const Item& item, const std::vector<T
     const Value* axis = find_value(point.scope, expr.name);
     const std::string name = axis != nullptr ? format_value(*axis) : lower_case(expr.name);
     const bool is_u64 = contains(Strings{"u64", "uint64", "uint64_t", "ulong", "size_t"}, name);
-    const std::optional<DType> type = is_u64 ? DType::I64 : parse_dtype(name);
-    if (type && !kg::is_block(*type)) return scalar_argument(point, item, expr, *type, is_u64);
+    const bool is_u16 = contains(Strings{"u16", "uint16", "uint16_t", "ushort"}, name);
+    const std::optional<DType> type = is_u64 ? DType::I64 : is_u16 ? DType::I16 : parse_dtype(name);
+    if (type && !kg::is_block(*type)) return scalar_argument(point, item, expr, *type, is_u64 || is_u16);
   }
   fail(item.where, "the argument '{0}' has no type; write i32({0}), or use u32, i64, u64, f32, f64 or bool",
        item.text());
@@ -84,15 +87,19 @@ Argument read_argument(const Point& point, const Item& item, const std::vector<T
 
 std::vector<Argument> read_arguments(const Point& point, const Item& list, const std::vector<Tensor>& tensors) {
   std::vector<Argument> arguments;
-  int64_t slot = 0;
+  std::array<int64_t, 2> next_slots{};
   for (const Item* item : list.elements()) {
+    Argument argument = read_argument(point, *item, tensors);
+    const auto table_of = [&](const Argument& a) { return point.backend.has_slots && a.kind == Argument::Kind::Local; };
+    int64_t& slot = next_slots.at(table_of(argument) ? 1 : 0);
     if (const Item* chosen = item->is_table() ? item->find("slot") : nullptr) slot = chosen->integer(point.scope);
-    const bool taken =
-        std::any_of(arguments.begin(), arguments.end(), [&](const Argument& other) { return other.slot == slot; });
+    const bool taken = std::any_of(arguments.begin(), arguments.end(), [&](const Argument& other) {
+      return other.slot == slot && table_of(other) == table_of(argument);
+    });
     if (slot < 0 || slot >= kMostSlots || taken)
       fail(item->where, "slot {} cannot be used; give each argument a slot of its own, from 0 to {}", slot,
            kMostSlots - 1);
-    arguments.push_back(read_argument(point, *item, tensors));
+    arguments.push_back(std::move(argument));
     arguments.back().slot = static_cast<int>(slot++);
   }
   if (point.backend.has_slots) return arguments;
@@ -202,7 +209,7 @@ Code read_code(const Point& point, const Item& step, const std::vector<Tensor>& 
 
 void read_steps(const Point& point, const KernelSpec& kernel, Case& c) {
   for (const Item& entry : entries_of(kernel.item, "constants")) {
-    if (!is_identifier(entry.key))
+    if (!can_name_constant(point.backend, entry.key))
       fail(entry.where, "'{}' cannot name a constant; use the symbol's name in the source", entry.key);
     c.constants.push_back({entry.key, read_plain_value(point, entry, c.tensors), entry.where});
   }

@@ -101,7 +101,7 @@ const Backend* backend_of(const Item& step) {
   const Backend* backend = backend_for_source(source.text());
   if (backend == nullptr)
     fail(source.where,
-         "the name '{}' does not tell the backend; end it in .cu, .cl, .c or .cpp, or add backend = \"cuda\"",
+         "the name '{}' does not tell the backend; end it in .cu, .metal, .cl, .c or .cpp, or add backend = \"cuda\"",
          source.text());
   return backend;
 }
@@ -147,8 +147,9 @@ KernelSpec kernel_from_source(const Item& item) {
 
 KernelSpec kernel_in_host(const Item& item) {
   const Backend* backend = backend_of(item);
-  if (!backend->has_host_functions)
-    fail(item.where, "a lambda cannot launch on {}; use cpu or cuda, or write a spec for this kernel", backend->name);
+  if (!backend->has_lambdas)
+    fail(item.where, "a lambda cannot launch on {}; use cpu, cuda or metal, or write a spec for this kernel",
+         backend->name);
   return {item, read_name(item, ""), backend};
 }
 

@@ -271,7 +271,7 @@ void Verifier::check_first_fill() {
   std::vector<uint64_t> checksums;
   for (int poison = 0; poison < CheckedLaunch::kPoisons; ++poison) {
     const Sample sample = launch_and_judge(poison);
-    if (launcher_.timer_info().counts_launches) result_.launches = sample.kernels;
+    if (launcher_.timer_info().counts_launches && !sample.uncounted) result_.launches = sample.kernels;
     if (poison == 0) dump(launcher_.staged(), 0);
     add_unique(checksums, launcher_.checksum());
   }
@@ -311,7 +311,8 @@ void Verifier::check_for_memory(double new_us, double repeated_us) {
     // Made anew even if they are the same, so that both kinds of launch find the cache and the threads alike.
     launcher_.set_inputs(make_inputs(case_, bench_, last));
     launcher_.stage(0);
-    return launcher_.launch().span_us;
+    const Sample sample = launcher_.launch();
+    return sample.lost && !fresh ? INFINITY : sample.span_us;
   };
   if (const std::optional<ReplayTimes> found = find_replay({new_us, repeated_us}, slack_us, options_.seed, launch_us)) {
     throw WrongAnswer(

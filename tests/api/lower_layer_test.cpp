@@ -8,11 +8,16 @@ namespace {
 class LowerLayer : public OnBackend {
  protected:
   api::Library library(const api::Device& device) {
-    const std::string body =
-        "void scale(GLOBAL float* x, GLOBAL float* y, int n) { while (n--) y[n] = factor * x[n]; }";
-    const bool opencl = GetParam() == "opencl";
-    const std::string start = GetParam() == "cuda" ? "__constant__ float factor; __global__ " : opencl ? "kernel " : "";
-    return device.load(project.write(source_name(), start + body), {.defines = {{"GLOBAL", opencl ? "global" : ""}}});
+    const std::map<std::string, std::array<const char*, 2>> words{
+        {"cpu", {"", ""}},
+        {"cuda", {"__constant__ float factor; __global__", ""}},
+        {"opencl", {"kernel", "global"}},
+        {"metal", {"constant float factor [[function_constant(0)]]; kernel", "device"}}};
+    write_source(
+        "KERNEL scale(GLOBAL float* x, GLOBAL float* y, int n) { for (int i = 0; i < n; ++i) y[i] = factor * x[i]; }");
+    const auto& [start, space] = words.at(GetParam());
+    return device.load(project.path() / source_name(),
+                       {.defines = {{"KERNEL", start + std::string(" void")}, {"GLOBAL", space}}});
   }
   static api::Launch bind(const api::Kernel& kernel, const std::vector<api::Arg>& args) {
     return GetParam() == "cpu" ? kernel.bind(args) : kernel.bind({1}, {1}, args);
@@ -43,7 +48,7 @@ TEST_P(LowerLayer, KeepsAKernelForEachValueOfItsConstants) {
   const api::Launch thrice = bind(second, {device.buffer(std::vector<float>{1, 2, 3}), y, 2});
   tenth();
   EXPECT_THAT(y.read<float>(), testing::ElementsAre(0.1F, 0.2F, 0));
-  EXPECT_EQ(device.time(thrice, {.cold = false, .samples = 9}).samples_us.size(), 9);
+  EXPECT_EQ(device.time(thrice, {.cold = false, .samples = 9, .batch = 2}).samples_us.size(), 9);
   EXPECT_THAT(y.read<float>(), testing::ElementsAre(3, 6, 0));
 }
 
@@ -51,7 +56,7 @@ TEST_P(LowerLayer, RefusesWhatDoesNotFit) {
   const api::Device device(GetParam());
   const api::Kernel kernel = library(device).kernel("scale", {{"factor", 1.0F}});
   const api::Buffer x = device.buffer("f32", 3);
-  EXPECT_THAT(complaint([&] { (void)bind(kernel, {x, x}); }), testing::HasSubstr("lower_layer_test.cpp:"));
+  EXPECT_THAT(complaint([&] { bind(kernel, {x, x})(); }), testing::HasSubstr("lower_layer_test.cpp:"));
   EXPECT_THAT(complaint([&] {
                 (void)bind(kernel, {x, x, api::Arg("i8", 300)});
               }),

@@ -43,7 +43,7 @@ class Isolation : public CpuProject {
 };
 
 TEST_F(Isolation, CtrlCKeepsTheFinishedResultsAndLeavesNothingBehind) {
-  EXPECT_EQ(WEXITSTATUS(running->end_with(SIGINT)), 130);
+  EXPECT_EQ(describe_exit(running->end_with(SIGINT)), "exited with code 130");
   const Ran ran{.json = nlohmann::json::parse(read_file(project.path() / "out.json"))};
   EXPECT_EQ(ran.count("ok"), 2);
   EXPECT_EQ(ran.json["not_run"], 2);
@@ -52,7 +52,7 @@ TEST_F(Isolation, CtrlCKeepsTheFinishedResultsAndLeavesNothingBehind) {
 }
 
 TEST_F(Isolation, AKilledRunLeavesNoProcessAndNoHalfWrittenFile) {
-  EXPECT_EQ(WTERMSIG(running->end_with(SIGKILL)), SIGKILL);
+  EXPECT_TRUE(has_text(describe_exit(running->end_with(SIGKILL)), "SIGKILL"));
   EXPECT_TRUE(eventually([&] { return running->processes() == 0; }));
   EXPECT_FALSE(is_file(project.path() / "out.json"));
 }

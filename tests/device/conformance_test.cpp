@@ -12,6 +12,7 @@ using testing::Not;
 
 class Conformance : public OnBackend {
  protected:
+  static std::string dumped_device() { return GetParam() + (GetParam() == "cpu" || on_metal() ? "" : "_0"); }
   Ran run_twice(const std::string& source, const Strings& words = {"check"}, const std::string& keys = "") {
     return run(kTwiceSpec + kernel(kTwiceKeys + keys), source, words);
   }
@@ -35,6 +36,7 @@ TEST_P(Conformance, VerifiesAndTimesARightKernel) {
   EXPECT_EQ(c["method"]["cold_by"], "rotation+eviction");
   EXPECT_EQ(c["method"]["timer"], GetParam() == "cpu"    ? "host-clock"
                                   : GetParam() == "cuda" ? "cupti"
+                                  : on_metal()           ? "metal-timestamps"
                                                          : "opencl-events");
   EXPECT_EQ(c["launches"], GetParam() == "cpu" ? nlohmann::json() : nlohmann::json(1));
   EXPECT_GT(c["time_us"]["min"], 0);
@@ -70,11 +72,13 @@ TEST_P(Conformance, ShowsCompilerErrorsAtTheUsersLine) {
 TEST_P(Conformance, RefusesArgumentsThatDoNotFit) {
   for (const char* arguments :
        {"['x', 'y']", "['x', 'y', 'i32(n)', 'x']", "['x', 'i32(n)', 'y']", "['x', 'y', 'f32(n)']"}) {
+    // Metal does not list the parameters that a kernel leaves unused, so one too many cannot be told.
+    if (on_metal() && has_text(arguments, "'x']")) continue;
     const Ran ran = run(kTwiceSpec + kernel(fmt::format("entry = 'twice'\nargs = {}", arguments)), twice_source());
     EXPECT_EQ(ran.code, 2) << arguments << ran.shown();
     EXPECT_THAT(ran.err, HasSubstr(GetParam() == "cpu" ? "spec.toml:17" : "spec.toml:19")) << arguments;
   }
-  const Ran ran = run_twice("KERNEL twice(GLOBAL double* x, GLOBAL float* y, int n) {}");
+  const Ran ran = run_twice(replace_all(twice_source(), "float* x", on_metal() ? "half* x" : "double* x"));
   EXPECT_EQ(ran.code, 2) << ran.shown();
 }
 
@@ -104,17 +108,23 @@ TEST_P(Conformance, SweepsDefinesAndSkipsByWhere) {
 }
 
 TEST_P(Conformance, PassesEveryKindOfScalar) {
-  const Ran ran =
-      run(kTwiceSpec +
-              kernel("entry = 'k'\nargs = ['x', 'y', 'i32(-n)', 'u32(2^31)', 'i64(-2^40)', 'u64(2^41)', 'f32(0.5)', "
-                     "'f64(0.1)', 'null', { struct = ['i32(3)', 'f64(4)', 'f32(5)'] }]"),
-          R"(typedef struct { int a; double b; float c; } S;
+  // Metal has no doubles, and refuses a null that a kernel uses.
+  const auto fitted = [](const std::string& text) {
+    return on_metal()
+               ? replace_all(replace_all(replace_all(text, "f64(", "f32("), "double", "float"), "0.1 && !none", "0.1f")
+               : text;
+  };
+  const Ran ran = run(
+      kTwiceSpec +
+          kernel(fitted("entry = 'k'\nargs = ['x', 'y', 'i32(-n)', 'u32(2^31)', 'i64(-2^40)', 'u64(2^41)', 'f32(0.5)', "
+                        "'f64(0.1)', 'null', { struct = ['i32(3)', 'f64(4)', 'f32(5)'] }]")),
+      fitted(R"(typedef struct { int a; double b; float c; } S;
 KERNEL k(GLOBAL float* x, GLOBAL float* y, int n, unsigned u, long l, unsigned long ul, float f, double d,
          GLOBAL float* none, S s) {
   const bool right = u == 1u << 31 && l == -(1L << 40) && ul == 1UL << 41 && d == 0.1 && !none && s.a == 3 &&
                      s.b == 4 && s.c == 5;
   EACH(i, -n) y[i] = right ? x[i] / f : 0;
-})");
+})"));
   EXPECT_EQ(ran.status(), "ok") << ran.shown();
 }
 
@@ -166,7 +176,8 @@ TEST_P(Conformance, ArrangesLayouts) {
 }
 
 TEST_P(Conformance, MovesEveryPlainDtype) {
-  const Ran ran = run(R"([axes]
+  const Ran ran =
+      run(R"([axes]
 T = ["f64", "f32", "f16", "bf16", "f8e4m3", "f8e5m2", "i8", "u8", "i16", "i32", "u32", "i64", "bool"]
 [inputs]
 x = "T[301]"
@@ -175,8 +186,9 @@ y = "T[301]"
 [reference]
 formula = "y[i] = x[i]"
 )" + kernel("entry = 'move'\nargs = ['x', 'y', 'i32(301 * sizeof(T))']"),
-                      "KERNEL move(GLOBAL void* x, GLOBAL void* y, int n) { EACH(i, n) ((GLOBAL char*)y)[i] = "
-                      "((GLOBAL char*)x)[i]; }");
+          replace_all("KERNEL move(GLOBAL void* x, GLOBAL void* y, int n) { EACH(i, n) ((GLOBAL char*)y)[i] = "
+                      "((GLOBAL char*)x)[i]; }",
+                      "void*", on_metal() ? "char*" : "void*"));
   EXPECT_EQ(ran.count("ok"), 13) << ran.shown();
 }
 
@@ -194,7 +206,7 @@ e = "q4_K[2, 256]"
                       "KERNEL nothing(GLOBAL float* a) {}", {"check", "--dump", "dump"});
   ASSERT_EQ(ran.count("unverified"), 2) << ran.shown();
   EXPECT_EQ(ran.code, 3);
-  const std::string device = GetParam() == "cpu" ? "cpu" : GetParam() + "_0";
+  const std::string device = dumped_device();
   for (const char* file : {"a.npy", "b.npy", "c.npy", "d.npy", "e.blocks.npy"}) {
     EXPECT_TRUE(read_file(project.path() / "dump" / ("spec_ours@" + device) / file) ==
                 read_file(project.path() / "dump/spec_host@cpu" / file))
@@ -207,7 +219,7 @@ TEST_P(Conformance, ChecksAgainstAFunctionAndAgainstFiles) {
                 "void doubled(const double* x, double* y, long n) { for (long i = 0; i < n; ++i) y[i] = 2 * x[i]; }");
   const std::string by_function =
       replace_all(kTwiceSpec, "formula = \"y[i] = 2 * x[i]\"", "source = 'reference.cpp'\nentry = 'doubled'");
-  const std::string folder = "dump/spec_twice_n=1000@" + (GetParam() == "cpu" ? "cpu" : GetParam() + "_0");
+  const std::string folder = "dump/spec_twice_n=1000@" + (dumped_device());
   const std::string by_files = replace_all(
       replace_all(kTwiceSpec, "formula = \"y[i] = 2 * x[i]\"", "files = { y = '" + folder + "/y.expected.npy' }"),
       "x = \"f32[n]\"", "x = { type = 'f32[n]', fill = '" + folder + "/x.npy' }");
@@ -230,6 +242,7 @@ TEST_P(Conformance, CatchesStrayAccesses) {
 }
 
 TEST_P(Conformance, LosesOnlyTheCaseThatFaultsOrHangs) {
+  if (on_metal() && !kOnStandIn) GTEST_SKIP() << "a kernel that hangs would freeze this Mac's screen";
   const Ran ran = run_twice(twice_source(R"(
   volatile GLOBAL float* at = x;
   if (FAULT == 1) at[1L << 44] = 1;

@@ -56,7 +56,7 @@ TEST_F(Trees, CtrlCLeavesNoFileAndNoProcess) {
   const auto before = snapshot();
   const Running running(project.path(), {"gate", "--base", "main", "--run", "sh bench.sh"});
   ASSERT_TRUE(eventually([&] { return is_file(signals.path() / "started"); }));
-  EXPECT_EQ(WEXITSTATUS(running.end_with(SIGINT)), 130);
+  EXPECT_EQ(describe_exit(running.end_with(SIGINT)), "exited with code 130");
   EXPECT_TRUE(eventually([&] { return running.processes() == 0; }));
   EXPECT_TRUE(std::filesystem::is_empty(running.temporary()));
   EXPECT_EQ(snapshot(), before);

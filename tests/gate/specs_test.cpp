@@ -167,8 +167,7 @@ TEST_P(GateOnBackend, SharesBuffersBetweenSidesThatKeepState) {
   const std::string spec =
       "inputs = { x = 'f32[1000]' }\noutputs = { x = 'f32[1000]' }\nreference = { formula = 'x[i] = 2 * x[i]' }\n";
   const std::string keys = "entry = 'twice'\nargs = ['x', 'spare']\nscratch = { spare = 'f32[SIZE]' }\n";
-  project.write(
-      source_name(),
+  write_source(
       "KERNEL twice(GLOBAL float* x, GLOBAL float* spare) { EACH(i, 1000) { spare[i] = x[i]; x[i] += spare[i]; } }");
   project.write("a.toml", spec + kernel(replace_all(keys, "SIZE", "1000")));
   project.write("b.toml", spec + kernel(replace_all(keys, "SIZE", "2000")));

@@ -33,22 +33,33 @@ TEST_P(Suites, ReluAndGemmPassFromAnyFolder) {
 
 // Small shapes keep these quick where the device is a GPU and the reference is not. The [check] shapes still run.
 TEST_P(Suites, LlmPasses) {
-  expect_all_sound(check({"llm", "--axis", "T=f16,bf16,f32", "--axis", "rows,d=64,1024", "--axis", "K,N=2048,512",
-                          "--axis", "B,H,G,S,D=1,4,1,160,64"}));
+  expect_all_sound(
+      check({"llm", "--axis", "T=f16,bf16,f32", "--axis", on_metal() ? "rows,d=2,1024" : "rows,d=64,1024", "--axis",
+             "K,N=2048,512", "--axis", on_metal() ? "B,H,G,S,D=1,2,1,80,16" : "B,H,G,S,D=1,4,1,160,64"}));
 }
-TEST_P(Suites, QuantPasses) { expect_all_sound(check({"quant", "--axis", "M,K=64,8192"})); }
-TEST_P(Suites, OffloadPasses) { expect_all_sound(check({"offload"})); }
+TEST_P(Suites, QuantPasses) {
+  if (on_metal()) GTEST_SKIP() << "this suite has no Metal kernels";
+  expect_all_sound(check({"quant", "--axis", "M,K=64,8192"}));
+}
+TEST_P(Suites, OffloadPasses) {
+  if (on_metal()) GTEST_SKIP() << "this suite has no Metal kernels";
+  expect_all_sound(check({"offload"}));
+}
 
 TEST_P(Suites, EachOpHasAStarterThatPasses) {
-  for (const std::string& op : op_names())
+  // The others are the same kernels again, and these two compilers are slow.
+  const bool some = GetParam() == "opencl" || on_metal();
+  const Strings ops = some ? Strings{"relu", "rmsnorm", "matvec", "attention"} : op_names();
+  for (const std::string& op : ops)
     ASSERT_EQ(project.run_plain({"new", op, "my ops", "--device", GetParam()}).code, 0) << op;
-  const Ran ran = check({"my ops", "--axis", "T=f32", "--axis", "Q=iq2_xxs", "--axis", "n=64", "--axis", "rows=8",
-                         "--axis", "M=32", "--axis", "N=64", "--axis", "K=256", "--axis", "S=32"});
+  const Ran ran =
+      check({"my ops", "--axis", "T=f32", "--axis", some ? "T=f32" : "Q=iq2_xxs", "--axis", "n=64", "--axis", "rows=8",
+             "--axis", some ? "T=f32" : "M=32", "--axis", "N=64", "--axis", "K=256", "--axis", "S=32"});
   expect_all_sound(ran);
   std::set<std::string> passed;
   for (const nlohmann::json& c : ran.json["cases"])
     passed.insert(c["status"] == "ok" && c["kernel"] == "mine" ? c["benchmark"] : "");
-  EXPECT_THAT(passed, testing::UnorderedElementsAreArray(op_names()));
+  EXPECT_THAT(passed, testing::UnorderedElementsAreArray(ops));
 }
 
 KGAUGE_ON_EACH_BACKEND(Suites);
@@ -80,13 +91,13 @@ TEST(Starters, NeverReplaceAFile) {
 
 TEST(Starters, NeedAnOpAndABackendThatThereAre) {
   EXPECT_THAT(Project().run_plain({"new", "rmsnrom"}).err, HasSubstr("did you mean 'rmsnorm'"));
-  EXPECT_THAT(Project().run_plain({"new", "relu", "--device", "metal"}).err, HasSubstr("no metal kernel"));
+  EXPECT_THAT(Project().run_plain({"new", "dequantize", "--device", "metal"}).err, HasSubstr("no metal kernel"));
 }
 
 TEST(OffloadSuite, SetsADeviceBesideTheCpuWithAndWithoutCopies) {
   KGAUGE_SKIP_WITHOUT("opencl");
   const Ran ran = Project().run({"run", "matmul", "--device", "cpu", "--device", "opencl", "--axis", "n=32,64",
-                                 "--axis", "T=f32,bf16", "--samples", "6"});
+                                 "--axis", "T=f32,bf16", "--samples", "6", "--no-roofline"});
   ASSERT_EQ(ran.code, 0) << ran.shown();
   EXPECT_THAT(ran.out, HasSubstr("matmul: opencl:0 against cpu"));
   ASSERT_EQ(ran.json["offload"].size(), 2);

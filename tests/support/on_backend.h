@@ -8,33 +8,38 @@
 
 namespace kgauge {
 
+// Each KERNEL takes its values by reference, as Metal has it, and gets its thread's position.
+std::string in_metal(std::string source);
+
 // In a source, KERNEL starts a kernel, GLOBAL marks its pointers, and EACH(i, n) spreads a loop over all threads.
 class OnBackend : public testing::TestWithParam<std::string> {
  protected:
-  void SetUp() override { KGAUGE_SKIP_WITHOUT(GetParam()); }
+  void SetUp() override {
+    project.use_device(GetParam());
+    KGAUGE_SKIP_WITHOUT(GetParam());
+  }
+  [[nodiscard]] static bool on_metal() { return GetParam() == "metal"; }
 
   [[nodiscard]] static std::string source_name() {
-    return GetParam() == "cpu" ? "k.cpp" : GetParam() == "cuda" ? "k.cu" : "k.cl";
+    return GetParam() == "cpu" ? "k.cpp" : GetParam() == "cuda" ? "k.cu" : on_metal() ? "k.metal" : "k.cl";
   }
   // The start of a [[kernel]] that is built from the source. `keys` follow.
   [[nodiscard]] static std::string kernel(const std::string& keys) {
+    const std::map<std::string, std::array<const char*, 3>> words{
+        {"cpu", {"", "", "0"}},
+        {"cuda", {"__global__", "", "blockIdx.x * 64 + threadIdx.x"}},
+        {"opencl", {"__kernel", "__global", "get_global_id(0)"}},
+        {"metal", {"kernel", "device", "position"}}};
+    const auto& [start, space, first] = words.at(GetParam());
     const bool cpu = GetParam() == "cpu";
-    const bool cuda = GetParam() == "cuda";
     return fmt::format(
         "[[kernel]]\nsource = '{}'\n{}prelude = '''\n#define KERNEL {} void\n#define GLOBAL {}\n"
         "#define EACH(i, n) for (int i = {}; i < (n); i += {})\n'''\n{}\n",
-        source_name(), cpu ? "" : "grid = [4]\nblock = [64]\n",
-        cpu    ? ""
-        : cuda ? "__global__"
-               : "__kernel",
-        cpu || cuda ? "" : "__global",
-        cpu    ? "0"
-        : cuda ? "blockIdx.x * 64 + threadIdx.x"
-               : "get_global_id(0)",
-        cpu ? 1 : 256, keys);
+        source_name(), cpu ? "" : "grid = [4]\nblock = [64]\n", start, space, first, cpu ? 1 : 256, keys);
   }
+  void write_source(const std::string& source) { project.write(source_name(), on_metal() ? in_metal(source) : source); }
   Ran run(const std::string& spec, const std::string& source, Strings words = {"check"}) {
-    project.write(source_name(), source);
+    write_source(source);
     project.write("spec.toml", spec);
     words.insert(words.begin() + 1, "spec.toml");
     return project.run(words);
@@ -43,8 +48,8 @@ class OnBackend : public testing::TestWithParam<std::string> {
   Project project;
 };
 
-#define KGAUGE_ON_EACH_BACKEND(Suite)                                           \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("cpu", "opencl", "cuda"), \
+#define KGAUGE_ON_EACH_BACKEND(Suite)                                                    \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("cpu", "opencl", "cuda", "metal"), \
                            [](const auto& named) { return named.param; })
 
 // y = 2x, as a spec without its kernel, a kernel's keys and its source.

@@ -15,8 +15,19 @@ Path repository(const std::string& relative) {
 }
 
 std::string absence_of(const std::string& device) {
-  static const nlohmann::json absent = Project().run({"devices"}).json.at("absent");
-  return absent.value(device, "");
+  static std::map<std::string, std::string> known;
+  if (!known.contains(device)) {
+    Project project;
+    project.use_device(device);
+    known[device] = project.run({"devices"}).json.at("absent").value(device, "");
+  }
+  return known[device];
+}
+
+void Project::use_device([[maybe_unused]] const std::string& device) {
+#ifdef KGAUGE_STAND_IN
+  if (device == "metal") binary_ = own_executable().parent_path() / "kgauge_on_stand_in";
+#endif
 }
 
 const nlohmann::json& Ran::at(const std::string& part) const {
@@ -46,8 +57,7 @@ Ran Project::run(Strings arguments, const Strings& variables) const {
 Ran Project::run_plain(const Strings& arguments, const Strings& variables) const {
   const TempFolder captured;
   // The script is fixed, and only parts the two streams. Every word reaches kgauge as it is.
-  Strings words{"sh",           "-c", R"(to=$1; shift; exec "$@" >"$to/out" 2>"$to/err")", "sh", captured.path(),
-                kgauge_binary()};
+  Strings words{"sh", "-c", R"(to=$1; shift; exec "$@" >"$to/out" 2>"$to/err")", "sh", captured.path(), binary_};
   append(words, arguments);
   // When the tests run in GitHub's CI, their gates are not the step's.
   Strings all{"GITHUB_STEP_SUMMARY=", "GITHUB_BASE_REF="};

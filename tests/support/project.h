@@ -8,6 +8,12 @@
 
 namespace kgauge {
 
+#ifdef KGAUGE_STAND_IN
+constexpr bool kOnStandIn = true;
+#else
+constexpr bool kOnStandIn = false;
+#endif
+
 Path kgauge_binary();
 // A path in the repository.
 Path repository(const std::string& relative);
@@ -31,10 +37,15 @@ struct Ran {
 
 class Project : public TempFolder {
  public:
+  // Off a Mac, Metal is only in a binary that has the stand-in.
+  void use_device(const std::string& device);
   // Adds --json unless the arguments have it. `variables` are NAME=value.
   Ran run(Strings arguments, const Strings& variables = {}) const;  // NOLINT(modernize-use-nodiscard)
   // Adds nothing.
   [[nodiscard]] Ran run_plain(const Strings& arguments, const Strings& variables = {}) const;
+
+ private:
+  Path binary_ = kgauge_binary();
 };
 
 }  // namespace kgauge

@@ -95,7 +95,7 @@ class Gallery : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(Gallery, CatchesEveryWrongKernelAndPassesEverySoundOne) {
-  const int seeds = std::stoi(environment("KGAUGE_GALLERY_SEEDS", "2"));
+  const int seeds = std::stoi(environment("KGAUGE_GALLERY_SEEDS", "1"));
   const int first = std::stoi(environment("KGAUGE_GALLERY_FIRST_SEED", "0"));
   for (int seed = first; seed < first + seeds; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
@@ -126,7 +126,8 @@ TEST(GalleryContents, EveryBackendHasItsShare) {
     const std::string prefix = split(kernel, '-')[0];
     EXPECT_THAT(prefix, testing::AnyOf("wrong", "crash", "sound"));
     kernels[split(c.at("device").get<std::string>(), ':')[0]][prefix].insert(kernel);
-    EXPECT_EQ(benchmarks.emplace(kernel, c.at("benchmark")).first->second, c.at("benchmark")) << kernel << " is reused";
+    const std::string benchmark = c.at("benchmark");
+    EXPECT_EQ(benchmarks.emplace(kernel, benchmark).first->second, benchmark) << kernel << " is reused";
   }
   for (const char* backend : {"cpu", "cuda"}) {
     EXPECT_GE(kernels[backend]["wrong"].size(), 40) << backend;

@@ -37,8 +37,10 @@ class HostBuffer : public Buffer {
     owner_ = {base, [mapped_bytes](void* start) { ::munmap(start, mapped_bytes); }};
     data_ = reinterpret_cast<void*>(round_up(reinterpret_cast<int64_t>(base) + kMoatBytes, kHugePageBytes));
     if (::mprotect(data_, size_bytes, PROT_READ | PROT_WRITE) != 0) fail_to_allocate(size_bytes);
+#ifdef MADV_HUGEPAGE
     // Huge pages make a time depend less on which physical pages the system happened to hand out.
     ::madvise(data_, size_bytes, MADV_HUGEPAGE);
+#endif
   }
 
   [[nodiscard]] uintptr_t address() const override { return reinterpret_cast<uintptr_t>(data_); }
@@ -156,6 +158,7 @@ class CpuDevice : public Workbench {
 std::vector<DeviceInfo> cpu_devices() {
   DeviceInfo info = processor_info();
   info.driver = split(compiler_version(system_compiler()), '\n').at(0);
+  if (!has_openmp()) info.driver += ", without OpenMP";
   info.instance = processor_identity();
   return {info};
 }
@@ -164,7 +167,7 @@ Command address_sanitizer() {
   Strings arguments = system_compiler();
   arguments.emplace_back("-print-file-name=libasan.so");
   const std::string runtime(trim(run_program({arguments}).output));
-  if (!is_file(runtime)) fail({}, "the system compiler has no AddressSanitizer library; set CXX to g++");
+  if (!is_file(runtime)) fail({}, "the system compiler has no libasan.so; on Linux, set CXX to g++");
   // The C++ library is named too, or the sanitizer would not find its exception functions.
   return {.variables = {"LD_PRELOAD=" + runtime + ":libstdc++.so.6",
                         "ASAN_OPTIONS=detect_leaks=0:" + environment("ASAN_OPTIONS")}};
@@ -177,6 +180,7 @@ Backend cpu_backend() {
           .extensions = {".c", ".cpp", ".cc", ".cxx", ".h", ".hpp"},
           .has_kernels = false,
           .has_host_functions = true,
+          .has_lambdas = true,
           .numbered = false,
           .probes = "device/cpu/kernels/probes.cpp",
           .probed_units = {"f64", "f32", "f16", "dot_bf16", "dot_int8"},

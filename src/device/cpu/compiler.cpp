@@ -9,14 +9,23 @@
 namespace kgauge {
 namespace {
 
-Strings shared_library_flags() { return {"-march=native", "-fPIC", "-shared", "-pipe", "-fdiagnostics-color=never"}; }
+#ifdef __aarch64__
+constexpr const char* kForThisProcessor = "-mcpu=native";
+#else
+constexpr const char* kForThisProcessor = "-march=native";
+#endif
+
+Strings shared_library_flags() { return {kForThisProcessor, "-fPIC", "-shared", "-pipe", "-fdiagnostics-color=never"}; }
 
 Strings kernel_flags(const Source& source, bool plain_c, bool sanitize) {
   Strings flags = shared_library_flags();
   // Hidden symbols keep each load's statics its own, and let the compiler inline across the library.
   append(flags, {"-O3", "-fvisibility=hidden", plain_c ? "-std=gnu17" : "-std=gnu++20"});
-  if (source.uses_openmp()) flags.emplace_back("-fopenmp");
-  append(flags, sanitize ? Strings{"-fsanitize=address", "-g", "-O1"} : Strings{"-Wl,--no-undefined"});
+  if (source.uses_openmp() && has_openmp()) flags.emplace_back("-fopenmp");
+  if (sanitize) append(flags, {"-fsanitize=address", "-g", "-O1"});
+#ifndef __APPLE__  // whose linker does this unasked
+  if (!sanitize) flags.emplace_back("-Wl,--no-undefined");
+#endif
   return flags;
 }
 
@@ -30,6 +39,16 @@ Strings system_compiler() {
     if (find_program(name)) return {name};
   }
   fail({}, "no C++ compiler is on PATH; install one (apt install g++), or set CXX");
+}
+
+bool has_openmp() {
+  const Strings compiler = system_compiler();
+  return cached(digest({"openmp", digest(compiler), compiler_version(compiler)}), [&] {
+           const TempFolder folder;
+           Strings arguments = compiler;
+           append(arguments, {"-fopenmp", folder.write("empty.cpp", "int main() {}"), "-o", folder.path() / "empty"});
+           return std::string(run_program({arguments}).succeeded() ? "yes" : "no");
+         }) == "yes";
 }
 
 std::string cpu_type_name(DType type) {

@@ -8,6 +8,8 @@ namespace kgauge {
 // CXX, or the first of c++, g++ and clang++ on PATH.
 Strings system_compiler();
 
+// Apple's compiler has none. Without it, OpenMP's pragmas are ignored and a kernel runs on one core.
+bool has_openmp();
 std::string cpu_type_name(DType type);
 std::string compile_for_cpu(const Code& code, bool sanitize);
 std::string compile_cpu_routines(const std::string& source);

@@ -17,7 +17,8 @@ constexpr int kNoTranspose = 111;
 constexpr double kWorthBlas = 1 << 24;
 
 Dgemm find_dgemm() {
-  const auto library = SharedLibrary::find({"libopenblas.so.0", "libcblas.so.3", "libblas.so.3"});
+  const auto library = SharedLibrary::find({"libopenblas.so.0", "libcblas.so.3", "libblas.so.3",
+                                            "/System/Library/Frameworks/Accelerate.framework/Accelerate"});
   return library ? library->optional<Dgemm>("cblas_dgemm") : nullptr;
 }
 

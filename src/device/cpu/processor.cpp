@@ -4,8 +4,14 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
+
+#include <array>
 #include <map>
 
+#include "base/dtype.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/parallel.h"
@@ -15,6 +21,36 @@ namespace {
 
 // Where the system does not say. Too large a guess costs only memory; too small a one would time a warm cache.
 constexpr int64_t kAssumedCacheBytes = int64_t{64} << 20;
+
+#ifdef __APPLE__
+
+int64_t system_number(const std::string& name) {
+  int64_t value = 0;  // the low end is first, so a 32-bit answer does too
+  size_t size = sizeof(value);
+  return ::sysctlbyname(name.c_str(), &value, &size, nullptr, 0) == 0 ? value : 0;
+}
+
+std::string processor_model() {
+  std::array<char, 256> name{};
+  size_t size = name.size() - 1;
+  ::sysctlbyname("machdep.cpu.brand_string", name.data(), &size, nullptr, 0);
+  return name.data();
+}
+std::string processor_features() { return std::to_string(system_number("hw.cpufamily")); }
+int current_mhz() { return 0; }
+int64_t total_memory_bytes() { return system_number("hw.memsize"); }
+
+// Each cluster of cores has a second level of its own. The system-level cache behind them is not reported.
+int64_t total_cache_bytes() {
+  int64_t total = has_text(processor_model(), "Ultra") ? 2 * kAssumedCacheBytes : kAssumedCacheBytes;
+  for (int64_t level = 0; level < system_number("hw.nperflevels"); ++level) {
+    const auto of = [&](const char* what) { return system_number(fmt::format("hw.perflevel{}.{}", level, what)); };
+    total += of("l2cachesize") * ceil_div(of("physicalcpu"), std::max(of("cpusperl2"), int64_t{1}));
+  }
+  return total;
+}
+
+#else
 
 std::string cpuinfo_field(const Strings& names) {
   for (const std::string& line : split(try_read_file("/proc/cpuinfo").value_or(""), '\n')) {
@@ -58,13 +94,24 @@ int64_t total_memory_bytes() {
   return bytes;
 }
 
+std::string processor_model() { return cpuinfo_field({"model name"}); }
+std::string processor_features() { return cpuinfo_field({"CPU part"}) + cpuinfo_field({"flags", "Features"}); }
+
+int current_mhz() {
+  const int64_t khz =
+      number_in(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_cur_freq", ::sched_getcpu()));
+  return khz > 0 ? static_cast<int>(khz / 1000) : std::atoi(cpuinfo_field({"cpu MHz"}).c_str());
+}
+
+#endif
+
 }  // namespace
 
 const DeviceInfo& processor_info() {
   static const DeviceInfo info = [] {
     utsname system{};
     ::uname(&system);
-    const std::string model = cpuinfo_field({"model name"});
+    const std::string model = processor_model();
     return DeviceInfo{.id = "cpu",
                       .name = model.empty() ? system.machine : model,
                       .units = usable_cores(),
@@ -76,15 +123,10 @@ const DeviceInfo& processor_info() {
 }
 
 const std::string& processor_identity() {
-  static const std::string identity =
-      processor_info().name + cpuinfo_field({"CPU part"}) + cpuinfo_field({"flags", "Features"});
+  static const std::string identity = processor_info().name + processor_features();
   return identity;
 }
 
-Clocks processor_clocks() {
-  const int64_t khz =
-      number_in(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_cur_freq", ::sched_getcpu()));
-  return {.core_mhz = khz > 0 ? static_cast<int>(khz / 1000) : std::atoi(cpuinfo_field({"cpu MHz"}).c_str())};
-}
+Clocks processor_clocks() { return {.core_mhz = current_mhz()}; }
 
 }  // namespace kgauge

@@ -11,6 +11,7 @@ inline Backend cuda_backend_outline() {
       .name = "cuda",
       .extensions = {".cu", ".cuh", ".ptx", ".cubin"},
       .has_host_functions = true,
+      .has_lambdas = true,
       .has_constants = true,
       .type_name = dtype_name,
       .devices = []() -> std::vector<DeviceInfo> {

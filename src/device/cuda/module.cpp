@@ -53,7 +53,7 @@ class KernelModule : public Module {
     };
   }
 
-  bool set_constant(const std::string& name, const Span& value) override {
+  bool set_constant(const std::string& name, const Span& value, DType /*type*/) override {
     CUdeviceptr address = 0;
     size_t size_bytes = 0;
     if (cuda().cuModuleGetGlobal(&address, &size_bytes, image_.get(), name.c_str()) != CUDA_SUCCESS) return false;
@@ -153,7 +153,7 @@ class LauncherModule : public HostModule {
   LauncherModule(CudaContext& context, const Code& code, const CudaBinary& binary)
       : HostModule(code, binary.image, reinterpret_cast<uintptr_t>(context.stream())), context_(context) {}
 
-  bool set_constant(const std::string& name, const Span& value) override {
+  bool set_constant(const std::string& name, const Span& value, DType /*type*/) override {
     const auto find = library().optional<void (*)(CUdeviceptr*, size_t*)>(("kgauge_constant_" + name).c_str());
     if (find == nullptr) return false;
     CUdeviceptr address = 0;

@@ -8,7 +8,8 @@ namespace kgauge::cl {
 namespace {
 
 Api load_api() {
-  const auto library = SharedLibrary::find({"libOpenCL.so.1", "libOpenCL.so"});
+  const auto library =
+      SharedLibrary::find({"libOpenCL.so.1", "libOpenCL.so", "/System/Library/Frameworks/OpenCL.framework/OpenCL"});
   if (!library) fail({}, "libOpenCL.so.1 is not installed; for OpenCL on the CPU, run: apt install pocl-opencl-icd");
   Api api{};
 #define KGAUGE_LOAD(name) api.name = library->required<decltype(api.name)>(#name)

@@ -47,12 +47,6 @@ Parameter parse_parameter(const std::string& line) {
   return {kg::is_float(*type) ? Parameter::Kind::Float : Parameter::Kind::Integer, block_bytes(*type)};
 }
 
-bool holds_pointer(const Argument& argument) {
-  return std::any_of(argument.fields.begin(), argument.fields.end(), [](const Argument& field) {
-    return field.kind == Argument::Kind::Tensor || holds_pointer(field);
-  });
-}
-
 class ClModule : public Module {
  public:
   // The first of `parts` is the binary, and the rest describe each launch's parameters.
@@ -109,7 +103,7 @@ class ClModule : public Module {
     for (size_t i = 0; i < parameters.size(); ++i) {
       const Argument& argument = launch.arguments[i];
       const bool by_value = argument.kind == Argument::Kind::Tensor && parameters[i].kind == Parameter::Kind::Struct;
-      if (by_value || argument.kind == Argument::Kind::Stream || holds_pointer(argument)) {
+      if (by_value || argument.kind == Argument::Kind::Stream || holds_tensor(argument)) {
         fail(launch.arguments_where,
              "OpenCL cannot pass '{}' as argument {}; pass tensors only to __global pointers, and no stream",
              argument.label, i + 1);

@@ -1,6 +1,10 @@
 // The functions that measure a processor's ceilings. roofline/probes.h has the rules that they follow.
 #include <cstdint>
 #include <cstring>
+#ifndef _OPENMP
+#include <thread>
+#include <vector>
+#endif
 
 // The widest vectors, and enough chains to cover the latency of every pipe without running out of registers.
 #if defined(__AVX512F__)
@@ -41,15 +45,22 @@ template <typename Round>
 void on_each_core(const int64_t* words, unsigned* data, float* done, Round round) {
   const Job job{words[0], words[1], words[2], words[3]};
   const int64_t share = job.bytes / job.threads / 512 * 512;
-#pragma omp parallel for num_threads(job.threads) schedule(static, 1)
-  for (int64_t core = 0; core < job.threads; ++core) {
+  const auto work = [&](int64_t core) {
     double total = 0;
     for (int64_t i = 0; i < job.rounds; ++i) {
       total += round(reinterpret_cast<char*>(data) + core * share, share);
       asm volatile("" ::: "memory");
     }
     done[core] = total;
-  }
+  };
+#ifdef _OPENMP
+#pragma omp parallel for num_threads(job.threads) schedule(static, 1)
+  for (int64_t core = 0; core < job.threads; ++core) work(core);
+#else
+  std::vector<std::thread> threads(job.threads);
+  for (int64_t core = 0; core < job.threads; ++core) threads[core] = std::thread(work, core);
+  for (std::thread& thread : threads) thread.join();
+#endif
 }
 
 #define PROBE(name) void probe_##name(const int64_t* job, unsigned* data, float* done)

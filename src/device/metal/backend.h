@@ -1,0 +1,40 @@
+// The Metal backend's entry in the list of backends.
+#pragma once
+
+#include "device/backend.h"
+
+namespace kgauge {
+
+inline std::string metal_type_name(DType type) {
+  switch (type) {
+    case DType::F64: return "double";
+    case DType::F32: return "float";
+    case DType::F16: return "half";
+    case DType::BF16: return "bfloat";
+    case DType::I8: return "char";
+    case DType::I16: return "short";
+    case DType::I32: return "int";
+    case DType::U32: return "uint";
+    case DType::I64: return "long";
+    case DType::Bool: return "bool";
+    default: return "uchar";
+  }
+}
+
+// What a spec may ask of Metal. Off a Mac there is this much, so that Metal cases load and are skipped.
+inline Backend metal_backend_outline() {
+  return {.name = "metal",
+          .extensions = {".metal", ".metallib"},
+          .has_lambdas = true,
+          .has_constants = true,
+          .has_slots = true,
+          .numbered = false,
+          .type_name = metal_type_name,
+          .devices = []() -> std::vector<DeviceInfo> {
+            fail({}, "Metal exists only on macOS; run these kernels on a Mac with Apple silicon");
+          }};
+}
+
+Backend metal_backend();
+
+}  // namespace kgauge

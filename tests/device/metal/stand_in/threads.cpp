@@ -1,0 +1,92 @@
+// Runs a dispatch's threads one after another. Where there are barriers, each thread of a group has a stack of its own.
+#include <ucontext.h>
+
+#include <memory>
+
+#include "device/metal/stand_in/compiler.h"
+#include "device/metal/stand_in/runtime.h"
+
+namespace stand_in {
+namespace {
+
+using Triple = std::array<unsigned, 3>;
+constexpr size_t kStackBytes = size_t{64} << 10;
+
+struct Thread {
+  struct alignas(16) Position {
+    Triple numbers;
+  };
+  std::array<Position, kPositions.size()> positions{};
+  std::vector<void*> arguments;
+  ucontext_t context{};
+  std::unique_ptr<std::array<char, kStackBytes>> stack;
+  bool done = false;
+};
+
+ucontext_t scheduler;
+Thread* running = nullptr;
+const shim::Kernel* running_kernel = nullptr;
+
+void wait_at_barrier() { ::swapcontext(&running->context, &scheduler); }
+
+void run_to_end() {
+  running_kernel->run(running->arguments.data());
+  running->done = true;
+}
+
+Triple unflattened(size_t flat, const Triple& size) {
+  return {static_cast<unsigned>(flat % size[0]), static_cast<unsigned>(flat / size[0] % size[1]),
+          static_cast<unsigned>(flat / size[0] / size[1])};
+}
+
+void run_in_step(std::vector<Thread>& threads) {
+  for (Thread& thread : threads) {
+    if (!thread.stack) {
+      thread.stack = std::make_unique_for_overwrite<std::array<char, kStackBytes>>();
+      ::getcontext(&thread.context);
+    }
+    thread.context.uc_stack = {.ss_sp = thread.stack->data(), .ss_size = kStackBytes};
+    thread.context.uc_link = &scheduler;
+    thread.done = false;
+    ::makecontext(&thread.context, run_to_end, 0);
+  }
+  for (size_t done = 0; done < threads.size();) {
+    for (Thread& thread : threads) {
+      ::swapcontext(&scheduler, &(running = &thread)->context);
+      done += thread.done ? 1 : 0;
+    }
+    require(done == 0 || done == threads.size(),
+            "a barrier must be reached by all threads of a threadgroup, or by none");
+  }
+}
+
+}  // namespace
+
+void run_threads(const Dispatch& dispatch) {
+  const auto& [program, kernel, memory, groups, size] = dispatch;
+  std::vector<Thread> threads(size_t{size[0]} * size[1] * size[2]);
+  const Triple all{groups[0] * size[0], groups[1] * size[1], groups[2] * size[2]};
+  for (size_t i = 0; i < threads.size(); ++i) {
+    Thread& thread = threads[i];
+    thread.positions = {{{}, {all}, {unflattened(i, size)}, {size}, {}, {groups}, {{static_cast<unsigned>(i)}}}};
+    thread.arguments = memory;
+    for (int p = 0; p < kernel.count; ++p) {
+      const int role = kernel.parameters[p].role;
+      if (role >= shim::kFirstPosition) thread.arguments[p] = &thread.positions.at(role - shim::kFirstPosition);
+    }
+  }
+  *program.library->barrier = wait_at_barrier;
+  running_kernel = &kernel;
+  for (size_t flat = 0; flat < size_t{groups[0]} * groups[1] * groups[2]; ++flat) {
+    const Triple group = unflattened(flat, groups);
+    for (Thread& thread : threads) {
+      thread.positions[4] = {group};
+      for (size_t d = 0; d < 3; ++d)
+        thread.positions[0].numbers[d] = group[d] * size[d] + thread.positions[2].numbers[d];
+      if (!program.has_barriers) kernel.run(thread.arguments.data());
+    }
+    if (program.has_barriers) run_in_step(threads);
+  }
+}
+
+}  // namespace stand_in
