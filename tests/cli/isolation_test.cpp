@@ -1,6 +1,7 @@
 // A bad kernel, or the user's Ctrl-C, costs no finished result.
 #include <future>
 
+#include "base/process.h"
 #include "support/cpu_project.h"
 #include "support/running.h"
 
