@@ -19,11 +19,12 @@ def differentiable(args: Any) -> Any:
     return mapped(args, lambda leaf: marked.get(id(leaf), leaf))
 
 
-def cotangents_for(result: Any, seed: int) -> list[Array]:
+def cotangents_for(forward: Callable[[], Any], seed: int) -> list[Array]:
     """Random, and the same on every device."""
     torch = sys.modules["torch"]
     random = torch.Generator().manual_seed(seed)
-    outputs = [output for output in arrays_in(result) if getattr(output, "requires_grad", False)]
+    with torch.enable_grad():
+        outputs = [output for output in arrays_in(forward()) if getattr(output, "requires_grad", False)]
     if not outputs:
         raise Error("no result has a gradient; define a backward pass, or leave out backward=True")
     return [torch.randn(output.shape, generator=random).to(output.device, output.dtype) for output in outputs]

@@ -139,7 +139,7 @@ def prepared(candidate: Candidate, options: Mapping[str, Any]) -> tuple[Callable
     names = parameter_names(fn, len(args))
     if options.get("backward"):
         args, kwargs = differentiable([args, kwargs])
-        kwargs["cotangent"] = cotangents_for(fn(*args, **kwargs), options.get("seed", 0))
+        kwargs["cotangent"] = cotangents_for(lambda: candidate.fn(*args, **kwargs), options.get("seed", 0))
         fn = WithBackward(fn)
     return fn, Arguments(names, args, kwargs)
 

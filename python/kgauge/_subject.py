@@ -17,8 +17,10 @@ WORDING = {
     "; --sanitize finds the line": "; restart Python, and run it under compute-sanitizer to find the line",
     ', or give the tensor `init = "zeros"`': "",
     ", or declare a `layout` for": " of",
+    "use a fill that gives": "use inputs that give",
     "use a fill": "use inputs",
 }
+FLOAT_BITS = {"f64": 64, "f32": 32, "f16": 16, "bf16": 16, "f8e4m3": 8, "f8e5m2": 8}
 # A reference that is further than this from its own fp64 result is not the same function there.
 FARTHEST_SHARE = 0.25
 
@@ -101,6 +103,8 @@ class Subject:
             return self.unverified or text
         for theirs, ours in WORDING.items():
             text = text.replace(theirs, ours)
+        if self.formula is not None and "unknown name" in text:
+            text += "; or give its value in `axes`"
         if text.startswith("on new values"):
             text += "\nthe floats were scaled for this; if they must keep some relation, pass new_values=False"
         return text
@@ -141,6 +145,12 @@ class Subject:
                 )
             store(array, regions[i], tensor.dtype)
 
+    def note_narrowing(self, result: Tensor, theirs: str) -> None:
+        """A result is held to its own dtype, which would otherwise excuse a cast that was not meant."""
+        others = [theirs, *(tensor.dtype for tensor in self.tensors if tensor.input and tensor.dtype in FLOAT_BITS)]
+        if result.dtype in FLOAT_BITS and all(FLOAT_BITS.get(other, 0) > FLOAT_BITS[result.dtype] for other in others):
+            self.note(f"{result.name} is {result.dtype} and is held to that, though the reference gives {theirs}")
+
     def evaluate(
         self, inputs: Sequence[Region | None], truths: Sequence[Region], workings: Sequence[Region]
     ) -> list[str]:
@@ -157,6 +167,7 @@ class Subject:
                 )
             if is_float(working) and not tensor.dtype.startswith(("f", "bf")):
                 raise Wrong(f"{tensor.name} is {tensor.dtype}, and the reference gives {dtype_of(working)}; cast one")
+            self.note_narrowing(tensor, dtype_of(working) or "")
             store(working, workings[i], tensor.dtype)
             store(truth, truths[i], "f64")
             computed_in[i] = dtype_of(truth) or ""

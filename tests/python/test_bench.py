@@ -75,6 +75,12 @@ def test_f32_done_in_tf32_is_wrong_unless_it_is_declared(device):
     assert bench(in_tf32, a, b, reference=torch.matmul, atol=0.5).tolerance == {"rtol": 0, "atol": 0.5}
 
 
+def test_a_result_that_is_narrower_than_its_inputs_and_its_reference_is_noted():
+    x = randn("cpu", 500)
+    assert "result is bf16" in bench(lambda x: x.exp().bfloat16(), x, reference=torch.exp).notes[0]
+    assert not bench(torch.exp, x.bfloat16(), reference=lambda x: x.float().exp()).notes
+
+
 def test_zeros_do_not_pass_for_a_long_softmax(device):
     assert_wrong(bench(torch.zeros_like, randn(device, 4, 32768), reference=lambda x: x.softmax(-1)), "wrong")
 
@@ -206,6 +212,8 @@ def test_backward_checks_the_gradients(device):
     assert_ok(bench(Doubling.apply, x, 2, reference=lambda x, _: 2 * x, backward=True))
     assert_wrong(bench(Doubling.apply, x, 2.1, reference=lambda x, _: 2 * x, backward=True), "wrong")
     assert not x.requires_grad
+    with torch.no_grad():
+        assert_ok(bench(torch.sin, x, reference=torch.sin, backward=True))
 
 
 def test_a_callable_may_run_its_own_backward_pass(device):
