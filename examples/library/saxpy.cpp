@@ -1,6 +1,6 @@
 #include <kgauge/kgauge.hpp>
 
-void saxpy(const float* x, const float* y, float* z, long n) {
+static void saxpy(const float* x, const float* y, float* z, long n) {
   for (long i = 0; i < n; ++i) z[i] = 2 * x[i] + y[i];
 }
 
