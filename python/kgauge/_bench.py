@@ -193,7 +193,7 @@ def run_candidates(
             if reference is None and name == baseline and subject.outputs():
                 stand_in = Baseline(subject)
         document, text, *texts = _core.report_on([subjects[name] for name in candidates], sampling, baseline)
-    report = Report(json.loads(document), text, texts)
+    report = Report({**json.loads(document), "pairing": "interleaved"}, text, texts)
     # Of two that differ, either may be the wrong one, or they may be meant to.
     found = {
         name: f"it does not match {baseline} ({result.reason.splitlines()[0]}); pass `reference` to see which is right"

@@ -11,6 +11,7 @@ namespace {
 class LargeSuite : public OnBackend {};
 
 TEST_P(LargeSuite, ReportsTheOther197) {
+  if (!may_hang()) GTEST_SKIP() << kWhyNoHang;
   Strings sizes;
   for (int n = 1; n <= 200; ++n) sizes.push_back(std::to_string(n));
   const std::string body = fmt::format(

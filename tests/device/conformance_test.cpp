@@ -231,10 +231,12 @@ TEST_P(Conformance, ChecksAgainstAFunctionAndAgainstFiles) {
 }
 
 TEST_P(Conformance, CatchesStrayAccesses) {
+  // Fast math would drop the read that is multiplied by zero.
+  const std::string exact = on_metal() ? "\nflags = ['-fno-fast-math']" : "";
   const Ran ran = run_twice(twice_source(R"(
   EACH(i, n) y[i] = 2 * x[i] + (FAULT == 3 && i == 7 ? 0 * x[n] : 0);
   EACH(i, 1) { if (FAULT == 0) y[n + 2] = 1; if (FAULT == 1) y[-1] = 1; if (FAULT == 2) x[0] = 1; })"),
-                            {"check"}, "defines = { FAULT = [0, 1, 2, 3] }");
+                            {"check"}, "defines = { FAULT = [0, 1, 2, 3] }" + exact);
   EXPECT_THAT(ran.reason("FAULT=0"), HasSubstr("3 elements past the end of y"));
   EXPECT_THAT(ran.reason("FAULT=1"), HasSubstr("1 element before the start of y"));
   EXPECT_THAT(ran.reason("FAULT=2"), HasSubstr("changed its input x"));
@@ -242,7 +244,7 @@ TEST_P(Conformance, CatchesStrayAccesses) {
 }
 
 TEST_P(Conformance, LosesOnlyTheCaseThatFaultsOrHangs) {
-  if (on_metal() && !kOnStandIn) GTEST_SKIP() << "a kernel that hangs would freeze this Mac's screen";
+  if (!may_hang()) GTEST_SKIP() << kWhyNoHang;
   const Ran ran = run_twice(twice_source(R"(
   volatile GLOBAL float* at = x;
   if (FAULT == 1) at[1L << 44] = 1;

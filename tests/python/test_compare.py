@@ -41,7 +41,7 @@ def test_a_baseline_may_work_in_place(device):
 def test_the_callables_take_turns():
     order = []
     sides = {name: lambda name=name: order.append(name) for name in "ab"}
-    kgauge.compare(sides, samples=40, batch=1, cache="warm")
+    assert kgauge.compare(sides, samples=40, batch=1, cache="warm").to_dict()["pairing"] == "interleaved"
     assert sum(a != b for a, b in zip(order, order[1:], strict=False)) > 10
 
 

@@ -19,6 +19,8 @@ class OnBackend : public testing::TestWithParam<std::string> {
     KGAUGE_SKIP_WITHOUT(GetParam());
   }
   [[nodiscard]] static bool on_metal() { return GetParam() == "metal"; }
+  [[nodiscard]] static bool may_hang() { return !on_metal() || kOnStandIn; }
+  static constexpr const char* kWhyNoHang = "a kernel that hangs would freeze this Mac's screen";
 
   [[nodiscard]] static std::string source_name() {
     return GetParam() == "cpu" ? "k.cpp" : GetParam() == "cuda" ? "k.cu" : on_metal() ? "k.metal" : "k.cl";

@@ -63,8 +63,10 @@ Ran Project::run_plain(const Strings& arguments, const Strings& variables) const
   Strings all{"GITHUB_STEP_SUMMARY=", "GITHUB_BASE_REF="};
   append(all, variables);
   const int status = run_program({words, path(), all}).wait_status;
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(captured.path() / "out"),
-          read_file(captured.path() / "err")};
+  // Apple's validation layer announces itself.
+  Strings errors = split(read_file(captured.path() / "err"), '\n');
+  std::erase_if(errors, [](const std::string& line) { return has_text(line, "Metal API Validation"); });
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(captured.path() / "out"), join(errors, "\n")};
 }
 
 }  // namespace kgauge
