@@ -21,7 +21,8 @@ demo:
 test:
 	scripts/install-packages.sh libgtest-dev libgmock-dev ccache clang python3-dev python3-pip python3-venv
 	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON -DKGAUGE_STAND_IN=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
-	cmake --build $(BUILD) --parallel $(JOBS)
+	scripts/make-venv.sh $(BUILD)/tests/python tests/python/requirements.txt & \
+	  cmake --build $(BUILD) --parallel $(JOBS); built=$$?; wait; exit $$built
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	scripts/test-packages.sh $(BUILD) $(JOBS) $(CMAKE_FLAGS)
 

@@ -23,7 +23,10 @@ cp -R examples/library "$outside/consumer"
 
 python="$build/tests/python"
 scripts/make-venv.sh "$python" tests/python/requirements.txt
-CMAKE_ARGS="-DCMAKE_CXX_COMPILER_LAUNCHER=ccache $*" CMAKE_GENERATOR=$(sed -n 's/^CMAKE_GENERATOR:.*=//p' "$build/CMakeCache.txt") \
+# With the same compiler and generator, ccache has all but the binding.
+setting() { sed -n "s/^$1:.*=//p" "$build/CMakeCache.txt"; }
+CMAKE_ARGS="-DCMAKE_CXX_COMPILER_LAUNCHER=ccache $*" CXX=$(setting CMAKE_CXX_COMPILER) \
+  CMAKE_GENERATOR=$(setting CMAKE_GENERATOR) \
   CMAKE_BUILD_PARALLEL_LEVEL=$jobs "$python/bin/pip" wheel --quiet --no-deps --wheel-dir "$outside" \
   --config-settings=build-dir="$build-wheel" "$source"
 cd "$outside"

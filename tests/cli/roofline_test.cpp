@@ -106,16 +106,30 @@ TEST_F(RooflineOfARun, RunsNoProbeForAWrongKernelOrWhenToldNotTo) {
   EXPECT_FALSE(is_folder(project.path() / "cache/ceilings"));
 }
 
+// A compiler that runs this line of shell first.
+Strings with_compiler(const Project& project, const std::string& line) {
+  const Path compiler = project.write("cxx", "#!/bin/sh\n" + line + "\nexec c++ \"$@\"\n");
+  std::filesystem::permissions(compiler, std::filesystem::perms::owner_all);
+  return {"CXX=" + compiler.string(), "KGAUGE_CACHE_DIR=cache"};
+}
+
 TEST_F(RooflineOfARun, KeepsTheTimeWhenTheProbesDoNotBuild) {
   write(kTwiceSpec, kTwiceBody);
-  const Path compiler =
-      project.write("cxx", "#!/bin/sh\ncase \"$*\" in *-fopenmp*) echo no OpenMP; exit 1;; esac\nexec c++ \"$@\"\n");
-  std::filesystem::permissions(compiler, std::filesystem::perms::owner_all);
-  const Ran ran =
-      project.run({"run", "spec.toml", "--samples", "6"}, {"CXX=" + compiler.string(), "KGAUGE_CACHE_DIR=cache"});
+  const Strings variables = with_compiler(
+      project,
+      R"(for word; do case "$word" in */unit) grep -q probe_read "$word" && echo refused && exit 1; esac; done)");
+  const Ran ran = project.run({"run", "spec.toml", "--samples", "6"}, variables);
   EXPECT_EQ(ran.code, 0) << ran.shown();
   EXPECT_GT(ran.at()["time_us"]["median"], 0);
-  EXPECT_THAT(ran.notes(), testing::AllOf(HasSubstr("no roofline"), HasSubstr("no OpenMP")));
+  EXPECT_THAT(ran.notes(), testing::AllOf(HasSubstr("no roofline"), HasSubstr("refused")));
+}
+
+// As on a Mac.
+TEST_F(RooflineOfARun, NeedsNoOpenMp) {
+  const Ran ran = project.run({"run", "relu", "--device", "cpu", "--axis", "n=64", "--axis", "T=f32", "--samples", "6"},
+                              with_compiler(project, R"(case "$*" in *-fopenmp*) exit 1; esac)"));
+  EXPECT_GT(ran.at("n=64")["roofline"]["bound_us"], 0) << ran.shown();
+  EXPECT_THAT(ran.json["machine"]["devices"][0]["driver"].get<std::string>(), HasSubstr("without OpenMP"));
 }
 
 }  // namespace

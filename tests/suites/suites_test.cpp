@@ -20,6 +20,7 @@ class Suites : public OnBackend {
     EXPECT_EQ(ran.count("ok") + ran.count("skipped"), ran.json["cases"].size()) << ran.shown();
     for (const std::string& line : split(ran.out, '\n')) EXPECT_LE(text_width(line), kPageWidth) << line;
   }
+  static bool slow_to_compile() { return GetParam() == "opencl" || on_metal(); }
   Ran check(Strings words) {
     words.insert(words.begin(), {"check", "--device", GetParam()});
     return project.run(words);
@@ -33,9 +34,9 @@ TEST_P(Suites, ReluAndGemmPassFromAnyFolder) {
 
 // Small shapes keep these quick where the device is a GPU and the reference is not. The [check] shapes still run.
 TEST_P(Suites, LlmPasses) {
-  expect_all_sound(
-      check({"llm", "--axis", "T=f16,bf16,f32", "--axis", on_metal() ? "rows,d=2,1024" : "rows,d=64,1024", "--axis",
-             "K,N=2048,512", "--axis", on_metal() ? "B,H,G,S,D=1,2,1,80,16" : "B,H,G,S,D=1,4,1,160,64"}));
+  expect_all_sound(check({"llm", "--axis", slow_to_compile() ? "T=bf16" : "T=f16,bf16,f32", "--axis",
+                          on_metal() ? "rows,d=2,1024" : "rows,d=64,1024", "--axis", "K,N=2048,512", "--axis",
+                          on_metal() ? "B,H,G,S,D=1,2,1,80,16" : "B,H,G,S,D=1,4,1,160,64"}));
 }
 TEST_P(Suites, QuantPasses) {
   if (on_metal()) GTEST_SKIP() << "this suite has no Metal kernels";
@@ -43,12 +44,12 @@ TEST_P(Suites, QuantPasses) {
 }
 TEST_P(Suites, OffloadPasses) {
   if (on_metal()) GTEST_SKIP() << "this suite has no Metal kernels";
-  expect_all_sound(check({"offload"}));
+  expect_all_sound(check(slow_to_compile() ? Strings{"offload", "--filter", "*T=f32"} : Strings{"offload"}));
 }
 
 TEST_P(Suites, EachOpHasAStarterThatPasses) {
-  // The others are the same kernels again, and these two compilers are slow.
-  const bool some = GetParam() == "opencl" || on_metal();
+  // The others are the same kernels again.
+  const bool some = slow_to_compile();
   const Strings ops = some ? Strings{"relu", "rmsnorm", "matvec", "attention"} : op_names();
   for (const std::string& op : ops)
     ASSERT_EQ(project.run_plain({"new", op, "my ops", "--device", GetParam()}).code, 0) << op;
