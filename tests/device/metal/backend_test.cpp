@@ -22,7 +22,7 @@ class Metal : public testing::Test {
     KGAUGE_SKIP_WITHOUT("metal");
   }
   // Of a kernel `k` with 1000 threads that is to double x.
-  Ran run(const std::string& keys, const std::string& source, Strings words = {"check"},
+  Ran run(const std::string& keys, const std::string& source, const Strings& words = {"check"},
           const std::string& quirk = "") {
     project.write("k.metal", kMetalStart + replace_all(source, "POSITION", kMetalPosition));
     const std::string launch = has_text(keys, "source =") ? "" : "source = 'k.metal'\n";

@@ -106,7 +106,7 @@ Word send(Word self, const Message& m) {
 }  // namespace
 
 void violation(const std::string& rule) {
-  fmt::print(stderr, "Metal stand-in: {}\n", rule);
+  std::fprintf(stderr, "Metal stand-in: %s\n", rule.c_str());
   std::abort();
 }
 
