@@ -47,9 +47,9 @@ function(kgauge_add_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${KGAUGE_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
-# Code that is compiled at run time, and the built-in suites, travel inside the binary.
+# Code that is compiled at run time, data files and the built-in suites travel inside the binary.
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*/portable/* src/device/*/kernels/* src/*/data/*
-     suites/*/*)
+     schemas/* suites/*/*)
 list(JOIN embedded "|" embedded_list)
 add_custom_command(
   OUTPUT embedded_files.cpp

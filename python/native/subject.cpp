@@ -139,7 +139,7 @@ void add_place(const Place& place, const Case& c, Result& result, bool roofline,
   if (std::none_of(report.devices.begin(), report.devices.end(), [&](const DeviceInfo& d) { return d.id == info.id; }))
     report.devices.push_back(info);
   if (!roofline || place.backend == nullptr) return;
-  const auto found = add_rooflines(prober_here(*place.device, *place.backend), {&c, 1}, {&result, 1});
+  const auto found = add_rooflines(prober_here(*place.device, *place.backend), {{c, result}});
   const auto same = [&](const Ceilings& other) { return other.device == info.id; };
   if (found && std::none_of(report.ceilings.begin(), report.ceilings.end(), same)) report.ceilings.push_back(*found);
 }

@@ -216,9 +216,9 @@ Path own_executable() {
 
 std::string describe_exit(int wait_status) {
   if (!WIFSIGNALED(wait_status)) return fmt::format("exited with code {}", WEXITSTATUS(wait_status));
-  static const std::map<int, std::string> names{{SIGSEGV, "SIGSEGV"}, {SIGBUS, "SIGBUS"},   {SIGILL, "SIGILL"},
-                                                {SIGFPE, "SIGFPE"},   {SIGABRT, "SIGABRT"}, {SIGKILL, "SIGKILL"},
-                                                {SIGTRAP, "SIGTRAP"}};
+  static const std::map<int, std::string> names{
+      {SIGSEGV, "SIGSEGV"}, {SIGBUS, "SIGBUS"},   {SIGILL, "SIGILL"},   {SIGFPE, "SIGFPE"}, {SIGABRT, "SIGABRT"},
+      {SIGKILL, "SIGKILL"}, {SIGTRAP, "SIGTRAP"}, {SIGTERM, "SIGTERM"}, {SIGHUP, "SIGHUP"}, {SIGINT, "SIGINT"}};
   const int signal = WTERMSIG(wait_status);
   return fmt::format("was killed by {} ({})",
                      names.contains(signal) ? names.at(signal) : fmt::format("signal {}", signal), ::strsignal(signal));

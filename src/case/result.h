@@ -14,6 +14,9 @@ std::string status_name(Status status);
 // A note that is said once for a table, and not for each of its rows.
 constexpr const char* kCutDownNote = "with no GPU the sweep is cut down, so that it ends soon; --axis sets other sizes";
 
+// Stands between a reason and its command.
+constexpr const char* kRepeatWith = "\nrepeat with: ";
+
 // The kernel of a case that times its benchmark's reference.
 constexpr const char* kReferenceKernel = "reference";
 
@@ -51,6 +54,16 @@ struct OutputFacts {
   double error_floor = 0;  // errors below this differ by luck
 };
 
+// Where an output is wrong. Its last dimension runs across, and all the others together run down.
+struct WrongMap {
+  std::string tensor;
+  Shape shape;
+  int64_t cell_rows = 1, cell_columns = 1;  // the elements that one cell covers
+  // A character for each cell: '.' is sound, 'u' unwritten, 'n' not finite, 'z' zero and 'w' otherwise wrong. It is a
+  // capital if every element in the cell is wrong.
+  Strings cells;
+};
+
 struct Result : CaseName {
   Status status = Status::Error;
   std::string reason;
@@ -72,7 +85,14 @@ struct Result : CaseName {
   std::string code_digest;  // of the compiled code and its launches
   Offload offload = Offload::No;
   std::optional<Roofline> roofline;
+  std::optional<WrongMap> wrong_map;
+  std::string pool;         // "cuda:all", if the devices shared the cases
+  std::string device_name;  // merged results may have several for one device
+  std::string fingerprint;  // of all that it depends on, for --resume
 
+  [[nodiscard]] std::string full_reason() const { return repeat.empty() ? reason : reason + kRepeatWith + repeat; }
+  // Results at one place are set side by side.
+  [[nodiscard]] const std::string& place() const { return pool.empty() ? device : pool; }
   [[nodiscard]] bool failed() const {
     return status == Status::Wrong || status == Status::Crashed || status == Status::Error;
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/embedded.h"
+#include "cli/completion.h"
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "report/columns.h"
@@ -37,6 +39,7 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
       "  kgauge run relu                          a built-in suite, on every backend that is here\n"
       "  kgauge new rmsnorm                       a spec and a kernel to start from\n"
       "  kgauge run spec.toml --baseline cublas   your kernels beside a library\n"
+      "  kgauge run spec.toml --html report.html  the same as a page with charts\n"
       "  kgauge check spec.toml --axis n=1,33     verify other shapes\n"
       "  kgauge gate --base main                  this folder's specs against the merge-base with main\n\n"
       "Exit codes: 0 all is well; 1 a case is wrong or crashed, or the gate blocks; 2 bad input, or a case in error;\n"
@@ -55,15 +58,26 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
   CLI::App* gate = app.add_subcommand("gate", "Compare the working tree with its merge-base, and fail on a regression");
   CLI::App* compare = app.add_subcommand("compare", "Compare two targets live, or two saved results");
   CLI::App* select = app.add_subcommand("select", "List the rows of a kernels.tsv that fit a host");
+  CLI::App* report = app.add_subcommand("report", "Merge saved results, and show them or write them in any format");
+  CLI::App* schema = app.add_subcommand("schema", "Print the JSON Schema of specs or of results");
+  CLI::App* completion = app.add_subcommand("completion", "Print a shell's completion script");
   CLI::App* worker = app.add_subcommand("worker", "Run cases for another kgauge process")->group("");
   for (CLI::App* command : {run, check, list}) {
     add_targets(*command, request);
     add_selection_options(*command, request);
   }
-  for (CLI::App* command : {run, check}) add_verify_options(*command, request.options.verify);
+  for (CLI::App* command : {run, check}) add_run_options(*command, request);
   add_timing_options(*run, request);
   for (CLI::App* command : {run, check, list}) add_script_options(*command, request, command == run);
-  add_json_option(*devices, request);
+  for (CLI::App* command : {list, devices}) add_json_option(*command, request);
+  Strings files;
+  add_report_options(*report, request, files);
+  std::string choice;
+  for (const auto& [command, choices] : {std::pair{schema, "spec|results"}, {completion, "bash|zsh|fish"}})
+    command->add_option("which", choice)
+        ->required()
+        ->type_name(choices)
+        ->check(CLI::IsMember(split(choices, '|')).description(""));
   add_new_options(*starter, starting);
   add_roofline_options(*roofline, request, roofs);
   add_gate_options(*gate, request, comparing);
@@ -73,7 +87,10 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
   worker->add_option("device", worker_device)->required();
   worker->add_flag("--sanitize", request.options.verify.sanitize);
 
-  const Strings commands{"run", "check", "list", "new", "devices", "roofline", "gate", "compare", "select"};
+  if (!words.empty() && words[0] == kCompleteCommand) return complete_command(app, {words.begin() + 1, words.end()});
+  Strings commands;
+  for (const CLI::App* command : app.get_subcommands([&](CLI::App* each) { return each != worker; }))
+    commands.push_back(command->get_name());
   const bool asks_version = words == Strings{"--version"};
   if (catalogue != nullptr && !asks_version && (words.empty() || words[0].starts_with('-')))
     words.insert(words.begin(), "run");
@@ -95,12 +112,18 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
   if (*worker) serve_as_worker(parse_device_name(worker_device), {request.options.verify.sanitize}, catalogue);
   if (*starter) return new_command(starting);
   if (*devices) return devices_command(request);
+  if (*schema || *completion) {
+    const std::string file = *schema ? "schemas/" + choice + ".schema.json" : "src/cli/data/completion." + choice;
+    print_to(stdout, std::string(embedded_file(file).content));
+    return 0;
+  }
   if (app.get_subcommands().empty()) {
     fmt::print(stderr, "{}", app.help());
     return kBadInput;
   }
-  catch_interrupts();
   std::signal(SIGPIPE, SIG_IGN);  // `kgauge run | head` must still write its JSON and clean up
+  if (*report) return report_command(request, files);
+  catch_interrupts();
   if (*roofline) return roofline_command(request, roofs);
   if (*gate) return gate_command(request, comparing);
   if (*compare) return compare_command(request, comparing);

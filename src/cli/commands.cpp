@@ -1,13 +1,19 @@
 #include "cli/commands.h"
 
 #include <algorithm>
+#include <iostream>
+#include <sstream>
 
-#include "cli/output.h"
+#include "cli/journal.h"
 #include "cli/progress.h"
 #include "report/columns.h"
+#include "report/formats.h"
 #include "report/hub.h"
 #include "report/json.h"
+#include "report/merge.h"
+#include "report/reader.h"
 #include "report/table.h"
+#include "run/fingerprint.h"
 #include "run/interrupt.h"
 #include "spec/starter.h"
 
@@ -30,50 +36,124 @@ const Backend& best_backend_here() {
   return backends().back();
 }
 
-void check_baseline(const std::string& baseline, const std::vector<Case>& cases) {
-  Strings kernels;
-  for (const Case& c : cases) add_unique(kernels, c.kernel);
-  if (baseline.empty() || cases.empty() || contains(kernels, baseline)) return;
-  fail({"--baseline"}, "no selected kernel is named '{}'; {}", baseline, suggest(baseline, kernels));
+template <typename Named>
+void check_baseline(const std::string& baseline, const std::vector<Named>& cases) {
+  std::set<std::string> kernels;
+  for (const CaseName& c : cases) kernels.insert(c.kernel);
+  if (baseline.empty() || cases.empty() || kernels.contains(baseline)) return;
+  fail({"--baseline"}, "no selected kernel is named '{}'; {}", baseline,
+       suggest(baseline, {kernels.begin(), kernels.end()}));
+}
+
+// Leaves the job its own part of the suite, and says why if that is nothing.
+std::optional<Shard> take_share(Job& job, const Request& request) {
+  const bool suite_is_empty = job.cases().empty();
+  std::optional<Sharder> sharder;
+  if (request.shard) sharder.emplace(*request.shard).agree_on(options_digest(request.options));
+  split_run(job, sharder ? &*sharder : nullptr);
+  if (suite_is_empty) explain_empty_selection(request.selection);
+  if (!suite_is_empty && job.cases().empty())
+    print_to(stderr, "this shard holds no case, because the suite has fewer cases than shards\n");
+  return sharder ? std::optional(sharder->shard()) : std::nullopt;
+}
+
+void explain_resuming(const Journal& journal, size_t cases) {
+  print_to(stderr, fmt::format("resuming: {} of {} done already{}\n", journal.carried(),
+                               count_of(static_cast<int64_t>(cases), "case"),
+                               journal.dropped() == 0
+                                   ? ""
+                                   : fmt::format("; {} left out, for a change of code, flags or device",
+                                                 count_of(static_cast<int64_t>(journal.dropped()), "earlier result"))));
+}
+
+// Pipes will do too.
+std::string read_saved_text(const std::string& file) {
+  constexpr uintmax_t kHopelessBytes = uintmax_t{4} << 30;
+  if (is_folder(file)) fail({file}, "this is a folder; name the files in it, as in {}/*.json", shell_quote(file));
+  if (is_file(file) && std::filesystem::file_size(file) > kHopelessBytes)
+    fail({file, 1}, "this is far too large to be saved results; name a JSON file");
+  std::error_code ignored;
+  if (file != "-" && !std::filesystem::is_fifo(file, ignored)) return blame({file}, [&] { return read_file(file); });
+  std::ostringstream text;
+  text << (file == "-" ? std::cin.rdbuf() : std::ifstream(file, std::ios::binary).rdbuf());
+  return std::move(text).str();
 }
 
 }  // namespace
 
 int run_command(const Request& request) {
-  require_json_path(request.json_path);
-  require_json_path(request.hub_json_path);
+  Destinations destinations = request.destinations;
+  if (request.bare_json) destinations["--json"] = "-";
+  require_destinations(destinations);
   if (!request.options.verify.dump_folder.empty())
     require_writable(Path(request.options.verify.dump_folder) / "tensor.npy");
   Job job(own_executable(), request.selection, request.options);
   check_baseline(request.baseline, job.cases());
-  Report report{.devices = job.devices(), .baseline = request.baseline, .timed = request.options.timed};
+  Findings findings{Report{.devices = job.devices(), .baseline = request.baseline, .timed = request.options.timed}};
+  Report& report = *findings.run;
   const bool scripted = !job.script_facts().empty();
   const auto is_reference = [](const Case& c) { return c.kernel == kReferenceKernel; };
   if (scripted && report.baseline.empty() && std::any_of(job.cases().begin(), job.cases().end(), is_reference))
     report.baseline = kReferenceKernel;
+  report.shard = take_share(job, request);
+  throw_if_interrupted();
+
+  std::optional<Journal> journal;
+  if (!request.selection.in_round)
+    journal.emplace(job, destinations.contains("--json") ? destinations.at("--json") : "", request.resume);
+  if (journal && request.resume) explain_resuming(*journal, job.cases().size());
   {
     const ProgressBar bar;
-    report.results = job.run([&](auto&&... progress) { bar.show(progress...); });
+    RunHooks hooks{[&](auto&&... progress) { bar.show(progress...); }};
+    if (journal) journal->attach(hooks);
+    Outcome outcome = run_job(job, hooks);
+    report.results = std::move(outcome.results);
+    report.ceilings = std::move(outcome.ceilings);
+    if (report.shard) report.shard->positions = std::move(outcome.positions);
   }
-  report.ceilings = job.ceilings();
   report.not_run = job.cases().size() - report.results.size();
-  if (job.cases().empty()) explain_empty_selection(request.selection);
+
   print_to(stderr, errors_text(report));
-  const auto as_hub = [&] { return hub_json(report, job.script_facts()); };
-  deliver(request.bare_json ? "-" : request.json_path, job.cases().empty() ? "" : report_text(report),
-          [&] { return request.bare_json && scripted ? as_hub() : report_json(report); });
-  if (!request.hub_json_path.empty()) deliver(request.hub_json_path, "", as_hub);
-  return report.not_run > 0 ? kSignalExitBase + interrupted() : exit_code(report);
+  deliver(destinations, job.cases().empty() ? "" : shown_text(findings, destinations), [&](const std::string& flag) {
+    const bool for_hub = flag == "--output" || (flag == "--json" && request.bare_json && scripted);
+    return for_hub ? hub_json(report, job.script_facts()) : rendered(findings, flag);
+  });
+  if (journal) journal->finish(report.not_run == 0);
+  if (report.not_run == 0) return exit_code(report);
+  if (journal && !request.resume) print_to(stderr, "to go on from here, run the same command with --resume\n");
+  return kSignalExitBase + interrupted();
 }
 
 int list_command(const Request& request) {
-  require_json_path(request.json_path);
+  require_destinations(request.destinations);
   Job job(own_executable(), request.selection, request.options);
-  if (interrupted() != 0) return kSignalExitBase + interrupted();
-  if (job.cases().empty()) explain_empty_selection(request.selection);
-  deliver(request.json_path, is_standard_output(request.json_path) ? "" : cases_text(job.cases()),
-          [&] { return cases_json(job.cases(), job.devices()); });
+  throw_if_interrupted();
+  take_share(job, request);
+  deliver(request.destinations, uses_standard_output(request.destinations) ? "" : cases_text(job.cases()),
+          [&](auto&) { return cases_json(job.cases(), job.devices()); });
   return job.cases().empty() ? kNothingRan : 0;
+}
+
+int report_command(const Request& request, const Strings& files) {
+  require_destinations(request.destinations, files);
+  std::vector<SavedFile> saved;
+  for (const std::string& file : files) {
+    const std::string name = file == "-" ? "standard input" : file;
+    saved.push_back({name, read_findings(read_saved_text(file), name)});
+  }
+  Findings findings = merge_findings(std::move(saved));
+  for (const Format& format : formats()) {
+    if (!request.destinations.contains(format.flag) || !findings.comparison) continue;
+    if (format.holds == Format::Holds::Runs)
+      fail({format.flag}, "this format holds no verdicts; name only the results of `kgauge run`");
+    if (format.holds == Format::Holds::Either && findings.run)
+      fail({format.flag}, "this format holds runs or comparisons, and not both; report them apart");
+  }
+  if (findings.run && !request.baseline.empty()) {
+    check_baseline(request.baseline, findings.run->results);
+    findings.run->baseline = request.baseline;
+  }
+  return deliver_findings(request.destinations, findings);
 }
 
 int new_command(const NewRequest& request) {
@@ -97,7 +177,7 @@ int new_command(const NewRequest& request) {
 }
 
 int devices_command(const Request& request) {
-  require_json_path(request.json_path);
+  require_destinations(request.destinations);
   std::vector<DeviceInfo> devices;
   std::vector<std::pair<std::string, std::string>> absent;
   for (const Backend& backend : backends()) {
@@ -107,8 +187,8 @@ int devices_command(const Request& request) {
       absent.emplace_back(backend.name, error.what());
     }
   }
-  deliver(request.json_path, is_standard_output(request.json_path) ? "" : devices_text(devices, absent),
-          [&] { return devices_json(devices, absent); });
+  deliver(request.destinations, uses_standard_output(request.destinations) ? "" : devices_text(devices, absent),
+          [&](auto&) { return devices_json(devices, absent); });
   return 0;
 }
 

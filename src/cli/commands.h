@@ -1,7 +1,8 @@
 // What each of the command line's commands does. Each returns the exit code.
 #pragma once
 
-#include "run/job.h"
+#include "cli/output.h"
+#include "run/split.h"
 
 namespace kgauge {
 
@@ -9,9 +10,10 @@ struct Request {
   Selection selection;
   RunOptions options;
   std::string baseline;
-  std::string json_path;      // "-" for standard output
-  std::string hub_json_path;  // the same, for the JSON of `kernels benchmark`
-  bool bare_json = false;     // --json came with no file
+  Destinations destinations;
+  bool bare_json = false;  // --json came with no file
+  std::optional<Shard> shard;
+  bool resume = false;
 };
 
 struct NewRequest {
@@ -22,6 +24,7 @@ struct NewRequest {
 // `run`, or `check` if the options are not timed.
 int run_command(const Request& request);
 int list_command(const Request& request);
+int report_command(const Request& request, const Strings& files);
 int new_command(const NewRequest& request);
 int devices_command(const Request& request);
 

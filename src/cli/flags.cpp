@@ -1,5 +1,6 @@
 #include "cli/flags.h"
 
+#include "report/formats.h"
 #include "spec/suites.h"
 
 namespace kgauge {
@@ -18,6 +19,17 @@ CLI::Validator between(double least, double most) {
 
 CLI::Option* add_list(CLI::App& command, const char* name, Strings& values, const char* type, const char* help) {
   return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+CLI::Option* add_destination(CLI::App& command, Request& request, const std::string& flag, const std::string& what) {
+  const auto set = [&request, flag](const std::string& path) {
+    if (!path.empty()) request.destinations[flag] = path;
+  };
+  return command.add_option_function<std::string>(flag, set, "Also write " + what + " to this file")->type_name("FILE");
+}
+
+void add_baseline_option(CLI::App& command, Request& request) {
+  command.add_option("--baseline", request.baseline, "Show each case's speed-up over this kernel")->type_name("KERNEL");
 }
 
 void add_cache_option(CLI::App& command, MeasureOptions& options) {
@@ -43,6 +55,7 @@ double parse_threshold(const std::string& text) {
 void add_comparing_options(CLI::App& command, Request& request, ComparisonRequest& comparing) {
   GateOptions& options = comparing.options;
   add_selection_options(command, request);
+  add_format_options(command, request, false);
   add_script_options(command, request, false);
   command.get_option("--timeout")
       ->description("Time that a kernel may take in one case, or a program (300 by default) in one run")
@@ -99,8 +112,23 @@ std::vector<CLI::Option*> add_host_options(CLI::App& command, ComparisonRequest&
 }  // namespace
 
 void add_json_option(CLI::App& command, Request& request) {
-  command.add_option("--json", request.json_path, "Also write JSON to this file; - is standard output")
-      ->type_name("FILE");
+  add_destination(command, request, "--json", "JSON")
+      ->description("Also write JSON to this file; - is standard output");
+}
+
+void add_format_options(CLI::App& command, Request& request, bool for_runs) {
+  for (const Format& format : formats()) {
+    if (for_runs || format.holds != Format::Holds::Runs)
+      add_destination(command, request, format.flag, format.what)->group("Output, where - is standard output");
+  }
+}
+
+void add_report_options(CLI::App& command, Request& request, Strings& files) {
+  command.add_option("files", files, "What run, check, gate or compare saved with --json; every shard of a suite")
+      ->type_name("FILE")
+      ->required();
+  add_baseline_option(command, request);
+  add_format_options(command, request, true);
 }
 
 void add_targets(CLI::App& command, Request& request) {
@@ -114,7 +142,8 @@ void add_targets(CLI::App& command, Request& request) {
 void add_selection_options(CLI::App& command, Request& request) {
   Selection& selection = request.selection;
   add_list(command, "--device", selection.devices, "DEVICE",
-           "cpu, cuda[:N], opencl[:N] or metal; repeatable. Default: the first of each backend");
+           "cpu, cuda[:N], opencl[:N] or metal; repeatable. cuda:all splits the cases over the GPUs. Default: the "
+           "first of each backend");
   add_list(command, "--filter", selection.filters, "GLOB",
            "Only cases whose id, benchmark or kernel matches; repeatable");
   add_list(command, "--axis", selection.axes, "NAME=V,..", "Replace an axis's or a param's values; repeatable");
@@ -126,10 +155,17 @@ void add_selection_options(CLI::App& command, Request& request) {
       ->type_name("SECONDS")
       ->capture_default_str()
       ->check(between(0.001, 1e6));
-  add_json_option(command, request);
+  command
+      .add_option_function<std::string>(
+          "--shard", [&request](const std::string& text) { request.shard = parse_shard(text); },
+          "Only part I of N, counted from 1. `kgauge report` merges the parts")
+      ->type_name("I/N");
 }
 
-void add_verify_options(CLI::App& command, VerifyOptions& options) {
+void add_run_options(CLI::App& command, Request& request) {
+  VerifyOptions& options = request.options.verify;
+  command.add_flag("--resume", request.resume, "Keep the cases that an interrupted run of this command finished");
+  add_format_options(command, request, true);
   command.add_option("--dump", options.dump_folder, "Save each case's tensors here as .npy")->type_name("DIR");
   command.add_flag("--sanitize", options.sanitize, "Run under compute-sanitizer or AddressSanitizer, and do not time");
 }
@@ -144,9 +180,8 @@ void add_timing_options(CLI::App& command, Request& request) {
         ->check(between(least, 1e6))
         ->group("Timing");
   };
-  command.add_option("--baseline", request.baseline, "Show each case's speed-up over this kernel")
-      ->type_name("KERNEL")
-      ->group("Timing");
+  add_baseline_option(command, request);
+  command.get_option("--baseline")->group("Timing");
   add_cache_option(command, options);
   CLI::Option* sustained =
       command
@@ -205,9 +240,7 @@ void add_script_options(CLI::App& command, Request& request, bool all) {
       ->check(between(1, 1e6))
       ->excludes("--samples", "--batch", "--sustained")
       ->group(group);
-  command.add_option("--output", request.hub_json_path, "Also write the JSON of `kernels benchmark` to this file")
-      ->type_name("FILE")
-      ->group(group);
+  add_destination(command, request, "--output", "the JSON of `kernels benchmark`")->group(group);
 }
 
 void add_new_options(CLI::App& command, NewRequest& request) {

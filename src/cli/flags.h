@@ -9,9 +9,13 @@
 namespace kgauge {
 
 void add_json_option(CLI::App& command, Request& request);
+// --json and all the others; without `for_runs`, those that can hold verdicts.
+void add_format_options(CLI::App& command, Request& request, bool for_runs);
+void add_report_options(CLI::App& command, Request& request, Strings& files);
 void add_targets(CLI::App& command, Request& request);
 void add_selection_options(CLI::App& command, Request& request);
-void add_verify_options(CLI::App& command, VerifyOptions& options);
+// What `run` and `check` share.
+void add_run_options(CLI::App& command, Request& request);
 void add_timing_options(CLI::App& command, Request& request);
 // `all` adds those that concern the timing and the output.
 void add_script_options(CLI::App& command, Request& request, bool all);

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "gate/manifest_check.h"
 #include "report/columns.h"
-#include "report/json.h"
-#include "report/verdicts.h"
 
 namespace kgauge {
 namespace {
@@ -37,33 +34,23 @@ Host host_for(const ComparisonRequest& request) {
   return {request.devices ? *request.devices : devices_here(), request.tiers.empty() ? Host{}.tiers : request.tiers};
 }
 
-// A summary that cannot be written must not change the verdict.
-void append_step_summary(const Comparison& comparison) {
-  const std::string path = environment("GITHUB_STEP_SUMMARY");
-  if (path.empty()) return;
-  std::ofstream file(path, std::ios::app | std::ios::binary);
-  if (!(file << comparison_markdown(comparison) << std::flush))
-    print_to(stderr, printable(path) + ": cannot append the summary; correct GITHUB_STEP_SUMMARY, or unset it\n");
-}
-
 int report_comparison(const Request& request, const ComparisonRequest& comparing,
                       const std::function<Comparison(const Setting&)>& compare) {
-  require_json_path(request.json_path);
-  Comparison comparison;
+  require_destinations(request.destinations, {comparing.targets.base, comparing.targets.head});
+  Findings findings;
   {
     const ProgressBar bar;
+    Sharder sharder(request.shard.value_or(Shard{}));
     Setting setting{.program = own_executable(),
                     .selection = request.selection,
                     .run = request.options,
                     .gate = comparing.options,
+                    .sharder = request.shard ? &sharder : nullptr,
                     .on_progress = [&](auto&&... progress) { bar.show(progress...); }};
     if (comparing.timeout_s) setting.program_timeout_s = *comparing.timeout_s;
-    comparison = compare(setting);
+    findings.comparison = compare(setting);
   }
-  for (const std::string& warning : comparison.warnings) print_to(stderr, "warning: " + printable(warning) + "\n");
-  append_step_summary(comparison);
-  deliver(request.json_path, comparison_text(comparison), [&] { return comparison_json(comparison); });
-  return exit_code(comparison);
+  return deliver_findings(request.destinations, findings);
 }
 
 }  // namespace

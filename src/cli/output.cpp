@@ -1,12 +1,45 @@
 #include "cli/output.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 
-#include "base/error.h"
-#include "base/files.h"
+#include "device/backend.h"
+#include "report/columns.h"
+#include "report/formats.h"
+#include "report/markdown.h"
+#include "report/table.h"
 
 namespace kgauge {
+namespace {
+
+// A flag whose file was left out takes the next word, which may well be a spec or saved results.
+void refuse_users_work(const std::string& flag, const Path& path) {
+  const std::string ending = lower_case(path.extension().string());
+  const bool source = ending == ".toml" || ending == ".py" || backend_for_source(path) != nullptr;
+  const bool results = ending == ".json" && contains(Strings{"--html", "--markdown", "--csv"}, flag);
+  if (is_file(path) && (source || results))
+    fail({path}, "{} would write over this; give it a file of its own, as in {} out{}", flag, flag,
+         flag == "--html"       ? ".html"
+         : flag == "--csv"      ? ".csv"
+         : flag == "--markdown" ? ".md"
+                                : ".json");
+}
+
+// A summary that cannot be written must not change the verdict.
+void append_step_summary(const Comparison& comparison) {
+  constexpr size_t kMostBytes = 900'000;  // GitHub refuses a step's summary above 1 MiB
+  const std::string path = environment("GITHUB_STEP_SUMMARY");
+  if (path.empty()) return;
+  std::ofstream file(path, std::ios::app | std::ios::binary);
+  if (!(file << comparison_markdown(comparison, kMostBytes) << std::flush))
+    print_to(stderr, printable(path) + ": cannot append the summary; correct GITHUB_STEP_SUMMARY, or unset it\n");
+}
+
+}  // namespace
 
 void print_to(std::FILE* stream, const std::string& text) {
   const bool written = std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
@@ -14,16 +47,75 @@ void print_to(std::FILE* stream, const std::string& text) {
     fail({}, "cannot write to standard output: {}; send it somewhere else", std::strerror(errno));
 }
 
-bool is_standard_output(const std::string& json_path) { return json_path == "-" || json_path == "/dev/stdout"; }
+bool is_terminal(std::FILE* stream) { return ::isatty(::fileno(stream)) != 0 && environment("TERM") != "dumb"; }
 
-void require_json_path(const std::string& json_path) {
-  if (!json_path.empty() && !is_standard_output(json_path)) require_writable(json_path);
+bool is_standard_output(const std::string& path) { return path == "-" || path == "/dev/stdout"; }
+
+bool uses_standard_output(const Destinations& destinations) {
+  return std::any_of(destinations.begin(), destinations.end(),
+                     [](auto& each) { return is_standard_output(each.second); });
 }
 
-void deliver(const std::string& json_path, const std::string& text, const std::function<std::string()>& json) {
-  print_to(is_standard_output(json_path) ? stderr : stdout, text);
-  if (is_standard_output(json_path)) return print_to(stdout, json());
-  if (!json_path.empty()) write_file(json_path, json());
+void require_destinations(const Destinations& destinations, const Strings& inputs) {
+  const auto identity = [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  std::map<Path, std::string> owners;
+  for (const auto& [flag, path] : destinations) {
+    const bool shown = is_standard_output(path);
+    if (!shown) require_writable(path);
+    if (path == "/dev/null") continue;
+    if (const auto [owner, added] = owners.try_emplace(shown ? "-" : identity(path), flag); !added)
+      fail({flag}, "{} writes to {} too; give each a file of its own", owner->second, shown ? "standard output" : path);
+    refuse_users_work(flag, path);
+  }
+  for (const std::string& input : inputs) {
+    if (const auto owner = owners.find(identity(input)); owner != owners.end())
+      fail({input}, "{} would write over this, which is to be read; give it a file of its own", owner->second);
+  }
+}
+
+void deliver(const Destinations& destinations, const std::string& text,
+             const std::function<std::string(const std::string& flag)>& render) {
+  Strings failures;
+  const auto attempt = [&](const std::function<void()>& write) {
+    try {
+      write();
+    } catch (const Error& error) {
+      failures.emplace_back(error.what());
+    }
+  };
+  attempt([&] { print_to(uses_standard_output(destinations) ? stderr : stdout, text); });
+  for (const auto& destination : destinations) {
+    attempt([&] {
+      const auto& [flag, path] = destination;
+      is_standard_output(path) ? print_to(stdout, render(flag)) : write_file(path, render(flag));
+    });
+  }
+  if (!failures.empty()) throw Error({}, join(failures, "\n"));
+}
+
+std::string rendered(const Findings& findings, const std::string& flag) {
+  return std::find_if(formats().begin(), formats().end(), [&](const Format& f) { return f.flag == flag; })
+      ->render(findings);
+}
+
+std::string shown_text(const Findings& findings, const Destinations& destinations) {
+  return findings_text(
+      findings, is_terminal(uses_standard_output(destinations) ? stderr : stdout) && environment("NO_COLOR").empty());
+}
+
+int deliver_findings(const Destinations& destinations, const Findings& findings) {
+  if (findings.run) print_to(stderr, errors_text(*findings.run));
+  if (findings.comparison) {
+    for (const std::string& warning : findings.comparison->warnings)
+      print_to(stderr, "warning: " + printable(warning) + "\n");
+    append_step_summary(*findings.comparison);
+  }
+  deliver(destinations, shown_text(findings, destinations),
+          [&](const std::string& flag) { return rendered(findings, flag); });
+  return exit_code(findings);
 }
 
 }  // namespace kgauge

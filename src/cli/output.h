@@ -1,20 +1,36 @@
-// Where a command's text and JSON go.
+// Where a command's text and files go.
 #pragma once
 
 #include <cstdio>
 #include <functional>
-#include <string>
+#include <map>
+
+#include "report/findings.h"
 
 namespace kgauge {
 
 constexpr int kBadInput = 2, kNothingRan = 3, kSignalExitBase = 128;
 
-void print_to(std::FILE* stream, const std::string& text);
+// Paths by their flags, such as "--json". "-" is standard output.
+using Destinations = std::map<std::string, std::string>;
 
-bool is_standard_output(const std::string& json_path);
-// Fails now if the JSON could not be written later.
-void require_json_path(const std::string& json_path);
-// The text comes first, so that nothing is lost if the file cannot be written. It gives way to JSON on standard output.
-void deliver(const std::string& json_path, const std::string& text, const std::function<std::string()>& json);
+void print_to(std::FILE* stream, const std::string& text);
+// Whether this is a terminal that understands escapes.
+bool is_terminal(std::FILE* stream);
+
+bool is_standard_output(const std::string& path);
+bool uses_standard_output(const Destinations& destinations);
+// Fails now if a file could not be written later, or would replace one of the `inputs` or the user's own work.
+void require_destinations(const Destinations& destinations, const Strings& inputs = {});
+
+// The text comes first, so that nothing is lost if a file cannot be written. It gives way to a file on standard output.
+void deliver(const Destinations& destinations, const std::string& text,
+             const std::function<std::string(const std::string& flag)>& render);
+// In the format that this flag names.
+std::string rendered(const Findings& findings, const std::string& flag);
+// In colour for a terminal, unless NO_COLOR is set.
+std::string shown_text(const Findings& findings, const Destinations& destinations);
+// With the warnings and errors, and with a comparison appended to GITHUB_STEP_SUMMARY. Returns the exit code.
+int deliver_findings(const Destinations& destinations, const Findings& findings);
 
 }  // namespace kgauge

@@ -4,23 +4,19 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cli/output.h"
 #include "report/columns.h"
 
 namespace kgauge {
-namespace {
-
-constexpr const char* kClearLine = "\r\x1b[K";
-
-}  // namespace
 
 ProgressBar::ProgressBar() {
-  if (::isatty(STDERR_FILENO) == 0 || environment("TERM") == "dumb") return;
+  if (!is_terminal(stderr)) return;
   winsize size{};
   width_ = ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 ProgressBar::~ProgressBar() {
-  if (width_ > 0) std::fputs(kClearLine, stderr);
+  if (width_ > 0) std::fprintf(stderr, "\r%*s\r", static_cast<int>(width_ - 1), "");
 }
 
 void ProgressBar::show(std::string_view stage, size_t done, size_t total, const std::string& item) const {
@@ -30,7 +26,7 @@ void ProgressBar::show(std::string_view stage, size_t done, size_t total, const 
   const std::string line =
       fmt::format("[{:<{}}] {} {}/{} {}", std::string(filled, '#'), kCells, stage, done, total, printable_line(item));
   // The cursor goes back to the start, so that what a kernel prints replaces the bar.
-  fmt::print(stderr, "{}{:.{}}\r", kClearLine, line, width_ - 1);
+  fmt::print(stderr, "\r{0:<{1}.{1}}\r", line, width_ - 1);
 }
 
 }  // namespace kgauge

@@ -36,9 +36,7 @@ double parse_amount(const std::string& flag, const std::string& text, const Stri
 
 // Adds why each device that was asked for has none to `failures`.
 std::vector<Ceilings> measured_ceilings(const Request& request, bool refresh, Strings& failures) {
-  std::vector<DeviceName> names;
-  for (const std::string& text : request.selection.devices)
-    add_unique(names, blame({"--device"}, [&] { return parse_device_name(text); }));
+  std::vector<DeviceName> names = list_devices(request.selection.devices).names();
   for (const Backend& backend : backends()) {
     if (request.selection.devices.empty() && !backend.probes.empty()) names.push_back({&backend});
   }
@@ -62,7 +60,7 @@ std::vector<Ceilings> measured_ceilings(const Request& request, bool refresh, St
 }  // namespace
 
 int roofline_command(const Request& request, const RooflineRequest& roofline) {
-  require_json_path(request.json_path);
+  require_destinations(request.destinations);
   const Work work{.bytes = parse_amount("--bytes", roofline.bytes, {"b"}),
                   .flops = parse_amount("--flops", roofline.flops, {"flops", "flop"}),
                   .units = blame({"--dtype"}, [&] { return units_for_dtype(roofline.dtype); }),
@@ -79,8 +77,8 @@ int roofline_command(const Request& request, const RooflineRequest& roofline) {
     reports.push_back({ceilings, asked ? std::optional(bound_of(work, ceilings)) : std::nullopt});
   }
   for (const std::string& failure : failures) print_to(stderr, printable(failure) + "\n");
-  deliver(request.json_path, roofline.list ? nominal_list_text(all) : ceilings_text(reports),
-          [&] { return ceilings_json(reports); });
+  deliver(request.destinations, roofline.list ? nominal_list_text(all) : ceilings_text(reports),
+          [&](auto&) { return ceilings_json(reports); });
   return all.empty() ? kNothingRan : failures.empty() ? 0 : kBadInput;
 }
 

@@ -58,6 +58,37 @@ DeviceName parse_device_name(std::string_view text) {
   return name;
 }
 
+std::string pool_name(const Backend& backend) { return backend.name + ":all"; }
+
+const Backend* pool_backend(std::string_view text) {
+  const Strings parts = split(lower_case(trim(text)), ':');
+  return parts.size() == 2 && parts[1] == "all" ? find_backend(parts[0]) : nullptr;
+}
+
+std::vector<DeviceName> DeviceList::names() const {
+  std::vector<DeviceName> all;
+  for (const std::string& text : texts) add_unique(all, blame({"--device"}, [&] { return parse_device_name(text); }));
+  return all;
+}
+
+DeviceList list_devices(const Strings& texts) {
+  DeviceList list;
+  for (const std::string& text : texts) {
+    const Backend* backend = pool_backend(text);
+    std::vector<DeviceInfo> devices;
+    try {
+      if (backend != nullptr) devices = backend->devices();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its first device stands in, and says why it is absent
+    }
+    if (std::any_of(devices.begin(), devices.end(), std::mem_fn(&DeviceInfo::is_gpu)))
+      std::erase_if(devices, [](const DeviceInfo& device) { return !device.is_gpu; });
+    for (const DeviceInfo& device : devices) add_unique(list.texts, device.id);
+    if (devices.empty()) add_unique(list.texts, backend != nullptr ? backend->name : text);
+    if (devices.size() > 1) add_unique(list.pooled, backend);
+  }
+  return list;
+}
+
 std::unique_ptr<Device> open_device(const DeviceName& name, const DeviceOptions& options) {
   const auto count = static_cast<int64_t>(name.backend->devices().size());
   if (name.index >= count) {

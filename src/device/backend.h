@@ -54,6 +54,21 @@ struct DeviceName {
 
 // "cpu", "cuda", "opencl:1".
 DeviceName parse_device_name(std::string_view text);
+
+// "cuda:all": the backend's GPUs, or if it has none, all of its devices.
+std::string pool_name(const Backend& backend);
+// Null unless the text is such a name.
+const Backend* pool_backend(std::string_view text);
+
+// What --device was given, with each pool spelt out.
+struct DeviceList {
+  Strings texts;                       // a script may know devices that are no backend's
+  std::vector<const Backend*> pooled;  // those whose pool has several devices
+
+  [[nodiscard]] std::vector<DeviceName> names() const;
+};
+DeviceList list_devices(const Strings& texts);
+
 std::unique_ptr<Device> open_device(const DeviceName& name, const DeviceOptions& options = {});
 // One for the whole process, which is never closed.
 Device& shared_device(const DeviceName& name);

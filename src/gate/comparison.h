@@ -5,6 +5,7 @@
 #include <map>
 
 #include "case/case.h"
+#include "case/origin.h"
 #include "stats/change.h"
 
 namespace kgauge {
@@ -91,6 +92,8 @@ struct Comparison {
   std::deque<Pair> pairs;  // adding one moves no other
   std::vector<DeviceInfo> devices;
   Strings warnings;
+  std::optional<Shard> shard;
+  std::vector<Machine> machines;  // empty unless it was read from files
 };
 
 // Gives each pair its verdict, and drops the [check] shapes of which there is nothing to say.

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "gate/saved.h"
 #include "gate/spec_rounds.h"
+#include "run/fingerprint.h"
 #include "spec/suites.h"
 
 namespace kgauge {
@@ -43,6 +44,14 @@ Both<Side> build_sides(const Scripts& scripts, const Both<Path>& folders, const 
 void plan_scripts(const Scripts& scripts, const Both<Path>& folders, const Both<Side>& fates, Plan& plan) {
   for (const std::string& line : scripts.run)
     plan.programs.push_back({line, "", {shell_command(line, folders.base), shell_command(line, folders.head)}, fates});
+}
+
+// A program runs all of its cases at once, so it goes whole to one shard.
+void shard_programs(std::vector<Program>& programs, const Setting& setting) {
+  Strings titles;
+  for (const Program& program : programs) titles.push_back(program.title);
+  const std::set<std::string> own = own_programs(titles, setting);
+  std::erase_if(programs, [&](const Program& program) { return !own.contains(program.title); });
 }
 
 void plan_target(const std::string& target, const Revisions& revisions, Plan& plan) {
@@ -100,6 +109,7 @@ void plan_script(const std::string& target, Revisions& revisions, const Both<Sid
 
 Plan plan_gate(const GateRequest& request, Revisions& revisions, const Setting& setting) {
   Plan plan = request.manifest.file.empty() ? Plan{} : plan_manifest(request.manifest, revisions, setting);
+  std::vector<Program> rows = std::exchange(plan.programs, {});  // sharded already, before they were built
   const Scripts& scripts = request.scripts;
   Strings targets = setting.selection.targets;
   const bool only_kernel = targets.empty() && !setting.selection.hub.name.empty();
@@ -141,13 +151,20 @@ Plan plan_gate(const GateRequest& request, Revisions& revisions, const Setting& 
     }
   }
   plan_scripts(scripts, folders, fates, plan);
+  shard_programs(plan.programs, setting);
+  plan.programs.insert(plan.programs.begin(), rows.begin(), rows.end());
   return plan;
 }
 
 void carry_out(Plan plan, SpecSides sides, const Setting& setting, Comparison& comparison) {
   comparison.warnings = std::move(plan.warnings);
   sides.targets = plan.specs;
-  std::vector<Player> players{spec_player(match_specs(sides, setting, comparison), setting, !plan.programs.empty())};
+  std::vector<Match> matches = match_specs(sides, setting, comparison);
+  if (setting.sharder != nullptr) {
+    setting.sharder->agree_on(options_digest(setting.run));
+    comparison.shard = setting.sharder->shard();
+  }
+  std::vector<Player> players{spec_player(std::move(matches), setting, comparison.devices, !plan.programs.empty())};
   for (Program& program : plan.programs) players.push_back(program_player(std::move(program), setting, comparison));
   play_rounds(comparison, players, now_s);
   conclude(comparison);
@@ -179,6 +196,8 @@ Comparison run_compare(const Both<std::string>& targets, const Scripts& scripts,
   if (scripts.run.empty() && kind != kind_of(targets.base))
     fail({targets.head},
          "this is not of a kind with {}; compare two specs or folders, two programs, or two saved files", targets.base);
+  if (kind == TargetKind::Saved && setting.sharder != nullptr)
+    fail({"--shard"}, "saved files have no work to split; leave it out, and merge shards first with `kgauge report`");
   if (kind == TargetKind::Saved) return compare_saved(targets, setting, force);
   const Both<Path> paths{std::filesystem::absolute(targets.base), std::filesystem::absolute(targets.head)};
   Plan plan;
@@ -193,6 +212,7 @@ Comparison run_compare(const Both<std::string>& targets, const Scripts& scripts,
   } else {
     plan.specs = {{targets.base}, {targets.head}};
   }
+  shard_programs(plan.programs, setting);
   Comparison comparison{targets.base, targets.head, setting.gate};
   carry_out(std::move(plan), {.one_benchmark = is_file(targets.base) && is_file(targets.head)}, setting, comparison);
   return comparison;

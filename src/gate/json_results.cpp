@@ -50,12 +50,16 @@ void read_google_benchmark(const Json& json, Recording& recording) {
   for (const char* key : {"host_name", "num_cpus", "library_build_type"})
     add_fact(recording.facts, key, member(member(json, "context"), key));
   recording.names_device |= !member(member(json, "context"), "host_name").is_null();
+  // In kgauge's export, the repetitions are stretches of one process's samples, and so only one trial.
+  const bool exported = member(json, "context").contains("kgauge");
+  add_fact(recording.facts, "device", member(member(json, "context"), exported ? "devices" : ""));
   Recording repetitions;
   for (const Json& row : json["benchmarks"]) {
     const std::string id = text_of(member(row, row.contains("run_name") ? "run_name" : "name"));
     const CaseName name{.id = id, .benchmark = split(id, '/').at(0)};
     // Aggregates follow their repetitions, and count only where those were left out.
     const bool aggregate = member(row, "run_type") == "aggregate";
+    if (exported && !aggregate && row.contains("real_time")) continue;
     if (aggregate &&
         (member(row, "aggregate_name") != "median" || repetitions.side_of(name).state != Side::State::Absent))
       continue;

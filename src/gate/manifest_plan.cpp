@@ -40,13 +40,16 @@ class ManifestPlanner {
       if (!contains(paths, row.path))
         plan_.warnings.push_back(fmt::format("skipped {}: {}", row.path, why_skipped(row, request_.host)));
     }
+    Strings programs = paths;
+    std::erase_if(programs, [](const std::string& path) { return ManifestRow{.path = path}.is_spec(); });
+    const std::set<std::string> own = own_programs(programs, setting_);
     for (const std::string& path : paths) {
       const Both<const ManifestRow*> rows{row_for(path, false), row_for(path, true)};
       // What head has newly listed may well exist in the base.
       const ManifestRow& base_row = rows.base != nullptr ? *rows.base : *rows.head;
       if (base_row.is_spec()) {
         add_spec(base_row, rows.head);
-      } else {
+      } else if (own.contains(path)) {
         const auto namesakes =
             std::count_if(paths.begin(), paths.end(), [&](const Path& p) { return p.filename() == base_row.binary(); });
         add_program(namesakes > 1 ? path : base_row.binary(), base_row, rows.head);

@@ -32,7 +32,9 @@ std::string round_flags(const Setting& setting) {
                 fmt::format("--seed={}", setting.run.verify.seed),
                 fmt::format("--timeout={}", setting.run.timeout_s),
                 setting.run.measure.cold ? "--cache=cold" : "--cache=warm"};
-  for (const std::string& device : setting.selection.devices) flags.push_back("--device=" + device);
+  // Each side would split a pool by its own cases, so a program gets the pool's first device.
+  for (const std::string& device : setting.selection.devices)
+    flags.push_back("--device=" + (pool_backend(device) != nullptr ? pool_backend(device)->name : device));
   for (const std::string& filter : setting.selection.filters) flags.push_back("--filter=" + filter);
   for (const std::string& axis : setting.selection.axes) flags.push_back("--axis=" + axis);
   return join(flags, "\n");
@@ -134,6 +136,12 @@ class ProgramRounds {
 };
 
 }  // namespace
+
+std::set<std::string> own_programs(const Strings& titles, const Setting& setting) {
+  Bundles bundles;
+  for (const std::string& title : titles) bundles[title] = 1;
+  return setting.sharder != nullptr ? setting.sharder->take(bundles) : std::set(titles.begin(), titles.end());
+}
 
 Command shell_command(const std::string& line, const Path& folder) { return {{"sh", "-c", "--", line}, folder}; }
 

@@ -18,6 +18,9 @@ struct Program {
   Both<Side> fates{{Side::State::Sound}, {Side::State::Sound}};
 };
 
+// Those of the programs so named that fall to this shard. Without one, all.
+std::set<std::string> own_programs(const Strings& titles, const Setting& setting);
+
 // The user's own command line, which the shell gets exactly as it was typed.
 Command shell_command(const std::string& line, const Path& folder);
 

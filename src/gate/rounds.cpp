@@ -18,7 +18,9 @@ void play_rounds(Comparison& comparison, const std::vector<Player>& players, con
     last = !played || spent || round + 1 >= options.most_rounds;
     const auto tested = std::count_if(comparison.pairs.begin(), comparison.pairs.end(),
                                       [](const Pair& pair) { return !pair.log_ratios.empty(); });
-    const SuitePlan plan{std::max(static_cast<int>(tested), 1), options.most_rounds};
+    // Shards share the suite's false alarms equally.
+    const int shards = comparison.shard ? comparison.shard->count : 1;
+    const SuitePlan plan{std::max(static_cast<int>(tested), 1) * shards, options.most_rounds};
     for (Pair& pair : comparison.pairs) {
       if (!pair.is_open()) continue;
       pair.change =

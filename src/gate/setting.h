@@ -2,7 +2,8 @@
 #pragma once
 
 #include "gate/comparison.h"
-#include "run/job.h"
+#include "run/run_loop.h"
+#include "run/split.h"
 
 namespace kgauge {
 
@@ -12,6 +13,7 @@ struct Setting {
   RunOptions run;
   double program_timeout_s = 300;  // for one run of a benchmark program
   GateOptions gate;
+  Sharder* sharder = nullptr;  // under --shard
   OnProgress on_progress = [](auto&&...) {};
 };
 

@@ -43,16 +43,32 @@ class Matcher {
       : sides_(sides), setting_(setting), comparison_(comparison) {}
 
   std::vector<Match> run() {
+    const Strings& devices = setting_.selection.devices;
+    const bool splits = setting_.sharder != nullptr || std::any_of(devices.begin(), devices.end(), pool_backend);
+    Both<std::optional<Job>> jobs;
+    std::vector<Job*> waiting;
     // Head comes first, so that a mistake in its specs is reported at once.
     for (const bool is_head : {true, false}) {
-      if (!sides_.targets.of(is_head).empty()) verify(is_head);
+      if (sides_.targets.of(is_head).empty()) continue;
+      Job& job = jobs.of(is_head).emplace(setting_.program, selection_for(is_head), rough_options());
+      if (splits) {
+        waiting.push_back(&job);
+      } else {
+        verify(job, is_head);
+      }
+      job.stop_workers();
+    }
+    if (splits) split_jobs(waiting, {[&](const Case& c) { return pair_key(c); }}, setting_.sharder);
+    for (Job* job : waiting) {
+      verify(*job, jobs.head && job == &*jobs.head);
+      job->stop_workers();
     }
     for (Match& match : matches_) describe(match);
     return std::move(matches_);
   }
 
  private:
-  void verify(bool is_head) {
+  [[nodiscard]] Selection selection_for(bool is_head) const {
     Selection selection = setting_.selection;
     selection.targets = sides_.targets.of(is_head);
     selection.hub = {};
@@ -61,28 +77,38 @@ class Matcher {
         add_unique(comparison_.warnings, "a spec of the base's does not load, so its cases count as NEW: " + message);
       };
     }
+    return selection;
+  }
+
+  [[nodiscard]] RunOptions rough_options() const {
     RunOptions options = setting_.run;
     options.digest_code = true;
     options.roofline = false;
     options.measure.budget_s = kRoughBudgetS;
     options.measure.interval = kRoughInterval;
-    Job job(setting_.program, selection, options);
+    return options;
+  }
+
+  void verify(Job& job, bool is_head) {
     for (const DeviceInfo& device : job.devices()) {
       if (std::none_of(comparison_.devices.begin(), comparison_.devices.end(),
                        [&](const DeviceInfo& known) { return known.id == device.id; }))
         comparison_.devices.push_back(device);
     }
-    std::vector<Result> results =
-        job.run([&](std::string_view stage, size_t done, size_t total, const std::string& item) {
-          setting_.on_progress(fmt::format("{}: {}", is_head ? "head" : "base", stage), done, total, item);
-        });
+    const OnProgress on_progress = [&](std::string_view stage, size_t done, size_t total, const std::string& item) {
+      setting_.on_progress(fmt::format("{}: {}", is_head ? "head" : "base", stage), done, total, item);
+    };
+    std::vector<Result> results = run_job(job, {on_progress}).results;
     throw_if_interrupted();
     for (size_t i = 0; i < results.size(); ++i) enter(job.cases()[i], std::move(results[i]), is_head);
   }
 
+  [[nodiscard]] std::string pair_key(const Case& c) const {
+    return join({sides_.one_benchmark ? "" : c.benchmark, c.kernel, sorted_scope(c.axes)}, "\n");
+  }
+
   Match& match_for(const Case& c) {
-    const Strings key{sides_.one_benchmark ? "" : c.benchmark, c.kernel, sorted_scope(c.axes), c.device};
-    const auto [place, added] = places_.try_emplace(key, matches_.size());
+    const auto [place, added] = places_.try_emplace({pair_key(c), c.device}, matches_.size());
     if (!added) return matches_[place->second];
     Pair& pair = comparison_.pairs.emplace_back(
         Pair{{.benchmark = c.benchmark, .kernel = c.kernel, .device = c.device, .axes = c.axes}});
@@ -95,12 +121,12 @@ class Matcher {
     Match& match = match_for(c);
     Side& side = side_of(*match.pair, is_head);
     side.timed = c.timed;
+    match.pooled = !result.pool.empty();
     if (result.status == Status::Skipped) return side.raise(Side::State::Skipped, result.reason);
     if (!result.failed()) return match.contenders.of(is_head).push_back({c, std::move(result)});
-    side.raise(Side::State::Broken,
-               fmt::format("{}{}: {}{}", status_name(result.status),
-                           c.variant.empty() ? "" : " with " + format_scope(c.variant), result.reason,
-                           is_head && !result.repeat.empty() ? "\nrepeat with: " + result.repeat : ""));
+    side.raise(Side::State::Broken, fmt::format("{}{}: {}", status_name(result.status),
+                                                c.variant.empty() ? "" : " with " + format_scope(c.variant),
+                                                is_head ? result.full_reason() : result.reason));
   }
 
   static void describe(Match& match) {

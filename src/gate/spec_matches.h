@@ -21,6 +21,7 @@ struct Contender {
 struct Match {
   Pair* pair;
   Both<std::vector<Contender>> contenders;
+  bool pooled = false;
 };
 
 // Adds a pair to the comparison for each case of either side.

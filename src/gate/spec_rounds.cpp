@@ -1,11 +1,13 @@
 #include "gate/spec_rounds.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <memory>
 #include <random>
 #include <set>
 
+#include "base/parallel.h"
 #include "device/host_code.h"
 #include "run/interrupt.h"
 #include "stats/summary.h"
@@ -186,9 +188,27 @@ class SpecRounds {
 
 }  // namespace
 
-Player spec_player(std::vector<Match> matches, const Setting& setting, bool beside_programs) {
-  return [rounds = std::make_shared<SpecRounds>(std::move(matches), setting, beside_programs)](int round) {
-    return rounds->play(round);
+Player spec_player(std::vector<Match> matches, const Setting& setting, const std::vector<DeviceInfo>& devices,
+                   bool beside_programs) {
+  std::map<std::string, std::vector<Match>> by_gpu{{"", {}}};
+  for (Match& match : matches) {
+    const auto is_its_gpu = [&](const DeviceInfo& device) { return device.is_gpu && device.id == match.pair->device; };
+    const bool at_once = match.pooled && std::any_of(devices.begin(), devices.end(), is_its_gpu);
+    by_gpu[at_once ? match.pair->device : ""].push_back(std::move(match));
+  }
+  // The GPUs of a pool play a round at the same time. All other devices take turns, under the first of these.
+  auto all = std::make_shared<std::deque<SpecRounds>>();
+  for (auto& [gpu, its] : by_gpu) all->emplace_back(std::move(its), setting, beside_programs);
+  return [all](int round) {
+    std::atomic<bool> played = all->front().play(round);
+    const int gpus = static_cast<int>(all->size()) - 1;
+    parallel_for(
+        gpus,
+        [&](int64_t i) {
+          if ((*all)[i + 1].play(round)) played = true;
+        },
+        gpus);
+    return played.load();
   };
 }
 

@@ -7,6 +7,7 @@
 namespace kgauge {
 
 // `setting` and the matches' pairs must outlive the player.
-Player spec_player(std::vector<Match> matches, const Setting& setting, bool beside_programs);
+Player spec_player(std::vector<Match> matches, const Setting& setting, const std::vector<DeviceInfo>& devices,
+                   bool beside_programs);
 
 }  // namespace kgauge

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -81,6 +82,16 @@ std::vector<size_t> column_widths(const std::vector<Strings>& rows) {
   return widths;
 }
 
+std::string coloured(const std::string& cell) {
+  constexpr int kRed = 31, kGreen = 32, kYellow = 33;
+  static const std::map<std::string, int> kCodes{
+      {"ok", kGreen},     {"IMPROVEMENT", kGreen}, {"unverified", kYellow}, {"NUMERICS", kYellow},
+      {"NOISY", kYellow}, {"wrong", kRed},         {"crashed", kRed},       {"error", kRed},
+      {"MISSING", kRed},  {"CORRECTNESS", kRed},   {"REGRESSION", kRed}};
+  const auto code = kCodes.find(cell.substr(0, cell.find(' ')));
+  return code == kCodes.end() ? cell : fmt::format("\x1b[{}m{}\x1b[0m", code->second, cell);
+}
+
 }  // namespace
 
 size_t text_width(std::string_view text) {
@@ -133,7 +144,7 @@ bool fits_page(const std::vector<Strings>& rows) {
   return std::accumulate(widths.begin(), widths.end(), kGap * (widths.size() - 1)) <= kPageWidth;
 }
 
-std::string aligned(const std::vector<Strings>& rows, size_t left) {
+std::string aligned(const std::vector<Strings>& rows, size_t left, bool colour) {
   std::vector<size_t> widths = column_widths(rows);
   const size_t others = std::accumulate(widths.begin() + 1, widths.end(), kGap * (widths.size() - 1));
   widths[0] = std::min(widths[0], kPageWidth - std::min(others, kPageWidth - text_width(rows[0][0])));
@@ -144,6 +155,7 @@ std::string aligned(const std::vector<Strings>& rows, size_t left) {
       std::string cell = printable_line(row[i]);
       if (i == 0 && text_width(cell) > widths[0]) out += wrapped(std::exchange(cell, ""), 0);
       const std::string padding(widths[i] - std::min(widths[i], text_width(cell)), ' ');
+      if (colour && i == 1) cell = coloured(cell);
       line += std::string(i > 0 ? kGap : 0, ' ') + (i < left ? cell + padding : padding + cell);
     }
     if (!trim(line).empty()) out += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";

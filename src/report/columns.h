@@ -16,9 +16,15 @@ std::string printable_line(std::string_view text);
 // Breaks each line at spaces to fit the page. Every line starts with `indent` spaces.
 std::string wrapped(std::string_view text, size_t indent);
 
+struct Table {
+  std::string title;
+  std::vector<Strings> rows;  // the header first
+  Strings remarks;            // lines that follow it
+};
+
 // The first `left` columns align left and the others right. A row with fewer cells runs its last one on. A first
-// cell too long for the page stands on a line of its own.
-std::string aligned(const std::vector<Strings>& rows, size_t left);
+// cell too long for the page stands on a line of its own. `colour` is for a status or a verdict in the second column.
+std::string aligned(const std::vector<Strings>& rows, size_t left, bool colour = false);
 bool fits_page(const std::vector<Strings>& rows);
 
 // Four significant digits, with no exponent.

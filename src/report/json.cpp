@@ -15,8 +15,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kSchema = 1;
-
 template <typename T>
 Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
@@ -28,7 +26,9 @@ Json amount(const std::optional<double>& value) {
 }
 
 // Compilers' messages may hold bytes that are not UTF-8.
-std::string dumped(const Json& json) { return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n"; }
+std::string dumped(const Json& json, int indent = 1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+}
 
 Json name_json(const CaseName& name) {
   Json params = Json::object();
@@ -67,15 +67,48 @@ Json device_json(const DeviceInfo& device) {
           {"cache_bytes", device.cache_bytes}};
 }
 
-Json machine_json(const std::vector<DeviceInfo>& devices) {
-  utsname system{};
-  ::uname(&system);
-  Json machine{{"kgauge", KGAUGE_VERSION},
-               {"date", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)))},
-               {"os", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
-               {"devices", Json::array()}};
-  for (const DeviceInfo& device : devices) machine["devices"].push_back(device_json(device));
-  return machine;
+Json machine_json(const Machine& machine) {
+  Json json{{"kgauge", machine.version}, {"date", machine.date}, {"os", machine.os}, {"devices", Json::array()}};
+  for (const DeviceInfo& device : machine.devices) json["devices"].push_back(device_json(device));
+  return json;
+}
+
+// What a run and a comparison both start with.
+template <typename Document>
+Json heading_json(const Document& document) {
+  Machine all = document.machines.empty() ? this_machine({}) : document.machines[0];
+  all.devices = document.devices;
+  Json json{{"schema", kSchema}, {"machine", machine_json(all)}};
+  for (size_t i = 0; document.machines.size() > 1 && i < document.machines.size(); ++i)
+    json["machines"].push_back(machine_json(document.machines[i]));
+  if (const std::optional<Shard>& shard = document.shard) {
+    json["shard"] = {
+        {"index", shard->index}, {"count", shard->count}, {"suite", shard->suite}, {"positions", shard->positions}};
+  }
+  return json;
+}
+
+Json map_json(const WrongMap& map) {
+  return {
+      {"tensor", map.tensor}, {"shape", map.shape}, {"cell", {map.cell_rows, map.cell_columns}}, {"cells", map.cells}};
+}
+
+// A chart shows no more samples than this, and no more than five digits of each.
+void thin_for_page(Json& json) {
+  constexpr size_t kMostShown = 200;
+  Json& samples = json["samples_us"];
+  const size_t count = samples.size();
+  const size_t step = (count + kMostShown - 1) / kMostShown;
+  Json shown = Json::array();
+  for (size_t i = 0; i < count; i += step) {
+    const double time_us = samples[i];
+    const double scale = time_us > 0 ? std::pow(10, std::max(4 - std::floor(std::log10(time_us)), 0.0)) : 1;
+    shown.push_back(std::round(time_us * scale) / scale);
+  }
+  samples = std::move(shown);
+  json["sample_count"] = count;
+  json["sample_step"] = step;
+  for (const char* key : {"fingerprint", "reference_digest"}) json.erase(key);
 }
 
 void add_timing(Json& json, const Timing& timing) {
@@ -133,7 +166,7 @@ Json offload_json(const OffloadSeries& series) {
     return row ? Json(series.rows[*row].device->id) : Json();
   };
   Json json{{"benchmark", series.rows[0].device->benchmark},
-            {"device", series.rows[0].device->device},
+            {"device", series.rows[0].device->place()},
             {"dtypes", series.dtypes},
             {"wins_from", id_at(series.wins_from)},
             {"wins_from_with_copies", id_at(series.wins_from_with_copies)},
@@ -150,7 +183,7 @@ Json offload_json(const OffloadSeries& series) {
 Json result_json(const Result& result, const Standing& standing) {
   Json json = name_json(result);
   json.update(Json{{"status", status_name(result.status)},
-                   {"reason", result.reason + (result.repeat.empty() ? "" : "\nrepeat with: " + result.repeat)},
+                   {"reason", result.full_reason()},
                    {"notes", result.notes},
                    {"time_us", nullptr},
                    {"samples_us", Json::array()},
@@ -170,7 +203,12 @@ Json result_json(const Result& result, const Standing& standing) {
                    {"seed", result.seed},
                    {"checks", result.checks},
                    {"reference_digest", result.outputs.empty() ? Json() : Json(reference_digest(result))},
-                   {"verify_ms", result.verify_ms}});
+                   {"verify_ms", result.verify_ms},
+                   {"device_name", result.device_name}});
+  if (!result.pool.empty()) json["pool"] = result.pool;
+  if (result.offload != Offload::No) json["offload"] = result.offload == Offload::Host ? "host" : "device";
+  if (result.wrong_map && result.status == Status::Wrong) json["wrong_map"] = map_json(*result.wrong_map);
+  if (!result.fingerprint.empty()) json["fingerprint"] = result.fingerprint;
   // JSON has no infinity, which is the error of a NaN. The largest number keeps comparisons right.
   const auto finite = [](double x) { return std::fmin(x, std::numeric_limits<double>::max()); };
   if (result.error)
@@ -186,8 +224,7 @@ Json result_json(const Result& result, const Standing& standing) {
 }
 
 Json side_json(const Side& side) {
-  constexpr std::array kStates{"absent", "skipped", "sound", "broken"};
-  return {{"state", kStates.at(static_cast<size_t>(side.state))},
+  return {{"state", state_name(side.state)},
           {"variant", side.variant},
           {"time_us", side.times_us.empty() ? Json() : Json(median_of(side.times_us))},
           {"times_us", side.times_us}};
@@ -213,31 +250,49 @@ Json pair_json(const Pair& pair) {
 
 }  // namespace
 
-std::string comparison_json(const Comparison& comparison) {
-  Json json{{"schema", kSchema},
-            {"machine", machine_json(comparison.devices)},
-            {"base", comparison.base},
-            {"head", comparison.head},
-            {"threshold", comparison.options.threshold},
-            {"pairing", pairings_of(comparison)},
-            {"blocked", exit_code(comparison) == 1},
-            {"summary", comparison_summary(comparison)},
-            {"warnings", comparison.warnings},
-            {"cases", Json::array()}};
-  for (const Pair& pair : comparison.pairs) json["cases"].push_back(pair_json(pair));
-  return dumped(json);
+Machine this_machine(std::vector<DeviceInfo> devices) {
+  utsname system{};
+  ::uname(&system);
+  return {KGAUGE_VERSION, fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
+          fmt::format("{} {} {}", system.sysname, system.release, system.machine), std::move(devices)};
 }
 
-std::string report_json(const Report& report) {
-  Json json{{"schema", kSchema},         {"machine", machine_json(report.devices)},
-            {"not_run", report.not_run}, {"ceilings", Json::array()},
-            {"offload", Json::array()},  {"cases", Json::array()}};
+std::string comparison_json(const Comparison& comparison, JsonFor reader) {
+  Json json = heading_json(comparison);
+  json.update(Json{{"base", comparison.base},
+                   {"head", comparison.head},
+                   {"threshold", comparison.options.threshold},
+                   {"pairing", pairings_of(comparison)},
+                   {"blocked", exit_code(comparison) == 1},
+                   {"summary", comparison_summary(comparison)},
+                   {"warnings", comparison.warnings},
+                   {"cases", Json::array()}});
+  for (const Pair& pair : comparison.pairs) json["cases"].push_back(pair_json(pair));
+  return dumped(json, reader == JsonFor::Page ? -1 : 1);
+}
+
+std::string report_json(const Report& report, JsonFor reader) {
+  Json json = heading_json(report);
+  if (!report.pairing.empty()) json["pairing"] = report.pairing;
+  json.update(Json{{"timed", report.timed},
+                   {"baseline", report.baseline.empty() ? Json() : Json(report.baseline)},
+                   {"not_run", report.not_run},
+                   {"ceilings", Json::array()},
+                   {"offload", Json::array()},
+                   {"cases", Json::array()}});
   for (const Ceilings& ceilings : report.ceilings) json["ceilings"].push_back(device_ceilings_json(ceilings));
   for (const OffloadSeries& series : offload_series(report)) json["offload"].push_back(offload_json(series));
   const std::vector<Standing> all = standings(report);
-  for (size_t i = 0; i < all.size(); ++i) json["cases"].push_back(result_json(report.results[i], all[i]));
-  return dumped(json);
+  for (size_t i = 0; i < all.size(); ++i) {
+    Json entry = result_json(report.results[i], all[i]);
+    entry["device_name"] = device_name(report.results[i], report);
+    if (reader == JsonFor::Page) thin_for_page(entry);
+    json["cases"].push_back(std::move(entry));
+  }
+  return dumped(json, reader == JsonFor::Page ? -1 : 1);
 }
+
+std::string result_line(const Result& result) { return dumped(result_json(result, {}), -1); }
 
 std::string ceilings_json(const std::vector<CeilingsReport>& reports) {
   Json json{{"schema", kSchema}, {"ceilings", Json::array()}};
@@ -249,7 +304,7 @@ std::string ceilings_json(const std::vector<CeilingsReport>& reports) {
 }
 
 std::string cases_json(const std::vector<Case>& cases, const std::vector<DeviceInfo>& devices) {
-  Json json{{"schema", kSchema}, {"machine", machine_json(devices)}, {"cases", Json::array()}};
+  Json json{{"schema", kSchema}, {"machine", machine_json(this_machine(devices))}, {"cases", Json::array()}};
   for (const Case& c : cases) {
     Json entry = name_json(c);
     entry.update(Json{{"status", c.skip_reason.empty() ? Json() : Json("skipped")},
@@ -263,7 +318,7 @@ std::string cases_json(const std::vector<Case>& cases, const std::vector<DeviceI
 
 std::string devices_json(const std::vector<DeviceInfo>& devices,
                          const std::vector<std::pair<std::string, std::string>>& absent) {
-  Json json{{"schema", kSchema}, {"machine", machine_json(devices)}, {"absent", Json::object()}};
+  Json json{{"schema", kSchema}, {"machine", machine_json(this_machine(devices))}, {"absent", Json::object()}};
   for (const auto& [backend, why] : absent) json["absent"][backend] = why;
   return dumped(json);
 }

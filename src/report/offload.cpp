@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "report/columns.h"
-
 namespace kgauge {
 namespace {
 
@@ -30,7 +28,7 @@ std::vector<const Result*> fastest_at_each_point(const Report& report, Offload s
     const Timing* timing = shown_timing(result);
     if (result.offload != side || timing == nullptr || timing->median_us <= 0 || all[i].fails_elsewhere) continue;
     const auto [place, added] =
-        places.try_emplace({result.benchmark, result.device, format_scope(result.axes)}, fastest.size());
+        places.try_emplace({result.benchmark, result.place(), format_scope(result.axes)}, fastest.size());
     if (added) fastest.push_back(&result);
     if (timing->median_us < fastest[place->second]->timing->median_us) fastest[place->second] = &result;
   }
@@ -51,7 +49,7 @@ std::string offload_verdict(const OffloadSeries& series) {
     return "wins from " + compact_scope(only_axes(series.rows[*row].device->axes, false));
   };
   return fmt::format("{}{} {}; with the copies it {}", series.dtypes.empty() ? "" : series.dtypes + ": ",
-                     series.rows[0].device->device, from(series.wins_from), from(series.wins_from_with_copies));
+                     series.rows[0].device->place(), from(series.wins_from), from(series.wins_from_with_copies));
 }
 
 Strings offload_cells(const OffloadRow& row) {
@@ -80,7 +78,7 @@ std::vector<OffloadSeries> offload_series(const Report& report) {
     if (host == hosts.end()) host = hosts.find({device->benchmark, format_scope(in_f32(device->axes))});
     if (host == hosts.end() || !device->timing->round_trip_us) continue;
     const std::string dtypes = format_scope(only_axes(device->axes, true));
-    const auto [place, added] = places.try_emplace({device->benchmark, device->device, dtypes}, all.size());
+    const auto [place, added] = places.try_emplace({device->benchmark, device->place(), dtypes}, all.size());
     if (added) all.push_back({dtypes});
     all[place->second].rows.push_back({host->second, device});
   }
@@ -94,25 +92,21 @@ std::vector<OffloadSeries> offload_series(const Report& report) {
   return all;
 }
 
-std::string offload_text(const Report& report) {
-  const std::vector<OffloadSeries> all = offload_series(report);
-  std::string out;
-  for (size_t i = 0; i < all.size();) {
-    const Result& first = *all[i].rows[0].device;
-    const std::string title =
-        fmt::format("{}: {} against {}, times in µs", first.benchmark, first.device, all[i].rows[0].host->device);
-    std::vector<Strings> rows{{"case", "kernels", all[i].rows[0].host->device, first.device, "speed-up", "with copies",
-                               "speed-up", "max error", "launches"}};
-    std::string verdicts;
-    for (; i < all.size() && all[i].rows[0].device->benchmark == first.benchmark &&
-           all[i].rows[0].device->device == first.device;
-         ++i) {
-      for (const OffloadRow& row : all[i].rows) rows.push_back(offload_cells(row));
-      verdicts += wrapped(printable_line(offload_verdict(all[i])), 0);
+std::vector<Table> offload_tables(const Report& report) {
+  std::vector<Table> tables;
+  for (const OffloadSeries& series : offload_series(report)) {
+    const std::string& host = series.rows[0].host->place();
+    const Result& first = *series.rows[0].device;
+    const std::string title = fmt::format("{}: {} against {}, times in µs", first.benchmark, first.place(), host);
+    if (tables.empty() || tables.back().title != title) {
+      tables.push_back(
+          {title,
+           {{"case", "kernels", host, first.place(), "speed-up", "with copies", "speed-up", "max error", "launches"}}});
     }
-    out += "\n" + wrapped(printable_line(title), 0) + aligned(rows, 2) + verdicts;
+    for (const OffloadRow& row : series.rows) tables.back().rows.push_back(offload_cells(row));
+    tables.back().remarks.push_back(printable_line(offload_verdict(series)));
   }
-  return out;
+  return tables;
 }
 
 }  // namespace kgauge

@@ -1,6 +1,7 @@
 // The CPU beside another device, for specs with `offload = true`.
 #pragma once
 
+#include "report/columns.h"
 #include "report/report.h"
 
 namespace kgauge {
@@ -23,7 +24,7 @@ struct OffloadSeries {
 };
 
 std::vector<OffloadSeries> offload_series(const Report& report);
-// A table for each benchmark and device. Empty if there is no pair.
-std::string offload_text(const Report& report);
+// One for each benchmark and device that has a pair.
+std::vector<Table> offload_tables(const Report& report);
 
 }  // namespace kgauge

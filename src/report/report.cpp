@@ -23,11 +23,12 @@ std::optional<double> per_nanosecond(std::optional<double> amount, const Result&
 std::vector<Standing> standings(const Report& report) {
   const std::vector<Result>& results = report.results;
   const auto variant_key = [](const Result& r) {
-    return Strings{r.benchmark, r.kernel, r.device, format_scope(r.variant)};
+    return Strings{r.benchmark, r.kernel, r.place(), format_scope(r.variant)};
   };
   const auto point_key = [](const Result& r, const std::string& kernel) {
     return Strings{r.benchmark, kernel, format_scope(r.axes)};
   };
+  const auto device_key = [](const Result& r) { return r.place() + "\n" + r.device_name; };
   std::set<Strings> failed_variants;
   for (const Result& result : results) {
     if (result.status == Status::Wrong || result.status == Status::Crashed) failed_variants.insert(variant_key(result));
@@ -39,7 +40,7 @@ std::vector<Standing> standings(const Report& report) {
   };
   std::map<Strings, std::map<std::string, Contest>> contests;  // by point, then by device
   for (const Result& result : results) {
-    Contest& contest = contests[point_key(result, result.kernel)][result.device];
+    Contest& contest = contests[point_key(result, result.kernel)][device_key(result)];
     contest.entrants += result.status != Status::Skipped ? 1 : 0;
     if (shown_timing(result) == nullptr || failed_variants.contains(variant_key(result))) continue;
     if (contest.fastest == nullptr || median_us(&result) < median_us(contest.fastest)) contest.fastest = &result;
@@ -47,14 +48,16 @@ std::vector<Standing> standings(const Report& report) {
 
   std::vector<Standing> all;
   for (const Result& result : results) {
-    const Contest& own = contests[point_key(result, result.kernel)][result.device];
+    const Contest& own = contests[point_key(result, result.kernel)][device_key(result)];
     Standing& standing = all.emplace_back(
         Standing{.fastest_variant = own.entrants > 1 && own.fastest == &result && result.status == Status::Ok,
                  .fails_elsewhere = failed_variants.contains(variant_key(result))});
     if (report.baseline.empty() || median_us(&result) == 0) continue;
     std::map<std::string, Contest> baselines = contests[point_key(result, report.baseline)];
     std::erase_if(baselines, [](const auto& entry) { return entry.second.entrants == 0; });
-    const auto found = baselines.size() == 1 ? baselines.begin() : baselines.find(result.device);
+    // Shards may have met two models under one name, and those are not compared.
+    const bool elsewhere = baselines.size() == 1 && !baselines.begin()->first.starts_with(result.place() + "\n");
+    const auto found = elsewhere ? baselines.begin() : baselines.find(device_key(result));
     if (found != baselines.end() && median_us(found->second.fastest) > 0)
       standing.speedup = median_us(found->second.fastest) / median_us(&result);
   }
@@ -71,8 +74,30 @@ int exit_code(const Report& report) {
   return any(Status::Ok) || (report.timed && any(Status::Unverified)) ? 0 : 3;
 }
 
+std::string device_name(const Result& result, const Report& report) {
+  if (!result.device_name.empty()) return result.device_name;
+  for (const DeviceInfo& device : report.devices) {
+    if (device.id == result.device) return device.name;
+  }
+  return "";
+}
+
+std::string report_summary(const Report& report) {
+  std::map<Status, int64_t> counts;
+  for (const Result& result : report.results) ++counts[result.status];
+  Strings parts;
+  for (const auto& [status, count] : counts) parts.push_back(fmt::format("{} {}", count, status_name(status)));
+  if (report.not_run > 0) parts.push_back(fmt::format("{} not run (interrupted)", report.not_run));
+  return fmt::format("{}{}{}", count_of(static_cast<int64_t>(report.results.size() + report.not_run), "case"),
+                     parts.empty() ? "" : ": ", join(parts, ", "));
+}
+
 const Timing* shown_timing(const Result& result) {
   return result.timing && !result.failed() ? &*result.timing : nullptr;
+}
+
+double reach_us(const Timing& timing) {
+  return std::max(timing.median_us - timing.ci_us[0], timing.ci_us[1] - timing.median_us);
 }
 
 std::optional<double> gbps(const Result& result) {

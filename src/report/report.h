@@ -1,6 +1,7 @@
 // A run's results, and what follows from setting them side by side.
 #pragma once
 
+#include "case/origin.h"
 #include "case/result.h"
 
 namespace kgauge {
@@ -19,6 +20,9 @@ struct Report {
   bool timed = true;     // false for `check`
   size_t not_run = 0;    // cases that an interrupt cut off
   std::vector<Ceilings> ceilings;
+  std::optional<Shard> shard;
+  std::vector<Machine> machines;  // empty unless it was read from files
+  std::string pairing;            // "interleaved", for Python callables that took turns
 };
 
 // One for each result. The baseline is its fastest variant on the same device, or else on the one device that has it.
@@ -27,8 +31,16 @@ std::vector<Standing> standings(const Report& report);
 // 1 for a wrong or crashed case, else 2 for one in error, else 3 if nothing ran or was verified, else 0.
 int exit_code(const Report& report);
 
+// Empty if the device is absent.
+std::string device_name(const Result& result, const Report& report);
+// "3 cases: 2 ok, 1 wrong"
+std::string report_summary(const Report& report);
+
 // Null unless the case was timed and did not fail, before or after: a wrong answer has no speed.
 const Timing* shown_timing(const Result& result);
+
+// From the median to the further end of its interval.
+double reach_us(const Timing& timing);
 
 // In GB/s and GFLOP/s, at the median.
 std::optional<double> gbps(const Result& result);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "case/result.h"
 #include "report/columns.h"
 #include "stats/summary.h"
 
@@ -17,6 +18,17 @@ std::string case_title(const Pair& pair, const Comparison& comparison) {
   const bool several = comparison.devices.size() != 1 || pair.device != comparison.devices[0].id;
   return pair.id + (several && !pair.device.empty() ? " on " + pair.device : "");
 }
+
+// So that it can be pasted, a command is not wrapped.
+std::string footnote_text(size_t number, const std::string& remark) {
+  const size_t command = std::min(remark.rfind(kRepeatWith), remark.size());
+  std::string text = wrapped(remark.substr(0, command), 4);
+  const std::string mark = fmt::format("{:<3} ", fmt::format("[{}]", number));
+  text.replace(0, std::min<size_t>(text.size(), 4), mark);
+  return command == remark.size() ? text : text + "    " + printable_line(remark.substr(command + 1)) + "\n";
+}
+
+}  // namespace
 
 std::string comparison_title(const Comparison& comparison) {
   Strings devices;
@@ -53,16 +65,10 @@ Strings remarks_on(const Pair& pair) {
   return remarks;
 }
 
-// So that it can be pasted, a command is not wrapped.
-std::string footnote_text(size_t number, const std::string& remark) {
-  const size_t command = std::min(remark.rfind("\nrepeat with: "), remark.size());
-  std::string text = wrapped(remark.substr(0, command), 4);
-  const std::string mark = fmt::format("{:<3} ", fmt::format("[{}]", number));
-  text.replace(0, std::min<size_t>(text.size(), 4), mark);
-  return command == remark.size() ? text : text + "    " + printable_line(remark.substr(command + 1)) + "\n";
+std::string state_name(Side::State state) {
+  constexpr std::array kNames{"absent", "skipped", "sound", "broken"};
+  return kNames.at(static_cast<size_t>(state));
 }
-
-}  // namespace
 
 std::string pairing_name(Pairing pairing) {
   constexpr std::array kNames{"shared-worker", "alternating-processes", "unpaired"};
@@ -88,7 +94,9 @@ std::string comparison_summary(const Comparison& comparison) {
   const auto cases = static_cast<int64_t>(comparison.pairs.size());
   const int64_t verdicts = cases - counts[std::nullopt];
   const int64_t uncompared = counts[Verdict::New] + counts[Verdict::Missing];
-  std::string text = fmt::format("{}{}{}.", count_of(cases, "case"), parts.empty() ? "" : ": ", join(parts, ", "));
+  const std::optional<Shard>& shard = comparison.shard;
+  std::string text = shard ? fmt::format("Shard {}/{}, ", shard->index, shard->count) : "";
+  text += fmt::format("{}{}{}.", count_of(cases, "case"), parts.empty() ? "" : ": ", join(parts, ", "));
   if (verdicts == 0) return text + " There is no verdict, because nothing ran.";
   if (uncompared == verdicts) {
     text += " Nothing was compared.";
@@ -98,7 +106,7 @@ std::string comparison_summary(const Comparison& comparison) {
   return text + (blocking > 0 ? fmt::format(" Blocked by {}.", count_of(blocking, "case")) : " Nothing blocks.");
 }
 
-std::string comparison_text(const Comparison& comparison) {
+std::string comparison_text(const Comparison& comparison, bool colour) {
   std::vector<Strings> rows{verdict_header()};
   std::map<std::string, size_t> numbers;
   std::string footnotes;
@@ -112,47 +120,8 @@ std::string comparison_text(const Comparison& comparison) {
     rows.push_back(verdict_row(pair, comparison));
     if (!marks.empty()) rows.back()[1] += " [" + join(marks, ",") + "]";
   }
-  return wrapped(printable_line(comparison_title(comparison)), 0) + (rows.size() > 1 ? aligned(rows, 2) : "") +
+  return wrapped(printable_line(comparison_title(comparison)), 0) + (rows.size() > 1 ? aligned(rows, 2, colour) : "") +
          footnotes + "\n" + wrapped(comparison_summary(comparison), 0);
-}
-
-std::string markdown_text(std::string_view text) {
-  const std::string line = printable_line(text);
-  const auto is_word = [&](size_t at) { return at < line.size() && (is_letter(line[at]) || is_digit(line[at])); };
-  std::string out;
-  for (size_t i = 0; i < line.size(); ++i) {
-    const char c = line[i];
-    // An underscore inside a word is no emphasis. The last two would start a link.
-    const bool active = has_text("\\`*[]|~$#!@", {&c, 1}) || (c == '_' && !(is_word(i - 1) && is_word(i + 1))) ||
-                        line.compare(i, 3, "://") == 0 ||
-                        (c == '.' && i >= 3 && lower_case(line.substr(i - 3, 3)) == "www");
-    out += c == '<' ? "&lt;" : c == '>' ? "&gt;" : c == '&' ? "&amp;" : active ? std::string{'\\', c} : std::string{c};
-  }
-  return out;
-}
-
-std::string comparison_markdown(const Comparison& comparison) {
-  // GitHub refuses a step's summary above 1 MiB.
-  constexpr size_t kMostBytes = 900'000, kLongestRemark = 1000;
-  std::string out = fmt::format("\n### kgauge: {}\n\nCompared: {}\n\n", markdown_text(comparison_summary(comparison)),
-                                markdown_text(comparison_title(comparison)));
-  for (const std::string& warning : comparison.warnings)
-    out += "- Note: " + markdown_text(warning.substr(0, kLongestRemark)) + "\n";
-  if (comparison.pairs.empty()) return out;
-  out +=
-      "\n| " + join(verdict_header(), " | ") + " | remarks |\n| --- | --- | ---: | ---: | ---: | ---: | ---: | --- |\n";
-  for (const bool blocking : {true, false}) {
-    for (const Pair& pair : comparison.pairs) {
-      if (pair.blocks != blocking) continue;
-      if (out.size() > kMostBytes) return out + "\nThe other cases are in the log.\n";
-      Strings cells = verdict_row(pair, comparison);
-      cells.push_back(join(remarks_on(pair), "; ").substr(0, kLongestRemark));
-      std::transform(cells.begin(), cells.end(), cells.begin(), markdown_text);
-      if (blocking) cells[1] = "**" + cells[1] + "**";
-      out += "| " + join(cells, " | ") + " |\n";
-    }
-  }
-  return out + "\n";
 }
 
 }  // namespace kgauge

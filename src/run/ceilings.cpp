@@ -35,21 +35,21 @@ Ceilings ceilings_of(const Prober& prober, bool refresh) {
   return saved ? std::move(*saved) : probe_and_save(prober, std::nullopt);
 }
 
-std::optional<Ceilings> add_rooflines(const Prober& prober, std::span<const Case> cases, std::span<Result> results) {
-  std::vector<size_t> timed;
-  for (size_t i = 0; i < results.size(); ++i) {
+std::optional<Ceilings> add_rooflines(const Prober& prober, const std::vector<Placing>& placings) {
+  std::vector<Placing> timed;
+  for (const auto& [c, result] : placings) {
     // A callable may work on data that nobody has counted.
-    const bool uncounted = cases[i].codes.empty() && cases[i].bytes == 0 && !cases[i].flops;
-    if (results[i].timing && !uncounted) timed.push_back(i);
+    const bool uncounted = c.codes.empty() && c.bytes == 0 && !c.flops;
+    if (result.timing && !uncounted) timed.push_back({c, result});
   }
   if (timed.empty()) return std::nullopt;
   std::optional<Ceilings> ceilings = saved_ceilings(key_of(prober));
   // Returns whether any result is above its roof.
   const auto place_all = [&] {
     bool beaten = false;
-    for (const size_t i : timed) {
-      results[i].roofline = roofline_of(cases[i], *results[i].timing, *ceilings, prober.info.is_gpu);
-      beaten |= !results[i].roofline->impossible.empty();
+    for (const auto& [c, result] : timed) {
+      result.roofline = roofline_of(c, *result.timing, *ceilings, prober.info.is_gpu);
+      beaten |= !result.roofline->impossible.empty();
     }
     return beaten;
   };
@@ -61,9 +61,10 @@ std::optional<Ceilings> add_rooflines(const Prober& prober, std::span<const Case
   } catch (const Error& error) {
     if (ceilings) return ceilings;
     const Ceilings* nominal = interrupted() == 0 ? find_nominal(prober.info.name) : nullptr;
-    for (const size_t i : timed) {
-      results[i].notes.push_back(fmt::format(
-          "{}: {}", nominal != nullptr ? "the roofline is by nominal figures" : "no roofline", error.what()));
+    for (const auto& [c, result] : timed) {
+      add_unique(result.notes,
+                 fmt::format("{}: {}", nominal != nullptr ? "the roofline is by nominal figures" : "no roofline",
+                             error.what()));
     }
     if (nominal == nullptr) return ceilings;
     ceilings = *nominal;

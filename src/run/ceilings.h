@@ -1,8 +1,6 @@
 // Gets a device's ceilings, from the disk cache or from its worker, and sets results against them.
 #pragma once
 
-#include <span>
-
 #include "run/supervisor.h"
 
 namespace kgauge {
@@ -18,7 +16,11 @@ Prober prober_here(Device& device, const Backend& backend);
 
 Ceilings ceilings_of(const Prober& prober, bool refresh);
 
-// Gives each timed result its roofline, or a note that says why it has none. `results[i]` is that of `cases[i]`.
-std::optional<Ceilings> add_rooflines(const Prober& prober, std::span<const Case> cases, std::span<Result> results);
+struct Placing {
+  const Case& c;
+  Result& result;
+};
+// Gives each timed result its roofline, or a note that says why it has none.
+std::optional<Ceilings> add_rooflines(const Prober& prober, const std::vector<Placing>& placings);
 
 }  // namespace kgauge

@@ -1,8 +1,10 @@
 #include "run/job.h"
 
 #include <algorithm>
+#include <set>
 
-#include "run/ceilings.h"
+#include "base/cache.h"
+#include "run/fingerprint.h"
 #include "run/interrupt.h"
 
 namespace kgauge {
@@ -19,13 +21,11 @@ void tolerating_mistakes(const Selection& selection, const std::function<void()>
 
 std::vector<Spec> load_specs(const Strings& targets, const Selection& selection) {
   std::vector<Spec> specs;
-  const auto file_of = [](const Spec& spec) { return spec.folder / Path(spec.root.where.file).filename(); };
+  std::set<Path> files;
   for (const std::string& target : targets) {
     tolerating_mistakes(selection, [&] {
       for (Spec& spec : load_target(target)) {
-        if (std::none_of(specs.begin(), specs.end(),
-                         [&](const Spec& other) { return file_of(other) == file_of(spec); }))
-          specs.push_back(std::move(spec));
+        if (files.insert(spec.folder / Path(spec.root.where.file).filename()).second) specs.push_back(std::move(spec));
       }
     });
   }
@@ -46,16 +46,14 @@ void override_axes(const std::vector<Spec*>& specs, const Selection& selection) 
   }
 }
 
-std::vector<DeviceName> chosen_devices(const Selection& selection, const std::vector<Spec>& specs) {
+std::vector<DeviceName> chosen_devices(std::vector<DeviceName> names, const std::vector<Spec>& specs) {
   std::vector<const Backend*> used;
   for (const Spec& spec : specs) {
     for (const KernelSpec& kernel : spec.kernels) add_unique(used, kernel.backend);
   }
-  std::vector<DeviceName> names;
-  for (const std::string& text : selection.devices)
-    add_unique(names, blame({"--device"}, [&] { return parse_device_name(text); }));
+  const bool by_default = names.empty();
   for (const Backend& backend : backends()) {
-    if (selection.devices.empty()) names.push_back({&backend});
+    if (by_default) names.push_back({&backend});
   }
   std::erase_if(names, [&](const DeviceName& name) { return !contains(used, name.backend); });
   return names;
@@ -64,7 +62,7 @@ std::vector<DeviceName> chosen_devices(const Selection& selection, const std::ve
 }  // namespace
 
 Job::Job(const Path& program, Selection selection, const RunOptions& options)
-    : selection_(std::move(selection)), options_(options) {
+    : selection_(std::move(selection)), options_(options), device_list_(list_devices(selection_.devices)) {
   std::vector<Group> groups = load_groups(program);
   std::vector<Spec*> specs;
   for (Group& group : groups) {
@@ -73,18 +71,27 @@ Job::Job(const Path& program, Selection selection, const RunOptions& options)
   override_axes(specs, selection_);
   for (Group& group : groups) {
     if (!group.supervisors.empty() || group.specs.empty()) continue;
-    for (const DeviceName& name : chosen_devices(selection_, group.specs)) {
+    for (const DeviceName& name : chosen_devices(device_list_.names(), group.specs)) {
       RunOptions own = options;
       // AddressSanitizer sees only code that was compiled for it.
       if (group.specs[0].hosted && !name.backend->has_kernels) own.verify.sanitize = false;
       group.supervisors.push_back(&supervisors_.emplace_back(group.program, name, own));
     }
   }
-  std::map<Strings, const Spec*> owners;
+  Owners owners;
+  Post post;
+  std::map<Strings, Post> firsts;  // of the teams
   for (const Group& group : groups) {
     for (Supervisor* supervisor : group.supervisors) {
-      add_cases(group.specs, *supervisor, owners);
-      shares_.emplace_back(supervisor, cases_.size());
+      const DeviceName name = supervisor->device().name;
+      post.supervisor = supervisor;
+      post.pool = contains(device_list_.pooled, name.backend) ? pool_name(*name.backend) : "";
+      ++post.team;
+      const Strings team{digest(group.program), post.pool.empty() ? std::to_string(post.team) : post.pool};
+      const auto [first, added] = firsts.try_emplace(team, post);
+      Post again = first->second;
+      again.supervisor = supervisor;
+      add_cases(group.specs, added ? post : again, owners);
     }
   }
 }
@@ -138,18 +145,20 @@ std::vector<Job::Group> Job::load_groups(const Path& program) {
     fail({"--kernel"}, "this is for scripts of Benchmark classes; name a .py file, or choose kernels with --filter");
   std::vector<Group> groups{{{program}, load_specs(plain, selection_)}};
   for (const std::string& target : programs) groups.push_back(program_group(target));
-  for (const std::string& device : selection_.devices.empty() ? Strings{""} : selection_.devices) {
+  for (const std::string& device : selection_.devices.empty() ? Strings{""} : device_list_.texts) {
     if (scripted) groups.push_back(script_group(scripts, device));
   }
   return groups;
 }
 
-void Job::add_cases(const std::vector<Spec>& specs, Supervisor& supervisor, std::map<Strings, const Spec*>& owners) {
-  DeviceChoice device = supervisor.device();
+void Job::add_cases(const std::vector<Spec>& specs, Post& post, Owners& owners) {
+  DeviceChoice device = post.supervisor->device();
   for (const DeviceInfo& other : devices()) device.beside_gpu |= other.is_gpu;
   for (const Spec& spec : specs) {
     std::vector<Case> cases;
     tolerating_mistakes(selection_, [&] { cases = expand_spec(spec, device, selection_.filters); });
+    post.target = spec.target;
+    post.spec_digest = cases.empty() ? "" : spec_digest(spec);
     for (Case& c : cases) {
       const auto [owner, added] = owners.try_emplace({c.id, c.device}, &spec);
       if (!added && selection_.on_mistake) continue;
@@ -157,9 +166,10 @@ void Job::add_cases(const std::vector<Spec>& specs, Supervisor& supervisor, std:
         fail(spec.root.where, "the case {} is also in {}; give one of the specs another `name`", c.id,
              owner->second->root.where.file);
       cases_.push_back(std::move(c));
-      targets_.push_back(spec.target);
+      posts_.push_back(post);
+      ++post.position;
     }
-    if (static_cast<double>(cases_.size()) > kMostCases)
+    if (static_cast<double>(post.position) > kMostCases)
       fail(spec.root.where,
            "with this spec the run has more than {:.0f} cases; run fewer specs at once, or use --filter", kMostCases);
   }
@@ -175,84 +185,25 @@ std::vector<DeviceInfo> Job::devices() {
   return present;
 }
 
-std::string Job::repeat_command(size_t index) const {
-  const Case& c = cases_[index];
-  const std::string& target = targets_[index];
-  Strings words{"kgauge",
-                options_.timed && c.timed ? "run" : "check",
-                target.starts_with('-') ? "./" + target : target,
-                "--device",
-                c.device,
-                "--filter",
-                c.id,
-                "--seed",
-                std::to_string(options_.verify.seed)};
-  if (c.hosting && is_program(target) && !is_script(target)) {
-    words[2] = has_text(target, "/") ? target : "./" + target;
-    words[0] = words[2];
+void Job::keep(const std::function<bool(const Case&, const Post&)>& wanted) {
+  std::vector<size_t> kept;
+  for (size_t i = 0; i < cases_.size(); ++i) {
+    if (wanted(cases_[i], posts_[i])) kept.push_back(i);
   }
-  if (target.empty() || words[0] != "kgauge") words.erase(words.begin() + 2);
-  if (c.hosting && words[0] == "kgauge") append(words, hub_flags(selection_.hub));
-  for (const std::string& axis : selection_.axes) {
-    const std::string name(trim(split(split(axis, '=')[0], ',')[0]));
-    if (find_value(c.axes, name) != nullptr || find_value(c.variant, name) != nullptr) append(words, {"--axis", axis});
+  std::stable_sort(kept.begin(), kept.end(),
+                   [&](size_t a, size_t b) { return posts_[a].position < posts_[b].position; });
+  std::vector<Case> cases;
+  std::vector<Post> posts;
+  for (const size_t i : kept) {
+    cases.push_back(std::move(cases_[i]));
+    posts.push_back(std::move(posts_[i]));
   }
-  // On its own, a CPU would get the spec's [no_gpu] sizes.
-  for (const auto& [name, value] : c.offload != Offload::No && c.timed ? c.axes : Scope{})
-    append(words, {"--axis", name + "=" + format_value(value)});
-  if (options_.timed && c.timed && !options_.measure.cold) append(words, {"--cache", "warm"});
-  if (options_.timeout_s != RunOptions{}.timeout_s) append(words, {"--timeout", fmt::format("{}", options_.timeout_s)});
-  if (options_.verify.sanitize) words.emplace_back("--sanitize");
-  std::transform(words.begin(), words.end(), words.begin(), shell_quote);
-  return join(words, " ");
+  cases_ = std::move(cases);
+  posts_ = std::move(posts);
 }
 
-std::vector<Result> Job::run(const OnProgress& on_progress) {
-  std::vector<Result> results;
-  // One device at a time, and all of its compiling first, so that nothing of ours competes with a timed kernel.
-  for (const auto& share : shares_) {
-    Supervisor& supervisor = *share.first;
-    const size_t first = results.size();
-    const size_t last = share.second;
-    std::vector<Case> runnable;
-    size_t builds = 0;
-    for (size_t i = first; i < last; ++i) {
-      if (!cases_[i].skip_reason.empty()) continue;
-      runnable.push_back(cases_[i]);
-      builds += cases_[i].codes.size() + 2;  // and the verifier's routines, and the reference
-    }
-    size_t built = 0;
-    if (!runnable.empty())
-      supervisor.build(std::move(runnable),
-                       [&] { on_progress("compiling", ++built, builds, supervisor.device().info.id); });
-    for (size_t i = first; i < last; ++i) {
-      const Case& c = cases_[i];
-      on_progress(options_.timed ? "running" : "checking", i, cases_.size(), c.id);
-      std::optional<Result> result =
-          c.skip_reason.empty() ? supervisor.run(c) : result_for(c, Status::Skipped, c.skip_reason);
-      if (!result) break;
-      if (result->status == Status::Wrong || result->status == Status::Crashed) result->repeat = repeat_command(i);
-      if (options_.verify.sanitize && !supervisor.sanitizes() && c.skip_reason.empty()) {
-        result->notes.emplace_back(c.hosting ? "no sanitizer can see into this code, so the usual checks ran"
-                                             : "this backend has no sanitizer, so the usual checks ran");
-      }
-      results.push_back(std::move(*result));
-    }
-    // Last, so that the probes leave no heat and no spinning thread behind for a case.
-    Prober prober = prober_in_worker(supervisor);
-    prober.probe = [&] {
-      on_progress("probing", results.size(), cases_.size(), prober.info.id);
-      return supervisor.probe();
-    };
-    if (options_.roofline) {
-      const auto same = [&](const Ceilings& other) { return other.device == prober.info.id; };
-      auto found = add_rooflines(prober, std::span(cases_).subspan(first), std::span(results).subspan(first));
-      if (found && std::none_of(ceilings_.begin(), ceilings_.end(), same)) ceilings_.push_back(std::move(*found));
-    }
-    if (results.size() < last) break;
-    if (&share != &shares_.back()) supervisor.stop();
-  }
-  return results;
+void Job::stop_workers() {
+  for (Supervisor& supervisor : supervisors_) supervisor.stop();
 }
 
 }  // namespace kgauge

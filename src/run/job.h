@@ -1,4 +1,4 @@
-// A whole command's work: from targets to Cases, and from Cases to Results.
+// A command's work: from targets to Cases, each with the worker that is to run it.
 #pragma once
 
 #include <list>
@@ -21,23 +21,33 @@ struct Selection {
   std::function<void(const std::string& message)> on_mistake;
 };
 
-// Is told how far a stage has come, and what is being worked on.
-using OnProgress = std::function<void(std::string_view stage, size_t done, size_t total, const std::string& item)>;
+// What a job knows of a case, beyond the case itself.
+struct Post {
+  Supervisor* supervisor = nullptr;
+  std::string target, spec_digest;
+  std::string pool;      // "cuda:all", if its device shares the cases with others
+  int team = 0;          // the workers of one pool have the same
+  int64_t position = 0;  // in the whole suite
+};
 
 class Job {
  public:
   // Reads the specs, opens the devices and makes the cases. Any mistake in a spec is found here, before anything runs.
+  // Each device of a pool has all of the cases until the job is split.
   Job(const Path& program, Selection selection, const RunOptions& options);
 
   [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }
+  [[nodiscard]] const std::vector<Post>& posts() const { return posts_; }
+  [[nodiscard]] const Selection& selection() const { return selection_; }
+  [[nodiscard]] const RunOptions& options() const { return options_; }
   [[nodiscard]] std::vector<DeviceInfo> devices();
-
-  // In the order of the cases. After Ctrl-C, those that were finished.
-  std::vector<Result> run(const OnProgress& on_progress);
-  // Of the devices on which the run timed something.
-  [[nodiscard]] const std::vector<Ceilings>& ceilings() const { return ceilings_; }
   // What the scripts' worker said of them and of the machine. Empty if no script is among the targets.
   [[nodiscard]] const Scope& script_facts() const { return script_facts_; }
+
+  // Drops the other cases, and puts these in the order of the suite.
+  void keep(const std::function<bool(const Case&, const Post&)>& wanted);
+  // They start again when they are needed.
+  void stop_workers();
 
  private:
   // Specs that share their workers.
@@ -46,20 +56,20 @@ class Job {
     std::vector<Spec> specs;
     std::vector<Supervisor*> supervisors;  // a script's comes from listing it
   };
+  using Owners = std::map<Strings, const Spec*>;
 
   Group program_group(const std::string& target);
   Group script_group(const Strings& targets, const std::string& device);
   std::vector<Group> load_groups(const Path& program);
-  void add_cases(const std::vector<Spec>& specs, Supervisor& supervisor, std::map<Strings, const Spec*>& owners);
-  [[nodiscard]] std::string repeat_command(size_t index) const;
+  // `post` is that of the first case, and is left at the position after the last.
+  void add_cases(const std::vector<Spec>& specs, Post& post, Owners& owners);
 
   Selection selection_;
   RunOptions options_;
+  DeviceList device_list_;
   std::list<Supervisor> supervisors_;
-  std::vector<std::pair<Supervisor*, size_t>> shares_;  // each with the end of its cases
   std::vector<Case> cases_;
-  Strings targets_;  // of each case
-  std::vector<Ceilings> ceilings_;
+  std::vector<Post> posts_;
   Scope script_facts_;
 };
 

@@ -41,6 +41,7 @@ KGAUGE_MEMBERS(Opened, a, b)
 KGAUGE_MEMBERS(UnitRoof, a, b)
 KGAUGE_MEMBERS(Ceilings, a, b, c, d, e, f, g, h, i, j, k, l, m)
 KGAUGE_MEMBERS(Roofline, a, b, c, d, e, f)
+KGAUGE_MEMBERS(WrongMap, a, b, c, d, e)
 KGAUGE_MEMBERS(Probed, a, b)
 KGAUGE_MEMBERS(Hosting, a, b)
 KGAUGE_MEMBERS(Item, a, b, c, d, e, f, g)
@@ -58,7 +59,7 @@ template <typename Archive>
 void members(Archive& archive, Result& r) {
   archive(static_cast<CaseName&>(r), r.status, r.reason, r.repeat, r.notes, r.checks, r.error, r.timing, r.launches,
           r.flops, r.bytes, r.precision, r.tolerance, r.fill, r.seed, r.verify_ms, r.outputs, r.checksum, r.code_digest,
-          r.offload, r.roofline);
+          r.offload, r.roofline, r.wrong_map);
 }
 
 // Walks a value, to write it or to read it.

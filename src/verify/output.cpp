@@ -108,7 +108,7 @@ std::vector<double> OutputCheck::errors_at(const std::vector<int64_t>& elements)
   return errors;
 }
 
-Strings OutputCheck::explain() const {
+std::pair<Strings, WrongMap> OutputCheck::explain() const {
   const int64_t elements = element_count(tensor.shape);
   const auto [found, marks] = mark_elements(*this);
   const auto wrong = static_cast<int64_t>(found.wrong);
@@ -130,7 +130,7 @@ Strings OutputCheck::explain() const {
   } else if (const std::string values = describe_values(sample); !values.empty()) {
     lines.push_back(values);
   }
-  return lines;
+  return {lines, map_marks(tensor, marks)};
 }
 
 void dump_output(const OutputCheck& check, const Path& folder) {

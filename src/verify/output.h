@@ -28,7 +28,7 @@ struct OutputCheck {
   [[nodiscard]] std::vector<double> errors_at(const std::vector<int64_t>& elements) const;
 
   // For one copy with wrong elements: how many, the worst, and any pattern among them.
-  [[nodiscard]] Strings explain() const;
+  [[nodiscard]] std::pair<Strings, WrongMap> explain() const;
 };
 
 // Saves NAME.npy, NAME.expected.npy and NAME.bound.npy, all row-major. Without `expected`, only the first.

@@ -97,6 +97,26 @@ std::string describe_marks(const Shape& shape, const std::vector<kg::Mark>& mark
   return counts[kg::kNotFinite] > 0 ? fmt::format("{} of them NaN or infinite", counts[kg::kNotFinite]) : "";
 }
 
+WrongMap map_marks(const Tensor& tensor, const std::vector<kg::Mark>& marks) {
+  constexpr int64_t kMostRows = 64, kMostColumns = 128;
+  constexpr std::string_view kSome = ".unzw", kAll = ".UNZW";  // in the order of kg::Mark
+  const int64_t columns = tensor.shape.empty() ? 1 : tensor.shape.back();
+  const int64_t rows = std::ssize(marks) / columns;
+  WrongMap map{tensor.name, tensor.shape, ceil_div(rows, kMostRows), ceil_div(columns, kMostColumns)};
+  for (int64_t top = 0; top < rows; top += map.cell_rows) {
+    std::string& line = map.cells.emplace_back();
+    for (int64_t left = 0; left < columns; left += map.cell_columns) {
+      std::array<int64_t, kSome.size()> counts{};
+      for (int64_t i = top; i < std::min(top + map.cell_rows, rows); ++i) {
+        for (int64_t j = left; j < std::min(left + map.cell_columns, columns); ++j) ++counts.at(marks[i * columns + j]);
+      }
+      const auto commonest = std::max_element(counts.begin() + 1, counts.end());
+      line += (counts[kg::kSound] > 0 ? kSome : kAll)[*commonest > 0 ? commonest - counts.begin() : 0];
+    }
+  }
+  return map;
+}
+
 std::string describe_values(const std::vector<kg::Judgement>& wrong) {
   const auto factor = shared_by(
       wrong, [](const kg::Judgement& j) { return j.got / j.expected; },

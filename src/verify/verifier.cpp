@@ -190,7 +190,8 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const s
     if (tally.wrong == 0) continue;
 
     const OutputCheck worst = check.worst_copy(tally);
-    Strings lines = worst.explain();
+    Strings lines;
+    std::tie(lines, result_.wrong_map) = worst.explain();
     // Rounding touches elements all over, and leaves none unwritten, infinite or in a pattern.
     const bool like_rounding = lines.size() == 2 && !has_text(lines[0], ":") &&
                                kg::is_finite(kg::from_bits(tally.max_abs_bits)) && !has_few_gross_errors(worst, tally);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "report/results.h"
+#include "report/table.h"
 
 namespace kgauge {
 namespace {
@@ -20,6 +21,13 @@ Result device_side(int64_t n, double time_us, double with_copies_us, DType type 
   result.offload = Offload::Device;
   result.timing->round_trip_us = with_copies_us;
   return result;
+}
+
+// What stands between the last of the usual tables and the totals.
+std::string offload_text(const Report& report) {
+  const std::string text = report_text(report);
+  const size_t first = text.find("\nadd: ");
+  return first == std::string::npos ? "" : text.substr(first, text.rfind("\n\n") + 1 - first);
 }
 
 TEST(OffloadTable, SetsTheSidesNextToEachOther) {

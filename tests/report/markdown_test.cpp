@@ -1,4 +1,4 @@
-#include "report/verdicts.h"
+#include "report/markdown.h"
 
 #include <gmock/gmock.h>
 

@@ -1,0 +1,91 @@
+#include "cli/journal.h"
+
+#include <set>
+
+#include "base/cache.h"
+#include "cli/output.h"
+#include "report/json.h"
+#include "report/reader.h"
+#include "run/fingerprint.h"
+
+namespace kgauge {
+namespace {
+
+// An error may be the machine's. So may a worker's death: a scheduler that ends a job can reach the worker first.
+bool is_final(const Result& result) {
+  for (const char* signal : {"SIGKILL", "SIGTERM", "SIGHUP", "SIGINT"}) {
+    if (result.status == Status::Crashed && has_text(result.reason, fmt::format("killed by {}", signal))) return false;
+  }
+  return result.status != Status::Error && result.status != Status::Skipped;
+}
+
+bool can_hold_journal(const std::string& json_path) {
+  std::error_code ignored;
+  return !json_path.empty() && !is_standard_output(json_path) &&
+         !std::filesystem::is_other(std::filesystem::status(json_path, ignored));
+}
+
+Path journal_in_cache(const Job& job) {
+  Strings parts{std::filesystem::current_path(), options_digest(job.options())};
+  for (const Case& c : job.cases()) append(parts, {c.id, c.device});
+  return cache_folder() / "journals" / digest(parts);
+}
+
+}  // namespace
+
+Journal::Journal(const Job& job, const std::string& json_path, bool resume)
+    : fingerprints_(fingerprints(job)),
+      beside_json_(can_hold_journal(json_path)),
+      path_(beside_json_ ? Path(json_path + ".journal") : journal_in_cache(job)) {
+  const std::set<std::string> wanted(fingerprints_.begin(), fingerprints_.end());
+  std::string lines;
+  for (Result& result : resume ? read_earlier(json_path) : std::vector<Result>{}) {
+    if (!is_final(result)) continue;
+    if (!wanted.contains(result.fingerprint)) {
+      ++dropped_;
+      continue;
+    }
+    if (!job.options().roofline) result.roofline.reset();
+    lines += result_line(result);
+    const std::string fingerprint = result.fingerprint;
+    carried_.emplace(fingerprint, std::move(result));
+  }
+  try {
+    write_file(path_, lines);
+    file_.open(path_, std::ios::app | std::ios::binary);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): only --resume would miss it
+  }
+}
+
+// A journal is of a later run than the JSON beside it. Its last line may be cut short.
+std::vector<Result> Journal::read_earlier(const std::string& json_path) const {
+  std::vector<Result> results;
+  if (const std::optional<std::string> text = try_read_file(path_)) {
+    for (const std::string& line : split(*text, '\n')) {
+      if (std::optional<Result> result = read_result_line(line)) results.push_back(std::move(*result));
+    }
+  } else if (const std::string saved = beside_json_ ? try_read_file(json_path).value_or("") : ""; !saved.empty()) {
+    Findings findings = read_findings(saved, json_path);
+    if (!findings.run) fail({json_path}, "this is a comparison, and no run to resume; give --json another file");
+    results = std::move(findings.run->results);
+  }
+  return results;
+}
+
+void Journal::attach(RunHooks& hooks) {
+  hooks.earlier = [this](size_t index) {
+    auto found = carried_.extract(fingerprints_[index]);
+    return found ? std::optional(std::move(found.mapped())) : std::nullopt;
+  };
+  hooks.on_result = [this](size_t index, Result& result) {
+    result.fingerprint = fingerprints_[index];
+    if (is_final(result)) file_ << result_line(result) << std::flush;
+  };
+}
+
+void Journal::finish(bool whole) {
+  std::error_code ignored;
+  if (whole || beside_json_) std::filesystem::remove(path_, ignored);
+}
+
+}  // namespace kgauge

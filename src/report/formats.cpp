@@ -1,0 +1,46 @@
+#include "report/formats.h"
+
+#include "report/csv.h"
+#include "report/html.h"
+#include "report/json.h"
+#include "report/markdown.h"
+#include "report/table.h"
+#include "report/trackers.h"
+#include "report/verdicts.h"
+
+namespace kgauge {
+
+const std::vector<Format>& formats() {
+  using Holds = Format::Holds;
+  static const std::vector<Format> all{
+      {"--json", "JSON", Holds::Either,
+       [](const Findings& f) { return f.run ? report_json(*f.run) : comparison_json(*f.comparison); }},
+      {"--html", "a page with charts, which works offline,", Holds::Both, findings_html},
+      {"--markdown", "Markdown", Holds::Both,
+       [](const Findings& f) {
+         return (f.run ? report_markdown(*f.run) : "") + (f.comparison ? comparison_markdown(*f.comparison) : "");
+       }},
+      {"--csv", "CSV", Holds::Either,
+       [](const Findings& f) { return f.run ? report_csv(*f.run) : comparison_csv(*f.comparison); }},
+      {"--google-benchmark", "Google Benchmark's JSON", Holds::Runs,
+       [](const Findings& f) { return google_benchmark_json(*f.run); }},
+      {"--bencher", "Bencher's JSON", Holds::Runs, [](const Findings& f) { return bencher_json(*f.run); }},
+      {"--github-action-benchmark", "that action's JSON", Holds::Runs,
+       [](const Findings& f) { return github_benchmark_json(*f.run); }}};
+  return all;
+}
+
+std::string findings_text(const Findings& findings, bool colour) {
+  Strings parts;
+  if (findings.run) parts.push_back(report_text(*findings.run, colour));
+  if (findings.comparison) parts.push_back(comparison_text(*findings.comparison, colour));
+  return join(parts, "\n");
+}
+
+int exit_code(const Findings& findings) {
+  const int run = findings.run ? exit_code(*findings.run) : 0;
+  const int comparison = findings.comparison ? exit_code(*findings.comparison) : 0;
+  return run != 0 && comparison != 0 ? std::min(run, comparison) : std::max(run, comparison);
+}
+
+}  // namespace kgauge

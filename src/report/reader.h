@@ -1,0 +1,13 @@
+// Reads kgauge's own JSON back. Any key but a case's id and its status or verdict may be absent.
+#pragma once
+
+#include "report/findings.h"
+
+namespace kgauge {
+
+// Holds a run or a comparison. A mistake is reported at its line of `file`.
+Findings read_findings(std::string_view text, const std::string& file);
+// What `result_line` wrote. Nothing if it is damaged.
+std::optional<Result> read_result_line(std::string_view line);
+
+}  // namespace kgauge

@@ -1,0 +1,15 @@
+// Digests that tell whether a saved result is still of the case that would run now.
+#pragma once
+
+#include "run/job.h"
+
+namespace kgauge {
+
+// Of its keys and of its kernels' own source files. It is the same wherever the spec lies.
+std::string spec_digest(const Spec& spec);
+std::string options_digest(const RunOptions& options);
+
+// For each of the job's cases: its spec, sources, headers, libraries, data files, device and options.
+Strings fingerprints(const Job& job);
+
+}  // namespace kgauge
