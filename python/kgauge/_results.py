@@ -109,5 +109,5 @@ class Report(Printed):
         return dict(self._document)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the JSON that `kgauge compare` reads."""
+        """Writes the JSON that `kgauge compare` and `kgauge report` read."""
         Path(path).write_text(json.dumps(self._document, indent=1) + "\n", "utf-8")

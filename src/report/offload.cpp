@@ -68,6 +68,8 @@ Strings offload_cells(const OffloadRow& row) {
 }  // namespace
 
 std::vector<OffloadSeries> offload_series(const Report& report) {
+  const auto is_device_side = [](const Result& result) { return result.offload == Offload::Device; };
+  if (std::none_of(report.results.begin(), report.results.end(), is_device_side)) return {};
   std::map<Strings, const Result*> hosts;
   for (const Result* host : fastest_at_each_point(report, Offload::Host))
     hosts[{host->benchmark, format_scope(host->axes)}] = host;

@@ -279,7 +279,7 @@ void Verifier::check_first_fill() {
   result_.checksum = checksums[0];
   if (case_.reference.kind == Reference::Kind::None) return;
   if (checksums.size() > 1) result_.notes.emplace_back("not deterministic: repeats differ, within the bound");
-  append(result_.checks, {"fill " + describe_fills(case_, 0), "repeats"});
+  append(result_.checks, {std::string(trim("fill " + describe_fills(case_, 0))), "repeats"});
 }
 
 Copies& Verifier::stage_for_timing() {

@@ -33,6 +33,21 @@ TEST_F(Commands, WriteOnlyJsonToStandardOutputWhenAsked) {
   EXPECT_THAT(ran.err, HasSubstr("median"));
 }
 
+TEST_F(Commands, WriteOverNothingOfTheUsers) {
+  project.write("saved.json", "{}");
+  for (const Strings& words : std::vector<Strings>{{"check", "--html", "spec.toml"},
+                                                   {"check", "--json", "k.cpp"},
+                                                   {"check", "--html", "a", "--csv", "./a"},
+                                                   {"check", "--csv", "-", "--json", "-"},
+                                                   {"report", "--html", "saved.json", "other.json"},
+                                                   {"report", "saved.json", "--json", "./saved.json"}}) {
+    const Ran ran = project.run_plain(words);
+    EXPECT_EQ(ran.code, 2);
+    EXPECT_THAT(ran.err, HasSubstr("a file of its own")) << join(words, " ");
+  }
+  EXPECT_EQ(read_file(project.path() / "saved.json"), "{}");
+}
+
 TEST_F(Commands, KeepStandardErrorEmptyWhenAllIsWell) { EXPECT_EQ(run().err, ""); }
 
 TEST_F(Commands, TimeACaseWithNoReferenceAndVerifyNothing) {

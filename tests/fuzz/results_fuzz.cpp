@@ -1,8 +1,10 @@
-// Fuzzes the readers of logs and of JSON results.
+// Fuzzes the readers of logs and of JSON results, and the formats that saved results are written in.
 #include <cmath>
 
 #include "fuzz/text_fuzz.h"
 #include "gate/recording.h"
+#include "report/formats.h"
+#include "report/reader.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace kgauge;
@@ -13,6 +15,13 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       const Side side = recording.side_of(name);
       insist(!side.sound() || !side.timed || !side.times_us.empty(), "a sound case has a time");
       for (const double time_us : side.times_us) insist(std::isfinite(std::log(time_us)), "a time has a logarithm");
+    }
+  });
+  allow_located_error(text, "input", [&] {
+    const Findings findings = read_findings(text, "input");
+    findings_text(findings, true);
+    for (const Format& format : formats()) {
+      if (findings.run || format.holds != Format::Holds::Runs) insist(!format.render(findings).empty(), "it renders");
     }
   });
   return 0;

@@ -1,4 +1,5 @@
 #include "report/markdown.h"
+#include "report/verdicts.h"
 
 #include <gmock/gmock.h>
 

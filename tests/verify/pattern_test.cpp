@@ -40,5 +40,24 @@ TEST(Pattern, FindsACommonFactorOrOffset) {
   EXPECT_EQ(values_pattern(2, 1), "");
 }
 
+TEST(WrongMap, ShowsEachElementOfASmallOutput) {
+  using namespace kg;
+  const WrongMap map =
+      map_marks({.name = "y", .shape = {2, 1, 3}}, {kSound, kOff, kZero, kUnwritten, kNotFinite, kSound});
+  EXPECT_EQ(map.cells, (Strings{".WZ", "UN."}));
+  EXPECT_EQ(map_marks({.shape = {}}, {kOff}).cells, Strings{"W"});
+}
+
+TEST(WrongMap, KeepsOneWrongElementInAMillionVisible) {
+  std::vector<kg::Mark> marks(size_t{1000} * 1001, kg::kSound);
+  marks.back() = kg::kOff;
+  const WrongMap map = map_marks({.shape = {1000, 1001}}, marks);
+  EXPECT_EQ(map.cell_rows, 16);
+  EXPECT_EQ(map.cell_columns, 8);
+  EXPECT_EQ(map.cells.size(), 63);
+  EXPECT_EQ(map.cells.back(), std::string(125, '.') + "w");
+  EXPECT_EQ(map.cells.front(), std::string(126, '.'));
+}
+
 }  // namespace
 }  // namespace kgauge

@@ -127,7 +127,6 @@ function caseDetail(c) {
     ['method', methodText(c)],
     ['samples', time && `${c.sample_count}, in batches of ${c.method.batch}, after ${c.method.warmup} to warm up`],
     ['fill', c.fill && `${c.fill}; seed ${c.seed}`],
-    ['held to', c.error && precisionText(c)],
     ['largest error', c.error && c.error.max_abs.toPrecision(2)],
     ['checks passed', c.checks.join(', ')],
   ]);
@@ -140,7 +139,7 @@ function caseSection(cases) {
   const spread = (c) => c.time_us?.median > 0 && c.samples_us.length > 1 ? most(c.samples_us) / c.time_us.median : null;
   const status =
       (c) => [badge(c.status), c.check_shape && c.status !== 'skipped' && ' check', c.fastest_variant && ' ★'];
-  const flagged = (c) => notesOn(c).length > 0 && html('span', {class: 'soft', title: notesOn(c).join('\n')}, ' ⓘ');
+  const flagged = (c) => notesOn(c).length > 0 && html('span', {class: 'soft', title: notesOn(c).join('\n')}, ' †');
   const columns = [
     {name: 'case', value: (c) => c.id, cell: (c) => [c.id, flagged(c)]},
     ...columnIfVaried(cases, 'device', (c) => c.device),
@@ -169,7 +168,7 @@ function caseSection(cases) {
       section(
              'cases', 'Cases',
              remark(
-                 'Open a row for its samples and method. The error is a share of its bound, ★ marks the fastest variant, and ⓘ a note.'),
+                 'Open a row for its samples and method. The error is a share of its bound, ★ marks the fastest variant, and † a note.'),
              sortableTable('cases', columns, cases, caseDetail));
 }
 

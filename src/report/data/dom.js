@@ -96,6 +96,8 @@ function inSteps(parent, items, step, draw) {
         html('button', {onclick: () => showMore(shown)}, 'Show more'));
   };
   showMore(step);
+  // Paper has no button, so it gets ten steps.
+  note.expand = () => showMore(Math.max(10 * step - shown, 0));
   return note;
 }
 

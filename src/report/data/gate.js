@@ -5,8 +5,9 @@ const intervalText = ({ci}) => ci ? `${signedPercent(ci[0])} to ${signedPercent(
 
 function intervalFigure(pairs, threshold, titleOf) {
   const ROW = 20;
+  const left = 20 + 7 * most(pairs.map((pair) => cut(titleOf(pair), 62).length));
   const chart =
-      new Chart({title: 'Change in time, head against base', width: 1200, height: 86 + ROW * pairs.length, left: 440});
+      new Chart({title: 'Change in time, head against base', width: 1200, height: 86 + ROW * pairs.length, left});
   chart.top += 16;
   chart.right -= 150;
   // One wide interval must not squeeze the others, so it runs off the edge.

@@ -62,6 +62,7 @@ function showPage(findings) {
   const prefersDark = matchMedia('(prefers-color-scheme: dark)');
   theme.toggle('dark', prefersDark.matches);
   prefersDark.addEventListener('change', () => theme.toggle('dark', prefersDark.matches));
+  addEventListener('beforeprint', () => document.querySelectorAll('.more').forEach((note) => note.expand()));
   const {devices, date} = (run ?? comparison).machine;
   fill(document.body, {}, [
     html(

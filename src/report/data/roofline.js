@@ -35,15 +35,15 @@ function computeRoofs(chart, units) {
 }
 
 function rooflineChart(place, cases, ceilings) {
-  const chart = new Chart({title: `Roofline of ${place}`, height: 380});
+  const chart = new Chart({title: `Roofline of ${place}`, width: 1100, height: 400});
   const intensity = (c) => c.flops / c.bytes;
   const used = new Set(cases.map((c) => c.roofline?.roof));
   // The roofs that bound some case here, and f32, which is the one that every kernel could use.
   const units =
       Object.entries(ceilings?.gflops ?? {}).filter(([unit, peak]) => peak > 0 && (used.has(unit) || unit === 'f32'));
   const caches = unique(cases.filter((c) => c.roofline?.roof === 'cache').map((c) => c.roofline.peak));
-  const slopes =
-      [['DRAM', ceilings?.dram_gbps], ['cache', most(caches)]].filter(([, gbps]) => gbps > 0 && units.length > 0);
+  const slopes = [['DRAM', ceilings?.dram_gbps], ['cache, up to', most(caches)]].filter(
+      ([, gbps]) => gbps > 0 && units.length > 0);
   const peaks = units.map(([, gflops]) => gflops);
   const xs =
       cases.map(intensity).concat(slopes.flatMap(([, gbps]) => [least(peaks) / gbps / 8, 4 * most(peaks) / gbps]));
@@ -54,7 +54,7 @@ function rooflineChart(place, cases, ceilings) {
   const roof = {'stroke-width': 1.5};
   for (const [name, gbps] of slopes) {
     const ends = [across.low, most(peaks) / gbps].map((x) => [x, x * gbps]);
-    chart.line(ends, 'var(--ink)', {...roof, 'stroke-dasharray': name === 'cache' && '5 4'});
+    chart.line(ends, 'var(--ink)', {...roof, 'stroke-dasharray': name !== 'DRAM' && '5 4'});
     const [[x0, y0], [x1, y1]] = ends.map(([x, y]) => [chart.x(x), chart.y(y)]);
     const turn = `translate(${(x0 + x1) / 2} ${(y0 + y1) / 2}) rotate(${Math.atan2(y1 - y0, x1 - x0) * 180 / Math.PI})`;
     chart.add(label(0, -7, `${name} ${digits(gbps)} GB/s`, {'text-anchor': 'middle', transform: turn}));
@@ -69,7 +69,7 @@ function rooflineChart(place, cases, ceilings) {
 
 // A case with no FLOPs has no place on a roofline, so it stands under the memory roof alone.
 function bandwidthChart(place, cases, ceilings) {
-  const chart = new Chart({title: `Cases with no FLOPs on ${place}`, height: 380});
+  const chart = new Chart({title: `Cases with no FLOPs on ${place}`, width: 1100, height: 400});
   const roofs = ceilings?.dram_gbps > 0 ? [ceilings.dram_gbps] : [];
   const ys = cases.map((c) => c.gbps).concat(roofs);
   const across = logScale(least(cases.map((c) => c.bytes)), most(cases.map((c) => c.bytes)));

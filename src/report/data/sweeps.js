@@ -128,7 +128,8 @@ function sweepSection(run, cases) {
       const fullest = most(sweep.slices.map(({width}) => width));
       const first =
           best(sweep.slices.filter(({width}) => width === fullest), ({cases}) => most(cases.map((c) => c.bytes)));
-      charts.push(() => sweepFigure(title, kernels, sweep, {slice: sweep.slices.indexOf(first), metric: 0}));
+      const draw = () => sweepFigure(title, kernels, sweep, {slice: sweep.slices.indexOf(first), metric: 0});
+      charts.push({draw, cases: first.cases.length});
     }
   }
   const left = timed.length - sound.length;
@@ -136,5 +137,5 @@ function sweepSection(run, cases) {
       section(
              'sweeps', 'Along each axis',
              remark(left > 0 && `Left out: ${countOf(left, 'case')} of variants that fail at another size.`),
-             cards(charts, 12, (draw) => draw()));
+             cards(charts.sort((a, b) => b.cases - a.cases), 6, ({draw}) => draw()));
 }
