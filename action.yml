@@ -15,8 +15,10 @@ inputs:
   threshold:
     description: The slowdown that blocks.
     default: 2%
+  merge:
+    description: A folder of the shards' JSON files. With it, `kgauge report` runs on them in place of the gate.
   arguments:
-    description: Further arguments of `kgauge gate`, one a line.
+    description: Further arguments of that command, one a line.
   working-directory:
     description: Where the gate runs.
     default: .
@@ -37,5 +39,6 @@ runs:
         INPUT_RUN: ${{ inputs.run }}
         INPUT_MANIFEST: ${{ inputs.manifest }}
         INPUT_THRESHOLD: ${{ inputs.threshold }}
+        INPUT_MERGE: ${{ inputs.merge }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_KGAUGE: ${{ inputs.kgauge }}

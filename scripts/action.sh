@@ -12,13 +12,17 @@ if [ -z "$kgauge" ]; then
   kgauge=$build_folder/kgauge
 fi
 
-arguments=()
-for name in BASE BUILD RUN MANIFEST THRESHOLD; do
-  variable=INPUT_$name
-  if [ -n "${!variable:-}" ]; then arguments+=("--${name,,}" "${!variable}"); fi
-done
+if [ -n "${INPUT_MERGE:-}" ]; then
+  arguments=(report "$INPUT_MERGE"/*.json)
+else
+  arguments=(gate)
+  for name in BASE BUILD RUN MANIFEST THRESHOLD; do
+    variable=INPUT_$name
+    if [ -n "${!variable:-}" ]; then arguments+=("--${name,,}" "${!variable}"); fi
+  done
+fi
 while IFS= read -r line; do
   if [ -n "$line" ]; then arguments+=("$line"); fi
 done <<<"${INPUT_TARGETS:-}"$'\n'"${INPUT_ARGUMENTS:-}"
 
-exec "$kgauge" gate "${arguments[@]}"
+exec "$kgauge" "${arguments[@]}"
