@@ -40,7 +40,7 @@ differ honestly. They are ordinary specs, and none sets a tolerance. A kernel's 
 tests hold kgauge to that. To run them, with a short timeout for the one that hangs:
 
 ```sh
-kgauge run gallery --timeout 5
+kgauge run gallery --timeout 5   # exits with 1
 ```
 
 | check | passes, of {wrong} wrong kernels | rejects, of {sound} sound kernels |

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 import torch
+from kgauge._command import PROGRAM
 
 ROOT = Path(__file__).resolve().parents[2]
 os.environ.setdefault("KGAUGE_CACHE_DIR", os.path.join(tempfile.gettempdir(), f"kgauge-tests-{os.getuid()}"))
+os.environ["KGAUGE_PYTHON"] = sys.executable
 for name in ("GITHUB_STEP_SUMMARY", "GITHUB_BASE_REF"):
     os.environ.pop(name, None)
 
@@ -33,8 +35,10 @@ class Project:
         (self.path / name).write_text(textwrap.dedent(text))
 
     def run(self, *words):
-        command = [sys.executable, "-m", "kgauge", *words]
-        return subprocess.run(command, cwd=self.path, capture_output=True, text=True, check=False)
+        return subprocess.run([PROGRAM, *words], cwd=self.path, capture_output=True, text=True, check=False)
+
+    def load(self, name):
+        return json.loads((self.path / name).read_text())
 
     def cases(self, *words):
         done = self.run(*words, "--json", "-")
@@ -50,3 +54,54 @@ class Project:
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+# Markup, a table break, a spreadsheet's formula, the end of a script, and placeholders.
+NASTY = '=1+1|`x` *b* <img src=x onerror="window.hit=1"></script><!-- {findings} &amp; [a](b),;é'
+
+SPEC = """
+[axes]
+"m,n" = [[8, 16], [32, 64], [128, 256]]
+[inputs]
+x = "f32[m, n]"
+[outputs]
+y = "f32[m, n]"
+[reference]
+formula = "y[i,j] = 2 * x[i,j]"
+"""
+KERNEL = """
+[[kernel]]
+name = '''{name}'''
+source = "{source}"
+entry = "twice"
+args = ["x", "y", "i32({count})"]
+{more}
+"""
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """A project with run.json and gate.json, which hold cases of every kind under names that are not plain."""
+    project = Project(tmp_path_factory.mktemp("saved"))
+    project.write("k.cpp", "void twice(const float* x, float* y, int n) { while (n--) y[n] = 2 * x[n]; }")
+    project.write("bad.cpp", f"#error {NASTY} </pre> ```\n")
+    kernels = [
+        {"name": NASTY, "source": "k.cpp", "count": "m * n", "more": "params = { B = [1, 2] }"},
+        {"name": "plain", "source": "k.cpp", "count": "m * n", "more": ""},
+        {"name": "short", "source": "k.cpp", "count": "(m - 2) * n", "more": "where = 'm == 8'"},
+        {"name": "broken", "source": "bad.cpp", "count": "1", "more": "where = 'm == 8'"},
+    ]
+    project.write("twice.toml", SPEC + "".join(KERNEL.format(**kernel) for kernel in kernels))
+    done = project.run("run", "--samples", "24", "--cache", "warm", "--baseline", "plain", "--json", "run.json")
+    assert done.returncode == 1, done.stderr
+
+    def claim(*times_ms):
+        names = ["same", "slower", "faster", NASTY]
+        project.write("times.txt", "".join(f"{n}: {ms} ms PASS\n" for n, ms in zip(names, times_ms, strict=False)))
+
+    claim(1.0, 1.0, 1.0, 1.0)
+    project.commit()
+    claim(1.0, 1.1, 0.9)
+    done = project.run("gate", "--base", "HEAD", "--run", "cat times.txt", "--json", "gate.json")
+    assert done.returncode == 1, done.stderr
+    return project

@@ -1,0 +1,136 @@
+"""The HTML report, in headless Chromium."""
+
+import json
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+from conftest import NASTY, ROOT
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def show(browser, saved, tmp_path):
+    """Opens the report of these files. Any message in the console, and any request, fails the test."""
+    events = []
+    page = browser.new_page()
+
+    def opened(*files):
+        saved.run("report", *files, "--html", tmp_path / "page.html")
+        url = (tmp_path / "page.html").as_uri()
+        page.on("console", lambda message: events.append(message.text))
+        page.on("pageerror", lambda error: events.append(error.stack))
+        page.on("request", lambda request: request.url == url or events.append(request.url))
+        page.goto(url)
+        return page
+
+    yield opened
+    assert page.evaluate("window.hit") is None and "NaN" not in page.locator(
+        "#roofline, #sweeps, #gate, body"
+    ).first.evaluate("() => [...document.querySelectorAll('svg path')].map((path) => path.getAttribute('d')).join()")
+    page.close()
+    assert not events
+
+
+def points_in(page, part):
+    return sum(int(path.get_attribute("data-points")) for path in page.locator(f"{part} [data-points]").all())
+
+
+def column(page, name):
+    index = page.locator("#cases th").all_inner_texts().index(name)
+    return page.locator(f"#cases tr.opens > td:nth-child({index + 1})").all_inner_texts()
+
+
+def test_a_run_and_a_gate_are_drawn_in_full_with_names_as_text(show, saved):
+    page = show("run.json", "gate.json")
+    cases = saved.load("run.json")["cases"]
+    assert points_in(page, "#roofline") == sum(case["time_us"] is not None for case in cases) == 9
+    assert "DRAM" in page.locator("#roofline").inner_text() or "cache" in page.locator("#roofline").inner_text()
+    assert points_in(page, "#sweeps figure:first-child") == 6
+    assert points_in(page, "#gate") == 3
+    assert "threshold +2%" in page.locator("#gate svg").text_content()
+    assert page.locator("#cases tr.opens").count() == len(cases)
+    assert "never written" in page.locator("#failures svg").text_content()
+    assert "host-clock, warm cache" in page.locator("#machine").inner_text()
+    for part in ("#cases", "#gate", "#failures"):
+        assert NASTY in page.locator(part).inner_text()
+    assert page.locator("img").count() == 0
+
+
+def test_the_table_sorts_and_the_filter_reaches_the_charts(show):
+    page = show("run.json")
+    for descending in (False, True):
+        page.get_by_role("button", name="median µs").click()
+        cells = column(page, "median µs")
+        times = [float(cell) for cell in cells[:9]]
+        assert times == sorted(times, reverse=descending) and not any(cells[9:])
+    page.get_by_label("Filter").fill("plain n=16")
+    expect(page.locator("#cases tr.opens")).to_have_count(1)
+    assert points_in(page, "#roofline") == 1
+    page.get_by_label("Filter").fill("")
+    page.get_by_label("Status").select_option("wrong")
+    assert column(page, "status") == ["wrong"]
+
+
+def test_a_row_of_an_h100_run_opens_to_its_samples_and_clock(show):
+    file = ROOT / "tests/report/saved/h100.json"
+    page = show(file)
+    page.locator("#cases tr.opens").first.click()
+    assert points_in(page, "tr.detail") == len(json.loads(file.read_text())["cases"][0]["samples_us"])
+    assert "core 1980 MHz" in page.locator("tr.detail svg").text_content()
+
+
+def test_a_saved_chart_stands_alone(show):
+    page = show("run.json")
+    with page.expect_download() as download:
+        page.locator("#roofline").get_by_role("button", name="Save SVG").click()
+    text = download.value.path().read_text()
+    assert ElementTree.fromstring(text).tag == "{http://www.w3.org/2000/svg}svg"
+    assert "var(" not in text and "twice/plain" in text
+
+
+def test_it_follows_the_theme_and_prints_light(show):
+    page = show("gate.json")
+    body = page.locator("body")
+    expect(body).to_have_css("color", "rgb(27, 31, 36)")
+    page.emulate_media(color_scheme="dark")
+    expect(body).to_have_css("color", "rgb(230, 237, 243)")
+    page.emulate_media(media="print")
+    expect(body).to_have_css("color", "rgb(27, 31, 36)")
+
+
+def test_a_long_table_grows_on_request_and_every_case_is_on_the_roofline(show, saved):
+    document = saved.load("run.json")
+    case = document["cases"][0]
+    document["cases"] = [{**case, "id": f"many/k/m={m}", "params": {"m": m}, "axes": ["m"]} for m in range(1, 501)]
+    saved.write("many.json", json.dumps(document))
+    page = show("many.json")
+    assert points_in(page, "#roofline") == 500
+    assert page.locator("#cases tr.opens").count() == 200
+    page.locator("#cases").get_by_role("button", name="Show more").click()
+    assert page.locator("#cases tr.opens").count() == 400
+
+
+@pytest.mark.parametrize(
+    "cases",
+    [
+        [],
+        [{"id": "a", "status": "ok", "time_us": {"median": 0}, "samples_us": [0, 0]}],
+        [{"id": "a", "verdict": "NOISY", "delta": 0}],
+    ],
+)
+def test_it_opens_on_the_least_that_a_file_may_hold(show, saved, cases):
+    saved.write("least.json", json.dumps({"schema": 1, "cases": cases}))
+    page = show("least.json")
+    for row in page.locator("tr.opens").all():
+        row.click()
+    assert page.locator("tbody > tr:not(.detail)").count() == len(cases)
