@@ -7,6 +7,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "base/parallel.h"
 #include "device/backend.h"
 #include "report/columns.h"
 #include "report/formats.h"
@@ -78,21 +79,22 @@ void require_destinations(const Destinations& destinations, const Strings& input
 
 void deliver(const Destinations& destinations, const std::string& text,
              const std::function<std::string(const std::string& flag)>& render) {
-  Strings failures;
-  const auto attempt = [&](const std::function<void()>& write) {
+  Strings failures(1 + destinations.size());
+  const auto attempt = [&](size_t slot, const std::function<void()>& write) {
     try {
       write();
     } catch (const Error& error) {
-      failures.emplace_back(error.what());
+      failures[slot] = error.what();
     }
   };
-  attempt([&] { print_to(uses_standard_output(destinations) ? stderr : stdout, text); });
-  for (const auto& destination : destinations) {
-    attempt([&] {
-      const auto& [flag, path] = destination;
+  attempt(0, [&] { print_to(uses_standard_output(destinations) ? stderr : stdout, text); });
+  parallel_for(std::ssize(destinations), [&](int64_t i) {
+    attempt(1 + i, [&] {
+      const auto& [flag, path] = *std::next(destinations.begin(), i);
       is_standard_output(path) ? print_to(stdout, render(flag)) : write_file(path, render(flag));
     });
-  }
+  });
+  std::erase(failures, "");
   if (!failures.empty()) throw Error({}, join(failures, "\n"));
 }
 

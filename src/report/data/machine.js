@@ -26,20 +26,21 @@ function machineSection({run, comparison}) {
   const listed = (values) => cut(unique(values).filter(Boolean).join('; '), 600);
   const dates = machines.map(({date}) => date).filter(Boolean).sort();
   const ran = run?.cases.filter((c) => c.status !== 'skipped') ?? [];
-  const method = html('div', {class: 'card'}, html('h3', {}, 'Method'), facts([
-                        ['kgauge', listed(machines.map(({kgauge}) => kgauge))],
-                        ['system', listed(machines.map(({os}) => os))],
-                        ['date', unique([dates[0], dates.at(-1)]).join(' to ')],
-                        ['merged from', machines.length > 1 && countOf(machines.length, 'file')],
-                        ['timing', listed(ran.map(methodText))],
-                        ['fills', listed(ran.map((c) => c.fill))],
-                        ['seed', listed(ran.map((c) => String(c.seed)))],
-                        ['checks', cut(unique(ran.flatMap((c) => c.checks)).join(', '), 600)],
-                        ['speed-up over', run?.baseline],
-                        ['intervals', ran.some((c) => c.time_us) && '95%, for the median within one process'],
-                        ['pairing', listed(documents.map(({pairing}) => pairing))],
-                        ['threshold', comparison && `${Number((100 * comparison.threshold).toPrecision(6))}%`],
-                      ]));
+  const method = html(
+      'div', {class: 'card'}, html('h3', {}, 'Method'), facts([
+        ['kgauge', listed(machines.map(({kgauge}) => kgauge))],
+        ['system', listed(machines.map(({os}) => os))],
+        ['date', unique([dates[0], dates.at(-1)]).join(' to ')],
+        ['merged from', machines.length > 1 && countOf(machines.length, 'file')],
+        ['timing', listed(ran.map(methodText))],
+        ['fills', listed(ran.map((c) => c.fill))],
+        ['seed', listed(ran.map((c) => String(c.seed)))],
+        ['checks', unique(ran.flatMap((c) => c.checks.map((name) => name.replace(/^fill .*/s, 'fill')))).join(', ')],
+        ['speed-up over', run?.baseline],
+        ['intervals', ran.some((c) => c.time_us) && '95%, for the median within one process'],
+        ['pairing', listed(documents.map(({pairing}) => pairing))],
+        ['threshold', comparison && `${Number((100 * comparison.threshold).toPrecision(6))}%`],
+      ]));
   const ceilingsOf = ({id, name}) =>
       run?.ceilings.find((each) => each.device === id && (each.name === name || each.nominal));
   const parts =
