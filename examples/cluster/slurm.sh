@@ -12,6 +12,12 @@ shard)
   exec kgauge run --shard "$index/$shards" --resume --json "$folder/shard-$index-of-$shards.json" "$@"
   ;;
 merge)
+  for file in "$3"/shard-*-of-"$2".json; do
+    if [ -f "$file" ] && [ -n "$(find "$3/submitted" -newer "$file")" ]; then
+      echo "$file is left from an earlier submission, so its shard failed; see that shard's log" >&2
+      exit 2
+    fi
+  done
   exec kgauge report "$3"/shard-*-of-"$2".json --json "$3/results.json" --html "$3/report.html"
   ;;
 '' | *[!0-9]*)
@@ -24,6 +30,7 @@ shards=$1 folder=${2:?name a folder for the results}
 shift 2
 mkdir -p "$folder"
 rm -f "$folder/results.json" "$folder/report.html"
+touch "$folder/submitted"
 array=$(sbatch --parsable --job-name=kgauge --array="1-$shards" --requeue --open-mode=append \
   --output="$folder/shard-%a.log" "$0" shard "$shards" "$folder" "$@")
 # It runs however the shards ended, needs no GPU, and fails if a case is wrong or a shard is missing.

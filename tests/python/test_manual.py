@@ -264,3 +264,7 @@ def test_the_slurm_script_merges_its_array(project):
     path = f"{project.path / 'bin'}:{reader.variables['PATH']}"
     reader.sh(f"examples/cluster/slurm.sh 3 'my results' bench --axis n=8,9,10,11 {QUICK}", PATH=path)
     assert [case["params"]["n"] for case in project.load("my results/results.json")["cases"]] == [8, 9, 10, 11]
+
+    project.write("bench/relu.toml", "no spec")
+    reader.sh(f"examples/cluster/slurm.sh 3 'my results' bench --axis n=8,9,10,11 {QUICK}", PATH=path)
+    assert not (project.path / "my results/results.json").exists()
