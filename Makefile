@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 # With relative paths in its keys, ccache gives the wheel the objects of the first build.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: all demo test test-metal lint clean
+.PHONY: all demo configure-tests test test-metal lint clean
 .NOTPARALLEL:
 
 all:
@@ -18,9 +18,13 @@ demo:
 	$(BUILD)/kgauge devices
 	$(BUILD)/kgauge run gemm --axis M,N,K=1024,1024,1024 --axis T=f32
 
-test:
-	scripts/install-packages.sh libgtest-dev libgmock-dev ccache clang python3-dev python3-pip python3-venv
+# Beyond the compilers: the browser, shells and compare.py that read what kgauge writes.
+configure-tests:
+	scripts/install-packages.sh libgtest-dev libgmock-dev ccache clang python3-dev python3-pip python3-venv \
+	  'chromium-headless-shell?' fonts-dejavu-core zsh fish 'libbenchmark-tools?' python3-scipy
 	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON -DKGAUGE_STAND_IN=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
+
+test: configure-tests
 	scripts/make-venv.sh $(BUILD)/tests/python tests/python/requirements.txt & \
 	  cmake --build $(BUILD) --parallel $(JOBS); built=$$?; wait; exit $$built
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure

@@ -4,7 +4,8 @@ set -eu
 build=$1
 jobs=$2
 
-git ls-files -z '*.h' '*.hpp' '*.c' '*.cpp' '*.cu' '*.cuh' '*.cl' '*.metal' | xargs -0 clang-format --dry-run --Werror
+git ls-files -z '*.h' '*.hpp' '*.c' '*.cpp' '*.cu' '*.cuh' '*.cl' '*.metal' '*.js' |
+  xargs -0 clang-format --dry-run --Werror
 
 python="$build/python"
 scripts/make-venv.sh "$python" scripts/lint-requirements.txt

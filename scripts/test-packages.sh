@@ -33,4 +33,5 @@ cd "$outside"
 "$python/bin/pip" uninstall --quiet --yes kgauge 2>/dev/null
 "$python/bin/pip" install --quiet ./kgauge-*.whl
 "$python/bin/kgauge" check relu --device cpu --axis n=64
-PYTHONPYCACHEPREFIX="$build/tests/bytecode" "$python/bin/pytest" --quiet -p no:cacheprovider "$source/tests/python"
+KGAUGE_SAXPY="$outside/consumer/out/saxpy" CMAKE_PREFIX_PATH="$outside/prefix" PYTHONPYCACHEPREFIX="$build/tests/bytecode" \
+  "$python/bin/pytest" --quiet --durations 10 -p no:cacheprovider "$source/tests/python"
