@@ -4,6 +4,7 @@ Usage: python3 benchmarks/scale.py KGAUGE [FOLDER]. The folder, if one is named,
 """
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from pathlib import Path
 from figures import Figure, report
 
 SIZES = (1000, 10000)
+REPEATS = 7
 # Ten times the cases may cost this much more than ten times as much, for the noise of a shared machine.
 MOST_GROWTH = 11
 MOST_REPORT_S, MOST_REPORT_MIB = 5, 1024
@@ -48,14 +50,18 @@ void twice(const float* x, float* y, int n) {
 """
 
 
-def cost(command: list[str], folder: Path) -> tuple[float, float]:
-    """The seconds that it took, and the most MiB that it or one of its workers held."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{' '.join(command)} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+def cost(command: list[str], folder: Path, repeats: int = 1) -> tuple[float, float]:
+    """The median of the seconds that it took, and the most MiB that it or one of its workers held."""
+    seconds, most_mib = [], 0.0
+    for _ in range(repeats):
+        start = time.perf_counter()
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            sys.exit(f"{' '.join(command)} failed")
+        seconds.append(time.perf_counter() - start)
+        most_mib = max(most_mib, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    return statistics.median(seconds), most_mib
 
 
 def figures(kgauge: str, folder: Path) -> Iterator[Figure]:
@@ -67,10 +73,10 @@ def figures(kgauge: str, folder: Path) -> Iterator[Figure]:
         (folder / f"{cases}.toml").write_text(spec)
         run = [kgauge, "run", f"{cases}.toml", "--cache", "warm", "--samples", "100", "--warmup", "2", "--batch", "4"]
         cost([*run, "--filter", "*rows=1,d=8,*"], folder)  # fills the caches
-        costs["list"].append(cost([kgauge, "list", f"{cases}.toml"], folder))
+        costs["list"].append(cost([kgauge, "list", f"{cases}.toml"], folder, REPEATS))
         costs["run"].append(cost([*run, "--json", f"{cases}.saved"], folder))
         exports = [f"--{name}={cases}.{name}" for name in FORMATS]
-        costs["report"].append(cost([kgauge, "report", f"{cases}.saved", *exports], folder))
+        costs["report"].append(cost([kgauge, "report", f"{cases}.saved", *exports], folder, REPEATS))
     for name, (small, large) in costs.items():
         for i, unit in enumerate(("s", "MiB")):
             yield Figure(f"{name}, growth: {small[i]:.3g} to {large[i]:.3g} {unit}", [large[i] / small[i]], MOST_GROWTH)

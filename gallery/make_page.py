@@ -1,4 +1,7 @@
-"""Runs the gallery and writes its page: kgauge's verdict on each kernel, beside what allclose would have said."""
+"""Runs the gallery and writes its page: kgauge's verdict on each kernel, beside what allclose would have said.
+
+Usage: python3 gallery/make_page.py build/kgauge docs/gallery.md
+"""
 
 import argparse
 import json
@@ -47,7 +50,7 @@ kgauge run gallery --timeout 5   # exits with 1
 | --- | --- | --- |
 {scores}
 
-This page is written by `python3 gallery/make_page.py build/kgauge docs/gallery.md`, with seed 0. It lists the kernels
+This page is written by [a script](../gallery/make_page.py), with seed 0. It lists the kernels
 that ran on these devices:
 
 {devices}
