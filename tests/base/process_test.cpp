@@ -44,7 +44,8 @@ TEST(Process, DescribesHowItEnded) {
   const auto ending = [](const char* script) { return describe_exit(run_program(shell_script(script)).wait_status); };
   EXPECT_EQ(ending("exit 3"), "exited with code 3");
   EXPECT_EQ(ending("ulimit -c 0; kill -SEGV $$"), "was killed by SIGSEGV (Segmentation fault)");
-  EXPECT_THAT(ending("kill -TERM $$"), HasSubstr("was killed by signal 15"));
+  EXPECT_THAT(ending("kill -TERM $$"), HasSubstr("was killed by SIGTERM"));
+  EXPECT_THAT(ending("kill -ALRM $$"), HasSubstr("was killed by signal 14"));
 }
 
 TEST(Process, TellsAMissingProgramFromAMissingFolder) {
