@@ -57,20 +57,25 @@ void read_google_benchmark(const Json& json, Recording& recording) {
   for (const Json& row : json["benchmarks"]) {
     const std::string id = text_of(member(row, row.contains("run_name") ? "run_name" : "name"));
     const CaseName name{.id = id, .benchmark = split(id, '/').at(0)};
+    const auto add = [&](const Side& side) {
+      repetitions.add(name, side);
+      recording.add(name, side);
+    };
+    if (member(row, "error_occurred") == true) {
+      add({Side::State::Broken, text_of(member(row, "error_message"))});
+      continue;
+    }
     // Aggregates follow their repetitions, and count only where those were left out.
     const bool aggregate = member(row, "run_type") == "aggregate";
-    if (exported && !aggregate && row.contains("real_time")) continue;
+    if (exported && !aggregate) continue;
     if (aggregate &&
         (member(row, "aggregate_name") != "median" || repetitions.side_of(name).state != Side::State::Absent))
       continue;
     const auto unit = kUnitsUs.find(text_of(member(row, "time_unit")));
     if (unit == kUnitsUs.end())
       fail({}, "'{}' has the unknown time_unit '{}'; use ns, us, ms or s", id, text_of(member(row, "time_unit")));
-    Side side = timed_side(number_of(member(row, "real_time")), unit->second);
-    if (member(row, "skipped") == true) side = {Side::State::Skipped, text_of(member(row, "skip_message"))};
-    if (member(row, "error_occurred") == true) side = {Side::State::Broken, text_of(member(row, "error_message"))};
-    repetitions.add(name, side);
-    recording.add(name, side);
+    add(member(row, "skipped") == true ? Side{Side::State::Skipped, text_of(member(row, "skip_message"))}
+                                       : timed_side(number_of(member(row, "real_time")), unit->second));
   }
 }
 

@@ -51,14 +51,18 @@ std::vector<std::vector<double>> stretches_of(const Timing& timing) {
 
 void add_google_rows(const Result& result, const std::string& name, Listing& rows) {
   const Timing* timing = shown_timing(result);
-  const auto stretches = timing != nullptr ? stretches_of(*timing) : std::vector<std::vector<double>>(1);
+  if (timing == nullptr) {
+    // compare.py ignores `error_occurred`. It passes over only an aggregate that has no time and a name of its own.
+    return rows.add({{"name", name + "_error"},
+                     {"run_name", name},
+                     {"run_type", "aggregate"},
+                     {"aggregate_name", "error"},
+                     {"error_occurred", true},
+                     {"error_message", status_name(result.status) + ": " + result.reason}});
+  }
+  const auto stretches = stretches_of(*timing);
   Json row{{"name", name},          {"run_name", name}, {"run_type", "iteration"}, {"repetitions", stretches.size()},
            {"repetition_index", 0}, {"threads", 1}};
-  if (timing == nullptr) {
-    row["error_occurred"] = true;
-    row["error_message"] = status_name(result.status) + ": " + result.reason;
-    return rows.add(row);
-  }
   const auto add = [&](size_t iterations, double time_us) {
     row["iterations"] = iterations;
     row["real_time"] = time_us;

@@ -96,6 +96,17 @@ def test_google_benchmarks_own_compare_reads_the_export(saved):
     _, verdicts = saved.cases("compare", "run.gb.json", "slower.gb.json")
     assert {verdicts[name]["trials"] for name in timed(saved)} == {1}
 
+    # A case that turns wrong has no change of speed, either way round, and kgauge reads it as wrong.
+    broken = next(case for case in slower["cases"] if case["time_us"])
+    broken.update(status="wrong", reason="it is")
+    saved.write("slower.json", json.dumps(slower))
+    saved.run("report", "slower.json", "--google-benchmark", "slower.gb.json")
+    for files in (command[-2:], command[:-3:-1]):
+        subprocess.run(command[:-2] + files, cwd=saved.path, capture_output=True, check=True)
+        assert not [each for each in saved.load("diff.json") if each["name"].removesuffix("_median") == broken["id"]]
+    _, verdicts = saved.cases("compare", "run.gb.json", "slower.gb.json")
+    assert verdicts[broken["id"]]["verdict"] == "CORRECTNESS"
+
 
 def test_results_fit_their_schema(saved):
     results = validator(saved, "results")
