@@ -14,8 +14,13 @@ scripts/make-venv.sh "$python" scripts/lint-requirements.txt
 git ls-files -z '*.py' '*.pyi' ':!tests' | xargs -0 "$python/bin/mypy" --cache-dir "$python/mypy"
 
 # Each folder is one unit, which is how it is built, and which parses the large headers once.
-sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | grep -v 'embedded_files\|/_deps/' |
-  tr '\n' '\0' | xargs -0 -n 1 -P "$jobs" clang-tidy --quiet --config-file=.clang-tidy -p "$build"
+sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" |
+  grep -v 'embedded_files\|/_deps/\|_fuzz\.cpp$' | tr '\n' '\0' | xargs -0 -n 1 -P "$jobs" clang-tidy --quiet --config-file=.clang-tidy -p "$build"
+# So are the fuzz targets, each under a name of its own.
+for file in "$PWD"/tests/fuzz/*_fuzz.cpp; do
+  printf '#undef LLVMFuzzerTestOneInput\n#define LLVMFuzzerTestOneInput %s\n#include "%s"\n' "$(basename "$file" .cpp)" "$file"
+done >"$build/fuzz_targets.cpp"
+clang-tidy --quiet --config-file=.clang-tidy "$build/fuzz_targets.cpp" -- -std=c++20 -Isrc -Iinclude -Itests -DKGAUGE_INTERNAL
 # Kernels are compiled at run time, so they are not in that list.
 git ls-files -z 'examples/*.cpp' ':!examples/metal' 'suites/*.cpp' 'gallery/*.cpp' 'benchmarks/*.cpp' 'src/*/kernels/*.cpp' |
   xargs -0 -I {} -P "$jobs" clang-tidy --quiet {} -- -std=c++20 -Isrc -Iinclude -include device/cpu/kernels/narrow_floats.h

@@ -9,8 +9,8 @@ int main() try {
   const kgauge::Buffer x = device.buffer(std::vector<float>(kCount, 4));
   const kgauge::Buffer y = device.buffer("f32", kCount);
   const kgauge::Timing timing = device.time(scale.bind({kCount / 256}, {256}, {x, y}));
-  std::printf("y[0] = %g in %.1f us; the limit is %.1f us\n", y.read<float>()[0], timing.median_us,
-              device.bound(8.0 * kCount).bound_us);
+  const double least_us = device.bound(8.0 * kCount).bound_us;
+  std::printf("y[0] = %g in %.1f us; the limit is %.1f us\n", y.read<float>()[0], timing.median_us, least_us);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -159,9 +159,10 @@ Comparison merge_comparisons(std::vector<Part<Comparison>> parts) {
 Findings merge_findings(std::vector<SavedFile> files) {
   std::vector<Part<Report>> runs;
   std::vector<Part<Comparison>> comparisons;
-  for (auto& [name, findings] : files) {
-    if (findings.run) runs.push_back({name, std::move(*findings.run)});
-    if (findings.comparison) comparisons.push_back({name, std::move(*findings.comparison)});
+  for (SavedFile& file : files) {
+    Findings findings = std::move(file.findings);
+    if (findings.run) runs.push_back({file.name, std::move(*findings.run)});
+    if (findings.comparison) comparisons.push_back({file.name, std::move(*findings.comparison)});
   }
   Findings merged;
   if (!runs.empty()) merged.run = merge_runs(std::move(runs));

@@ -105,7 +105,7 @@ TEST_F(Shards, OfAGateKeepBothSidesTogetherThoughTheirCasesDiffer) {
 class Pools : public Shards {
  protected:
   void SetUp() override {
-    GitProject::SetUp();
+    Shards::SetUp();
     const nlohmann::json devices = project.run({"devices"}, two_devices_).json["machine"]["devices"];
     if (std::count_if(devices.begin(), devices.end(), [](auto& d) { return d["id"] == "opencl:1" && !d["gpu"]; }) == 0)
       GTEST_SKIP() << "PoCL is not the OpenCL here";
