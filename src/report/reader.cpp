@@ -44,6 +44,17 @@ class Fields {
       fail({}, "`{}` is not of the type that `kgauge schema results` gives it", key);
     }
   }
+  // For an integer, or a list of them. Converting any other number would be undefined.
+  template <typename T>
+  [[nodiscard]] T whole(const char* key, T fallback = {}) const {
+    for (const Json& each : (*this)[key]) {
+      if (each.is_number_unsigned() || !each.is_number()) continue;
+      const auto value = each.get<double>();
+      if (value < 0 || value >= 0x1p63 || value != std::floor(value))
+        fail({}, "`{}` holds {}, which is no count", key, each.dump());
+    }
+    return get(key, std::move(fallback));
+  }
   [[nodiscard]] std::string text(const char* key) const { return get<std::string>(key); }
   // Every figure that is read this way is a size, a rate or a time.
   [[nodiscard]] double amount(const char* key) const {
@@ -139,7 +150,7 @@ Result saved_result(const Fields& c) {
   if (const Fields tolerance = c.object("tolerance"); c.has("tolerance"))
     result.tolerance = {tolerance.amount("rtol"), tolerance.amount("atol")};
   result.fill = c.text("fill");
-  result.seed = c.get<uint64_t>("seed");
+  result.seed = c.whole<uint64_t>("seed");
   result.verify_ms = c.get<double>("verify_ms");
   if (c.has("reference_digest")) result.outputs = {{std::strtoull(c.text("reference_digest").c_str(), nullptr, 16)}};
   if (c.has("offload")) result.offload = c.text("offload") == "host" ? Offload::Host : Offload::Device;
@@ -148,8 +159,8 @@ Result saved_result(const Fields& c) {
                        roofline.amount("bound_us"), roofline.amount("fraction"), roofline.text("beats_physics")};
   }
   if (const Fields map = c.object("wrong_map"); c.has("wrong_map")) {
-    const auto cell = map.get("cell", std::array<int64_t, 2>{1, 1});
-    result.wrong_map = {map.text("tensor"), map.get<Shape>("shape"), cell[0], cell[1], map.get<Strings>("cells")};
+    const auto cell = map.whole("cell", std::array<int64_t, 2>{1, 1});
+    result.wrong_map = {map.text("tensor"), map.whole<Shape>("shape"), cell[0], cell[1], map.get<Strings>("cells")};
   }
   result.pool = c.text("pool");
   result.device_name = c.text("device_name");
@@ -229,7 +240,7 @@ void read_heading(const Fields& root, Document& document) {
   const int64_t count = shard.count("count");
   if (index < 1 || index > count || count > kMostShards) fail({}, "there is no shard {}/{}", index, count);
   document.shard = {static_cast<int>(index), static_cast<int>(count), shard.text("suite"),
-                    shard.get<std::vector<int64_t>>("positions")};
+                    shard.whole<std::vector<int64_t>>("positions")};
 }
 
 // Each case is converted as soon as it is parsed, so that the whole tree is never in memory.

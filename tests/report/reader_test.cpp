@@ -87,6 +87,16 @@ TEST(Reader, SaysWhereAFileIsBad) {
     EXPECT_THAT(error_in(other), StartsWith("r.json:1: these are not kgauge's results"));
 }
 
+TEST(Reader, TakesOnlyWholeNumbersAsCounts) {
+  const auto with = [](const std::string& field) {
+    return R"({"schema": 1, "cases": [{"id": "a", "status": "wrong", )" + field + "}]}";
+  };
+  EXPECT_EQ(read_findings(with(R"("seed": 12.0)"), "r").run->results[0].seed, 12);
+  EXPECT_EQ(read_findings(with(R"("seed": 18446744073709551615)"), "r").run->results[0].seed, UINT64_MAX);
+  for (const char* field : {R"("seed": 1e308)", R"("seed": -1)", R"("seed": 1.5)", R"("wrong_map": {"shape": [1e30]})"})
+    EXPECT_THAT(error_in(with(field)), HasSubstr("which is no count")) << field;
+}
+
 TEST(Reader, PassesOverALineThatIsCutShort) {
   const std::string line = result_line(timed_result("k", 2));
   EXPECT_EQ(read_result_line(line)->timing->median_us, 2);
