@@ -7,6 +7,7 @@
 #include "report/json.h"
 #include "report/merge.h"
 #include "report/results.h"
+#include "support/errors.h"
 #include "support/project.h"
 
 namespace kgauge {
@@ -16,17 +17,8 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-std::string reading_error(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no error";
-}
-
 std::string error_in(const std::string& text) {
-  return reading_error([&] { read_findings(text, "r.json"); });
+  return error_of([&] { read_findings(text, "r.json"); });
 }
 
 // Every value in `saved` is in `written`, which may have further keys.
@@ -112,7 +104,7 @@ SavedFile shard_file(int index, int count, std::vector<Result> results, std::vec
 SavedFile plain_shard(int index, int count) { return shard_file(index, count, {at_size(timed_result("k", 1), index)}); }
 
 std::string merging_error(const std::vector<SavedFile>& files) {
-  return reading_error([&] { merge_findings(files); });
+  return error_of([&] { merge_findings(files); });
 }
 
 TEST(Merge, RestoresTheOrderAndComparesAcrossShards) {
