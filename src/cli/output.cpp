@@ -21,13 +21,11 @@ namespace {
 void refuse_users_work(const std::string& flag, const Path& path) {
   const std::string ending = lower_case(path.extension().string());
   const bool source = ending == ".toml" || ending == ".py" || backend_for_source(path) != nullptr;
-  const bool results = ending == ".json" && contains(Strings{"--html", "--markdown", "--csv"}, flag);
+  const Format* format = find_format(flag);
+  const std::string own = format != nullptr ? format->ending : ".json";
+  const bool results = ending == ".json" && own != ".json";
   if (is_file(path) && (source || results))
-    fail({path}, "{} would write over this; give it a file of its own, as in {} out{}", flag, flag,
-         flag == "--html"       ? ".html"
-         : flag == "--csv"      ? ".csv"
-         : flag == "--markdown" ? ".md"
-                                : ".json");
+    fail({path}, "{} would write over this; give it a file of its own, as in {} out{}", flag, flag, own);
 }
 
 // A summary that cannot be written must not change the verdict.
@@ -98,10 +96,7 @@ void deliver(const Destinations& destinations, const std::string& text,
   if (!failures.empty()) throw Error({}, join(failures, "\n"));
 }
 
-std::string rendered(const Findings& findings, const std::string& flag) {
-  return std::find_if(formats().begin(), formats().end(), [&](const Format& f) { return f.flag == flag; })
-      ->render(findings);
-}
+std::string rendered(const Findings& findings, const std::string& flag) { return find_format(flag)->render(findings); }
 
 std::string shown_text(const Findings& findings, const Destinations& destinations) {
   return findings_text(

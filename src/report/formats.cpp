@@ -13,21 +13,28 @@ namespace kgauge {
 const std::vector<Format>& formats() {
   using Holds = Format::Holds;
   static const std::vector<Format> all{
-      {"--json", "JSON", Holds::Either,
+      {"--json", ".json", "JSON", Holds::Either,
        [](const Findings& f) { return f.run ? report_json(*f.run) : comparison_json(*f.comparison); }},
-      {"--html", "a page with charts, which works offline,", Holds::Both, findings_html},
-      {"--markdown", "Markdown", Holds::Both,
+      {"--html", ".html", "a page with charts, which works offline,", Holds::Both, findings_html},
+      {"--markdown", ".md", "Markdown", Holds::Both,
        [](const Findings& f) {
          return (f.run ? report_markdown(*f.run) : "") + (f.comparison ? comparison_markdown(*f.comparison) : "");
        }},
-      {"--csv", "CSV", Holds::Either,
+      {"--csv", ".csv", "CSV", Holds::Either,
        [](const Findings& f) { return f.run ? report_csv(*f.run) : comparison_csv(*f.comparison); }},
-      {"--google-benchmark", "Google Benchmark's JSON", Holds::Runs,
+      {"--google-benchmark", ".json", "Google Benchmark's JSON", Holds::Runs,
        [](const Findings& f) { return google_benchmark_json(*f.run); }},
-      {"--bencher", "Bencher's JSON", Holds::Runs, [](const Findings& f) { return bencher_json(*f.run); }},
-      {"--github-action-benchmark", "that action's JSON", Holds::Runs,
+      {"--bencher", ".json", "Bencher's JSON", Holds::Runs, [](const Findings& f) { return bencher_json(*f.run); }},
+      {"--github-action-benchmark", ".json", "that action's JSON", Holds::Runs,
        [](const Findings& f) { return github_benchmark_json(*f.run); }}};
   return all;
+}
+
+const Format* find_format(const std::string& flag) {
+  for (const Format& format : formats()) {
+    if (format.flag == flag) return &format;
+  }
+  return nullptr;
 }
 
 std::string findings_text(const Findings& findings, bool colour) {

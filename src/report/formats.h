@@ -7,12 +7,14 @@ namespace kgauge {
 
 struct Format {
   enum class Holds { Runs, Either, Both };
-  std::string flag, what;
+  std::string flag, ending, what;
   Holds holds;
   std::string (*render)(const Findings&);
 };
 
 const std::vector<Format>& formats();
+// Null if there is none.
+const Format* find_format(const std::string& flag);
 
 // For a terminal.
 std::string findings_text(const Findings& findings, bool colour);
