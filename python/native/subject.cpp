@@ -135,13 +135,10 @@ RunOptions run_options_of(const nb::handle& given) {
 }
 
 void add_place(const Place& place, const Case& c, Result& result, bool roofline, Report& report) {
-  const DeviceInfo& info = place.device->info();
-  if (std::none_of(report.devices.begin(), report.devices.end(), [&](const DeviceInfo& d) { return d.id == info.id; }))
-    report.devices.push_back(info);
+  add_unique_by(report.devices, place.device->info(), &DeviceInfo::id);
   if (!roofline || place.backend == nullptr) return;
   const auto found = add_rooflines(prober_here(*place.device, *place.backend), {{c, result}});
-  const auto same = [&](const Ceilings& other) { return other.device == info.id; };
-  if (found && std::none_of(report.ceilings.begin(), report.ceilings.end(), same)) report.ceilings.push_back(*found);
+  if (found) add_unique_by(report.ceilings, *found, &Ceilings::device);
 }
 
 // The JSON and the text of all together, and then the text of each alone.

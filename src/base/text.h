@@ -61,4 +61,13 @@ void add_unique(std::vector<Item>& items, const Item& item) {
   if (!contains(items, item)) items.push_back(item);
 }
 
+// Unless an item is there that is equal in these members.
+template <typename Item, typename... Keys>
+void add_unique_by(std::vector<Item>& items, const Item& item, Keys... keys) {
+  for (const Item& other : items) {
+    if (((other.*keys == item.*keys) && ...)) return;
+  }
+  items.push_back(item);
+}
+
 }  // namespace kgauge

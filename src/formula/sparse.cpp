@@ -84,10 +84,8 @@ SparsePlan plan_sparse_fill(const Formula& formula, const std::function<bool(int
   plan.longest_sum = sums.empty() ? 0 : sums[0]->terms;
   const MaskFinder finder(formula, may_hold);
   for (const Node* sum : sums) {
-    for (const SparseMask& mask : finder.find(sum->args[0], sum->over, 0)) {
-      const auto same_tensor = [&](const SparseMask& other) { return other.tensor == mask.tensor; };
-      if (std::none_of(plan.masks.begin(), plan.masks.end(), same_tensor)) plan.masks.push_back(mask);
-    }
+    for (const SparseMask& mask : finder.find(sum->args[0], sum->over, 0))
+      add_unique_by(plan.masks, mask, &SparseMask::tensor);
   }
   return plan;
 }

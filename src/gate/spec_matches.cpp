@@ -90,11 +90,7 @@ class Matcher {
   }
 
   void verify(Job& job, bool is_head) {
-    for (const DeviceInfo& device : job.devices()) {
-      if (std::none_of(comparison_.devices.begin(), comparison_.devices.end(),
-                       [&](const DeviceInfo& known) { return known.id == device.id; }))
-        comparison_.devices.push_back(device);
-    }
+    for (const DeviceInfo& device : job.devices()) add_unique_by(comparison_.devices, device, &DeviceInfo::id);
     const OnProgress on_progress = [&](std::string_view stage, size_t done, size_t total, const std::string& item) {
       setting_.on_progress(fmt::format("{}: {}", is_head ? "head" : "base", stage), done, total, item);
     };

@@ -64,10 +64,8 @@ class CaseRegister {
 template <typename Document>
 void merge_machines(const Document& part, Document& whole) {
   append(whole.machines, part.machines);
-  for (const DeviceInfo& device : part.devices) {
-    const auto same = [&](const DeviceInfo& other) { return other.id == device.id && other.name == device.name; };
-    if (std::none_of(whole.devices.begin(), whole.devices.end(), same)) whole.devices.push_back(device);
-  }
+  for (const DeviceInfo& device : part.devices)
+    add_unique_by(whole.devices, device, &DeviceInfo::id, &DeviceInfo::name);
 }
 
 // In the order of their suites, with the cases of one table together.
@@ -105,12 +103,8 @@ Report merge_runs(std::vector<Part<Report>> parts) {
     }
     for (const Result& result : report.results) cases.enter(result, file);
     merge_machines(report, whole);
-    for (const Ceilings& ceilings : report.ceilings) {
-      const auto same = [&](const Ceilings& other) {
-        return other.device == ceilings.device && other.name == ceilings.name;
-      };
-      if (std::none_of(whole.ceilings.begin(), whole.ceilings.end(), same)) whole.ceilings.push_back(ceilings);
-    }
+    for (const Ceilings& ceilings : report.ceilings)
+      add_unique_by(whole.ceilings, ceilings, &Ceilings::device, &Ceilings::name);
     if (whole.baseline.empty()) whole.baseline = report.baseline;
     if (whole.pairing != report.pairing) whole.pairing.clear();
     whole.timed |= report.timed;

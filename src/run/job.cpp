@@ -179,8 +179,7 @@ std::vector<DeviceInfo> Job::devices() {
   std::vector<DeviceInfo> present;
   for (Supervisor& supervisor : supervisors_) {
     const DeviceChoice& device = supervisor.device();
-    const auto same = [&](const DeviceInfo& other) { return other.id == device.info.id; };
-    if (device.absence.empty() && std::none_of(present.begin(), present.end(), same)) present.push_back(device.info);
+    if (device.absence.empty()) add_unique_by(present, device.info, &DeviceInfo::id);
   }
   return present;
 }

@@ -148,10 +148,7 @@ class RunLoop {
       hooks_.on_progress("probing", done_, results_.size(), prober.info.id);
       return queue.supervisor->probe();
     };
-    std::vector<Ceilings>& known = outcome_.ceilings;
-    const auto same = [&](const Ceilings& other) { return other.device == prober.info.id; };
-    std::optional<Ceilings> found = add_rooflines(prober, placings);
-    if (found && std::none_of(known.begin(), known.end(), same)) known.push_back(std::move(*found));
+    if (const auto found = add_rooflines(prober, placings)) add_unique_by(outcome_.ceilings, *found, &Ceilings::device);
   }
 
   const Job& job_;
