@@ -89,6 +89,38 @@ def test_a_row_of_an_h100_run_opens_to_its_samples_and_clock(show):
     assert "core 1980 MHz" in page.locator("tr.detail svg").text_content()
 
 
+MISPLACED = """(charts) => charts.flatMap((chart) => {
+  const frame = chart.getBoundingClientRect();
+  const parts = [...chart.querySelectorAll('text:not([transform]), path:has(+ text):not([stroke]):not([data-points])')]
+      .map((node) => ({text: node.textContent, box: node.getBoundingClientRect()}));
+  const meet = (a, b) => a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
+  const outside = ({left, right}) => left < frame.left || right > frame.right;
+  return parts.filter((a) => outside(a.box) || parts.some((b) => a !== b && meet(a.box, b.box))).map((a) => a.text);
+})"""
+
+
+@pytest.mark.parametrize("name", ["wgmma", "WM" * 50, "行列積" * 8], ids=["plain", "wide", "cjk"])
+def test_no_text_of_a_chart_is_clipped_or_covered(show, saved, name):
+    run, gate = saved.load("run.json"), saved.load("gate.json")
+    for case in run["cases"]:
+        case["benchmark"], case["kernel"] = name, name + case["kernel"][:2]
+    for number, case in enumerate(gate["cases"]):
+        case["id"] = f"{name}{number}"
+    saved.write("wide-run.json", json.dumps(run))
+    saved.write("wide-gate.json", json.dumps(gate))
+    page = show("wide-run.json", "wide-gate.json")
+    assert points_in(page, "#roofline") == 9 and points_in(page, "#gate") == 3
+    assert page.locator("figure > svg").evaluate_all(MISPLACED) == []
+
+
+def test_a_gpus_roofs_and_rates_are_in_teraflops(show):
+    page = show(ROOT / "tests/report/saved/h100_gemm.json")
+    texts = page.locator("#roofline svg text").all_text_contents()
+    assert {"DRAM 3223 GB/s", "f32 65.92 TFLOP/s", "tensor bf16 971.0 TFLOP/s", "TFLOP/s"} <= set(texts)
+    ticks = page.locator("#sweeps svg").first.locator("text[text-anchor=end]").all_text_contents()
+    assert (ticks[0], ticks[-1]) == ("0", "800")
+
+
 def test_a_saved_chart_stands_alone(show):
     page = show("run.json")
     with page.expect_download() as download:

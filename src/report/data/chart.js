@@ -18,6 +18,21 @@ function markerPath(index, x, y, size = 4) {
   return `M${at(-1, 0)}a${size} ${size} 0 1 0 ${2 * size} 0a${size} ${size} 0 1 0 ${- 2 * size} 0`;
 }
 
+const FONT = 'system-ui, sans-serif';
+const ruler = document.createElement('canvas').getContext('2d');
+
+function textWidth(text, size = 11, weight = 400) {
+  ruler.font = `${weight} ${size}px ${FONT}`;
+  return ruler.measureText(text).width;
+}
+
+// The text, cut to this width. `font` is textWidth's.
+function fitted(text, width, ...font) {
+  let length = Math.min(text.length, 200);
+  while (length > 1 && textWidth(cut(text, length), ...font) > width) --length;
+  return cut(text, length);
+}
+
 function label(x, y, text, attributes = {}) {
   return svg('text', {x, y, 'font-size': 11, fill: 'var(--soft)', ...attributes}, text);
 }
@@ -56,10 +71,10 @@ function logScale(low, high) {
 
 // The scale with ticks at these values alone, less those whose texts would touch.
 function withTicks(scale, ticks) {
-  const LETTERS_ACROSS = 76;
+  const [ACROSS, GAP] = [526, 12];  // in a chart of the usual width
   let free = -Infinity;
   const fits = ([value, text]) => {
-    const half = (text.length + 2) / 2 / LETTERS_ACROSS;
+    const half = (textWidth(text) + GAP) / 2 / ACROSS;
     if (scale.share(value) - half < free) return false;
     free = scale.share(value) + half;
     return true;
@@ -91,10 +106,10 @@ function showTip(event, text) {
 class Chart {
   constructor({title, width = 600, height = 330, left = 58}) {
     Object.assign(this, {title, width, height, left, right: width - 16, top: 30, bottom: height - 40});
-    this.root = svg(
-        'svg', {role: 'img', 'aria-label': title, 'font-family': 'system-ui, sans-serif'},
-        svg('rect', {width: '100%', height: '100%', fill: 'var(--card)'}),
-        label(2, 15, cut(title, Math.floor(width / 7.4)), {'font-size': 13, 'font-weight': 600, fill: 'var(--ink)'}));
+    this.root =
+        svg('svg', {role: 'img', 'aria-label': title, 'font-family': FONT},
+            svg('rect', {width: '100%', height: '100%', fill: 'var(--card)'}),
+            label(2, 15, fitted(title, width - 8, 13, 600), {'font-size': 13, 'font-weight': 600, fill: 'var(--ink)'}));
     this.spots = [];
   }
 
@@ -110,10 +125,13 @@ class Chart {
           stroke([[x, this.top], [x, this.bottom]], 'var(--rule)'),
           label(x, this.bottom + 15, text, {'text-anchor': 'middle'}));
     }
-    this.add(label((this.left + this.right) / 2, this.bottom + 32, cut(name, 90), {'text-anchor': 'middle'}));
+    const text = fitted(name, this.right - this.left);
+    this.add(label((this.left + this.right) / 2, this.bottom + 32, text, {'text-anchor': 'middle'}));
   }
 
   up(scale, name) {
+    if (name === 'GFLOP/s' && scale.ticks.some(([value]) => value >= 1e4))
+      return this.up({...scale, ticks: scale.ticks.map(([value]) => [value, tickText(value / 1000)])}, 'TFLOP/s');
     this.y = (value) => this.bottom - scale.share(value) * (this.bottom - this.top);
     for (const [value, text] of scale.ticks) {
       const y = this.y(value);
@@ -140,8 +158,8 @@ class Chart {
   legend(names, swatch = (index, x, y) => svg('path', {d: markerPath(index, x, y), fill: colourOf(index)})) {
     let x = this.width;
     names.forEach((name, index) => {
-      const text = cut(name, 44);
-      const width = 28 + 6.2 * text.length;
+      const text = fitted(name, 280);
+      const width = 28 + textWidth(text);
       if (x + width > this.width) [x, this.height] = [10, this.height + 17];
       this.add(swatch(index, x, this.height - 9), label(x + 9, this.height - 5, text, {fill: 'var(--ink)'}));
       x += width;

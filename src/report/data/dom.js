@@ -47,6 +47,9 @@ function digits(value) {
   return value.toFixed(Math.min(Math.max(3 - Math.floor(Math.log10(value * 1.00005)), 0), 5));
 }
 
+const roofText = (unit, gflops) => `${unit.replaceAll('_', ' ')} ` +
+    (gflops < 1000 ? `${digits(gflops)} GFLOP/s` : `${digits(gflops / 1000)} TFLOP/s`);
+
 const percent = (share) => share == null ? '' : `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
 const signedPercent = (share) => share == null ? '∞' : `${share < 0 ? '' : '+'}${(100 * share).toFixed(2)}%`;
 const ratio = (value) => value == null ? '' : `${value.toFixed(value < 0.1 ? 3 : value < 100 ? 2 : 0)}×`;

@@ -5,7 +5,8 @@ const intervalText = ({ci}) => ci ? `${signedPercent(ci[0])} to ${signedPercent(
 
 function intervalFigure(pairs, threshold, titleOf) {
   const ROW = 20;
-  const left = 20 + 7 * most(pairs.map((pair) => cut(titleOf(pair), 62).length));
+  const names = pairs.map((pair) => fitted(titleOf(pair), 430, 12));
+  const left = 20 + most(names.map((name) => textWidth(name, 12)));
   const chart =
       new Chart({title: 'Change in time, head against base', width: 1200, height: 86 + ROW * pairs.length, left});
   chart.top += 16;
@@ -38,9 +39,7 @@ function intervalFigure(pairs, threshold, titleOf) {
     const reach = [pair.ci?.[0] ?? -Infinity, pair.ci?.[1] ?? Infinity].map(chart.x);
     const [from, to] = reach.map((end) => Math.max(Math.min(end, chart.right), chart.left));
     chart.add(
-        label(
-            chart.left - 12, y + 4, cut(titleOf(pair), 62),
-            {'text-anchor': 'end', fill: 'var(--ink)', 'font-size': 12}),
+        label(chart.left - 12, y + 4, names[i], {'text-anchor': 'end', fill: 'var(--ink)', 'font-size': 12}),
         stroke([[from, y], [to, y]], colour, {'stroke-width': 2}),
         reach[0] < from && stroke([[from + 6, y - 4], [from, y], [from + 6, y + 4]], colour),
         reach[1] > to && stroke([[to - 6, y - 4], [to, y], [to - 6, y + 4]], colour),

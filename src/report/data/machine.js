@@ -1,8 +1,7 @@
 // Where and how the figures were measured.
 
 function deviceCard(device, ceilings) {
-  const units =
-      Object.entries(ceilings?.gflops ?? {}).map(([unit, gflops]) => `${unit.replaceAll('_', ' ')} ${digits(gflops)}`);
+  const units = Object.entries(ceilings?.gflops ?? {}).map(([unit, gflops]) => roofText(unit, gflops));
   return html('div', {class: 'card'}, html('h3', {}, `${device.id}: ${device.name}`), facts([
                 ['driver', device.driver],
                 [
@@ -14,7 +13,7 @@ function deviceCard(device, ceilings) {
                 ['DRAM', ceilings && `${digits(ceilings.dram_gbps)} GB/s`],
                 ['cache', ceilings?.cache_gbps && `${digits(ceilings.cache_gbps)} GB/s`],
                 ['launch', ceilings?.launch_us && `${digits(ceilings.launch_us)} µs`],
-                ['GFLOP/s', units.join(', ')],
+                ['arithmetic', units.join(', ')],
               ]));
 }
 

@@ -28,7 +28,7 @@ function computeRoofs(chart, units) {
   const lines = [];
   for (const [unit, gflops] of [...units].sort((a, b) => b[1] - a[1])) {
     if (lines.length === 0 || chart.y(gflops) - chart.y(lines.at(-1).gflops) > 12) lines.push({gflops, texts: []});
-    lines.at(-1).texts.push(`${unit.replaceAll('_', ' ')} ${tickText(Number(gflops.toPrecision(3)))}`);
+    lines.at(-1).texts.push(roofText(unit, gflops));
   }
   return lines.map(
       ({gflops, texts}) => label(chart.right - 3, chart.y(gflops) - 4, texts.join(', '), {'text-anchor': 'end'}));
