@@ -24,7 +24,7 @@ static double replay_us(float* memory, long total, long count, cudaStream_t stre
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   for (int launch = 0; launch < kLaunches; ++launch) {
     float* x = memory + launch * count % (total / 2);
-    relu<float><<<(count + 1023) / 1024, 256, 0, stream>>>(x, x + total / 2, count);
+    relu<float><<<(count + 2047) / 2048, 512, 0, stream>>>(x, x + total / 2, count);
   }
   cudaGraph_t graph;
   cudaGraphExec_t replay;

@@ -2,7 +2,8 @@
 #pragma once
 
 // For kernels in which block i reads the `block_bytes` from i * block_bytes on. It asks the L2 cache for what a later
-// block will read. Blocks that do more before they store need to reach further.
+// block will read. Blocks that do more before they store need to reach further, and the shortest do best to start
+// their own loads first.
 template <int kAheadMiB>
 __device__ void prefetch_ahead(const void* data, int block_bytes) {
   constexpr int kLineBytes = 128;

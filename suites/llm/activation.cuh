@@ -4,22 +4,20 @@
 #include "../common/pack.cuh"
 #include "../common/prefetch.cuh"
 
-template <typename T, typename Function, typename... Packs>
-__device__ void apply(T* y, Function f, const Packs&... packs) {
-  store<kWidest<T>>(y, [&](int i) { return f(packs[i]...); });
-}
-
 // y[i] = f(inputs[i]...)
 template <typename T, typename Function, typename... Inputs>
 __device__ void map(T* y, long count, Function f, const Inputs*... inputs) {
   constexpr int kLanes = kWidest<T>;
-  (prefetch_ahead<1>(inputs, 16 * blockDim.x), ...);
   const long first = (blockIdx.x * static_cast<long>(blockDim.x) + threadIdx.x) * kLanes;
   if (first + kLanes > count) {
     for (long i = first; i < count; ++i) y[i] = T(f(float(inputs[i])...));
     return;
   }
-  apply(y + first, f, load<kLanes>(inputs + first)...);
+  const auto finish = [&](const auto&... packs) {
+    (prefetch_ahead<1>(inputs, 16 * blockDim.x), ...);
+    store<kLanes>(y + first, [&](int i) { return f(packs[i]...); });
+  };
+  finish(load<kLanes>(inputs + first)...);
 }
 
 // x * sigmoid(z). Both intrinsics are good to about two ulps.

@@ -19,22 +19,26 @@ __device__ Pack<T, kLanes> stream(const T* from) {
   return load<kLanes>(from);
 }
 
-// Whether this block is the last of `count` to get here. If so, it sees all that the others wrote before.
-__device__ inline bool arrives_last(unsigned* arrivals, unsigned count) {
-  __syncthreads();
-  unsigned earlier = 0;
-  if (threadIdx.x == 0)
-    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
-                 : "=r"(earlier)
-                 : "l"(arrivals), "r"(count - 1)
-                 : "memory");
-  return __syncthreads_or(earlier == count - 1);
+// Adds up one column's totals of the blocks that share a strip, in pairs. The first of a pair to come leaves its
+// total in their slot, and the second goes on with the sum. That needs no fence, and is the same in any order.
+// Returns whether this thread has the whole sum. Slots start as zero, and are left so.
+__device__ inline bool add_in_pairs(float& total, unsigned long long* slots, long stride) {
+  constexpr unsigned long long kTaken = 1ULL << 32;
+  for (unsigned half = 1; half < gridDim.y; half *= 2) {
+    const unsigned second = blockIdx.y / (2 * half) * (2 * half) + half;
+    if (second >= gridDim.y) continue;
+    unsigned long long* slot = slots + second * stride;
+    const unsigned long long other = atomicExch(slot, kTaken | __float_as_uint(total));
+    if (other == 0) return false;
+    *slot = 0;
+    total += __uint_as_float(static_cast<unsigned>(other));
+  }
+  return true;
 }
 
 template <typename T, int kLanes>
-__global__ void __launch_bounds__(kThreads, 1)
-    matvec(const T* __restrict__ x, const T* __restrict__ w, T* __restrict__ y, float* parts, unsigned* arrivals, int k,
-           int n) {
+__global__ void __launch_bounds__(kThreads, 1) matvec(const T* __restrict__ x, const T* __restrict__ w,
+                                                      T* __restrict__ y, unsigned long long* slots, int k, int n) {
   constexpr int kWidth = kAcross * kLanes;
   const int left = blockIdx.x * kWidth, across = threadIdx.x % kAcross, step = gridDim.y * kDown;
   float sums[kLanes] = {};
@@ -64,16 +68,8 @@ __global__ void __launch_bounds__(kThreads, 1)
   }
   __syncthreads();
   const int column = left + threadIdx.x;
-  const bool owns = threadIdx.x < kWidth && column < n;
+  if (threadIdx.x >= kWidth || column >= n) return;
   float total = 0;
-  for (int warp = 0; owns && warp < kThreads / 32; ++warp) total += of_warp[warp][threadIdx.x];
-  if (gridDim.y > 1) {
-    // One block adds up the parts in a fixed order, so the result is deterministic.
-    if (owns) parts[static_cast<long>(blockIdx.y) * n + column] = total;
-    if (!arrives_last(arrivals + blockIdx.x, gridDim.y)) return;
-    total = 0;
-#pragma unroll 4
-    for (int part = 0; owns && part < gridDim.y; ++part) total += __ldcg(parts + static_cast<long>(part) * n + column);
-  }
-  if (owns) y[column] = T(total);
+  for (const auto& part : of_warp) total += part[threadIdx.x];
+  if (add_in_pairs(total, slots + column, n)) y[column] = T(total);
 }

@@ -12,13 +12,13 @@ __global__ void relu(const T* __restrict__ x, T* __restrict__ y, long count) {
   struct alignas(16) Vector {
     T lane[kLanes];
   };
-  prefetch_ahead<1>(x, 16 * blockDim.x);
   const long first = (blockIdx.x * static_cast<long>(blockDim.x) + threadIdx.x) * kLanes;
   if (first + kLanes > count) {
     for (long i = first; i < count; ++i) y[i] = rectify(x[i]);
     return;
   }
   Vector v = *reinterpret_cast<const Vector*>(x + first);
+  prefetch_ahead<1>(x, 16 * blockDim.x);
   for (T& lane : v.lane) lane = rectify(lane);
   *reinterpret_cast<Vector*>(y + first) = v;
 }
