@@ -26,7 +26,7 @@ REPEATS = 5
 def do_bench() -> Iterator[Figure]:
     spin = cupy.RawModule(code=(HERE / "spin.cu").read_text(), name_expressions=["spin"]).get_function("spin")
     peers = {"Triton": triton.testing.do_bench, "kgauge": kgauge.do_bench}
-    for wait_ns in (2000, 10000, 100000):
+    for wait_ns in (2048, 10240, 102400):  # as in spin.toml
         launch = functools.partial(spin, (1,), (1,), (cupy.int64(wait_ns),))
         over_us, walls_ms = defaultdict(list), defaultdict(list)
         for _ in range(REPEATS):
@@ -35,7 +35,7 @@ def do_bench() -> Iterator[Figure]:
                 over_us[name].append(1000 * timer(launch) - wait_ns / 1000)
                 walls_ms[name].append(1000 * (time.perf_counter() - start))
         for name in peers:
-            ours, title = name == "kgauge", f"spin of {wait_ns / 1000:.0f} µs, {name}"
+            ours, title = name == "kgauge", f"spin of {wait_ns / 1000} µs, {name}"
             yield Figure(f"{title}: over its set time, µs", over_us[name], 0.9 if ours else None)
             yield Figure(f"{title}: wall time, ms", walls_ms[name], round(min(walls_ms["Triton"])) if ours else None)
 

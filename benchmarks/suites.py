@@ -25,7 +25,9 @@ from torch_ops import OPS, call
 Case = dict[str, Any]
 DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32}
 LARGE_BYTES = 128e6
-CALLS, POOL = 48, 8
+POOL = 8
+# Some streams are within 1% of PyTorch's, so both sides get more samples than ±0.5% takes. Products get a short burst.
+STREAM_SAMPLES, BURST_SAMPLES = 64, 5
 
 
 def kgauge(*arguments: str) -> Any:
@@ -40,7 +42,8 @@ def timed_cases(*arguments: str) -> list[Case]:
     return [case for case in kgauge("run", *arguments)["cases"] if case["time_us"]]
 
 
-def torch_us(case: Case) -> float:
+def torch_us(case: Case, samples: int = BURST_SAMPLES) -> float:
+    calls = POOL * (samples + 1)
     params = case["params"]
     shapes = [[params[axis] for axis in axes.split()] for axes in OPS[case["benchmark"]][0].values()]
     count = math.ceil(2 * torch.cuda.get_device_properties(0).L2_cache_size / case["bytes"]) + 1
@@ -49,13 +52,13 @@ def torch_us(case: Case) -> float:
     outputs = [call(case, inputs) for inputs in copies]
     torch.cuda.synchronize()
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA], acc_events=True) as profile:
-        for i in range(CALLS):
+        for i in range(calls):
             outputs[i % count] = call(case, copies[i % count])
         torch.cuda.synchronize()
     events = [e for e in profile.profiler.kineto_results.events() if e.device_type() == torch.autograd.DeviceType.CUDA]
     times_ns = [event.duration_ns() for event in sorted(events, key=lambda event: event.start_ns())]
-    each = len(times_ns) * POOL // CALLS
-    if each == 0 or len(times_ns) % CALLS != 0:
+    each = len(times_ns) * POOL // calls
+    if each == 0 or len(times_ns) % calls != 0:
         sys.exit(f"the profiler lost records of {case['id']}")
     return (
         float(statistics.median(sum(times_ns[at : at + each]) for at in range(each, len(times_ns), each))) / POOL / 1e3
@@ -79,12 +82,13 @@ def ceilings() -> Iterator[Figure]:
 
 def streams(peers: list[float]) -> Iterator[Figure]:
     ops = ["silu", "silu_mul", "geglu", "rmsnorm", "layernorm", "softmax", "matvec"]
-    for case in timed_cases("relu", *ops, "--axis", "n=4096,5888,8192", "--axis", "T=f16,bf16,f32"):
+    axes = ["--axis", "n=4096,5888,8192", "--axis", "T=f16,bf16,f32"]
+    for case in timed_cases("relu", *ops, *axes, "--samples", str(STREAM_SAMPLES)):
         fraction, ours_us = case["roofline"]["fraction"], case["time_us"]["median"]
         if case["kernel"] == "cublas":
             peers.append(fraction)
         elif case["bytes"] >= LARGE_BYTES:
-            speedup = torch_us(case) / ours_us
+            speedup = torch_us(case, STREAM_SAMPLES) / ours_us
             peers.append(fraction / speedup)
             yield Figure(f"{title(case)}, {case['bytes'] / 1e6:.0f} MB: % of the roof", [100 * fraction], least=90)
             yield Figure("  over PyTorch", [speedup], least=1)

@@ -51,7 +51,7 @@ def sampling(name: str, repeats: tuple[dict[str, Any], ...]) -> Figure:
 
 def spin(binary: Path) -> Iterator[Figure]:
     for repeats in by_case([run_kgauge(binary, ROOT / "benchmarks/spin.toml") for _ in range(REPEATS)]):
-        set_us = repeats[0]["params"]["us"]
+        set_us = repeats[0]["params"]["ns"] / 1000
         over_us = [case["time_us"]["median"] - set_us for case in repeats]
         yield Figure(f"spin of {set_us} µs: read over its set time, µs", over_us, 0.9)
         yield sampling(f"spin of {set_us} µs", repeats)
