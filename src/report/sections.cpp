@@ -113,7 +113,7 @@ class Section {
     if (result.status == Status::Unverified || result.status == Status::Skipped)
       notes.insert(notes.begin(), result.reason);
     if (timing != nullptr && !timing->stable)
-      notes.emplace_back("unstable: the interval was still too wide when sampling ended; --budget allows more time");
+      notes.emplace_back("unstable: the interval was still too wide when sampling ended; raise --budget or --samples");
     if (timing != nullptr && result.launches > 1)
       notes.push_back(fmt::format("the time is the span of the launches, and the device was busy for {} µs of it",
                                   four_digits(timing->busy_us)));
