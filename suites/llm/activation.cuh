@@ -4,6 +4,13 @@
 #include "../common/pack.cuh"
 #include "../common/prefetch.cuh"
 
+// `meanwhile` runs while the packs are on their way.
+template <typename T, typename Function, typename Meanwhile, typename... Packs>
+__device__ void apply(T* y, Function f, Meanwhile meanwhile, const Packs&... packs) {
+  meanwhile();
+  store<kWidest<T>>(y, [&](int i) { return f(packs[i]...); });
+}
+
 // y[i] = f(inputs[i]...)
 template <typename T, typename Function, typename... Inputs>
 __device__ void map(T* y, long count, Function f, const Inputs*... inputs) {
@@ -13,11 +20,8 @@ __device__ void map(T* y, long count, Function f, const Inputs*... inputs) {
     for (long i = first; i < count; ++i) y[i] = T(f(float(inputs[i])...));
     return;
   }
-  const auto finish = [&](const auto&... packs) {
-    (prefetch_ahead<1>(inputs, 16 * blockDim.x), ...);
-    store<kLanes>(y + first, [&](int i) { return f(packs[i]...); });
-  };
-  finish(load<kLanes>(inputs + first)...);
+  const auto prefetch = [&] { (prefetch_ahead<1>(inputs, 16 * blockDim.x), ...); };
+  apply(y + first, f, prefetch, load<kLanes>(inputs + first)...);
 }
 
 // x * sigmoid(z). Both intrinsics are good to about two ulps.
