@@ -121,6 +121,40 @@ def test_a_gpus_roofs_and_rates_are_in_teraflops(show):
     assert (ticks[0], ticks[-1]) == ("0", "800")
 
 
+def test_the_menu_of_measures_sets_the_unit(show):
+    chart = show(ROOT / "tests/report/saved/h100_gemm.json").locator("#sweeps figure").first
+    for measure, unit in {"time": "µs", "bandwidth": "GB/s", "arithmetic": "TFLOP/s"}.items():
+        chart.get_by_label("The measure").select_option(measure)
+        expect(chart.locator("text[transform]")).to_have_text(unit)
+
+
+LINES = """(cell) => {
+  const lines = new Map();
+  const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT);
+  for (let node; node = texts.nextNode();) {
+    node.data.split('').forEach((letter, i) => {
+      const range = new Range();
+      range.setStart(node, i);
+      range.setEnd(node, i + 1);
+      const {top} = range.getBoundingClientRect();
+      lines.set(top, (lines.get(top) ?? '') + letter);
+    });
+  }
+  return [...lines.values()];
+}"""
+
+
+@pytest.mark.parametrize("kind", ["run", "gate"])
+def test_an_id_wraps_between_its_parts(show, saved, kind):
+    document = saved.load(f"{kind}.json")
+    document["cases"] = [{**document["cases"][0], "id": "attention/pipelined/heads=32,keys=4096,width=128,T=bf16"}]
+    saved.write("long-id.json", json.dumps(document))
+    page = show("long-id.json")
+    page.set_viewport_size({"width": 500, "height": 800})
+    lines = page.locator("tbody td").first.evaluate(LINES)
+    assert len(lines) > 1 and all(line.endswith(("/", ",")) for line in lines[:-1])
+
+
 def test_a_saved_chart_stands_alone(show):
     page = show("run.json")
     with page.expect_download() as download:

@@ -141,7 +141,7 @@ function caseSection(cases) {
       (c) => [badge(c.status), c.check_shape && c.status !== 'skipped' && ' check', c.fastest_variant && ' ★'];
   const flagged = (c) => notesOn(c).length > 0 && html('span', {class: 'soft', title: notesOn(c).join('\n')}, ' †');
   const columns = [
-    {name: 'case', value: (c) => c.id, cell: (c) => [c.id, flagged(c)]},
+    {name: 'case', value: (c) => c.id, cell: (c) => [wrapping(c.id), flagged(c)]},
     ...columnIfVaried(cases, 'device', (c) => c.device),
     {name: 'status', kind: 'word', value: (c) => c.status, cell: status},
     numberColumn('median µs', (c) => c.time_us?.median),

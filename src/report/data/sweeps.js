@@ -50,13 +50,13 @@ function sweepsOf(cases) {
 
 function metricsOf(cases) {
   const all = [
-    {name: 'GB/s', of: (c) => c.gbps},
-    {name: 'GFLOP/s', of: (c) => c.gflops},
-    {name: 'µs', of: (c) => c.time_us.median},
+    {name: 'bandwidth', unit: 'GB/s', of: (c) => c.gbps},
+    {name: 'arithmetic', unit: 'GFLOP/s', of: (c) => c.gflops},
+    {name: 'time', unit: 'µs', of: (c) => c.time_us.median},
   ];
   if (cases.some((c) => c.roofline ? c.roofline.bound === 'compute' : c.flops > 10 * c.bytes))
     all.unshift(all.splice(1, 1)[0]);
-  return all.filter((metric) => metric.name === 'µs' || cases.every((c) => metric.of(c) > 0));
+  return all.filter((metric) => metric.name === 'time' || cases.every((c) => metric.of(c) > 0));
 }
 
 // The scale, and where each case stands on it.
@@ -84,7 +84,7 @@ function sweepFigure(title, kernels, {names, slices}, choice) {
   const chart = new Chart({title, height: 300});
   const [scale, xOf, ordered] = sweepScale(slice.cases, names);
   chart.across(scale, namesText(names) + (slice.title && `, at ${slice.title}`));
-  chart.up(linearScale(0, most(slice.cases.map(metric.of))), metric.name);
+  chart.up(linearScale(0, most(slice.cases.map(metric.of))), metric.unit);
   const byKernel = groupBy(slice.cases, (c) => c.kernel);
   let chosen = false;
   for (const [kernel, members] of byKernel) {
