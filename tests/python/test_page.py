@@ -144,6 +144,11 @@ LINES = """(cell) => {
 }"""
 
 
+def assert_wraps_between_parts(cell):
+    lines = cell.evaluate(LINES)
+    assert len(lines) > 1 and all(line.endswith(("/", ",")) for line in lines[:-1])
+
+
 @pytest.mark.parametrize("kind", ["run", "gate"])
 def test_an_id_wraps_between_its_parts(show, saved, kind):
     document = saved.load(f"{kind}.json")
@@ -151,8 +156,21 @@ def test_an_id_wraps_between_its_parts(show, saved, kind):
     saved.write("long-id.json", json.dumps(document))
     page = show("long-id.json")
     page.set_viewport_size({"width": 500, "height": 800})
-    lines = page.locator("tbody td").first.evaluate(LINES)
-    assert len(lines) > 1 and all(line.endswith(("/", ",")) for line in lines[:-1])
+    assert_wraps_between_parts(page.locator("tbody td").first)
+
+
+def test_both_ids_of_an_offload_row_wrap_between_their_parts(show, saved):
+    document = json.loads((ROOT / "tests/report/saved/h100_gemm.json").read_text())
+    case = document["cases"][0]
+    document["cases"] = [
+        {**case, "offload": "device", "with_copies_us": 900},
+        {**case, "offload": "host", "device": "cpu", "kernel": "blas", "id": case["id"].replace("wgmma", "blas")},
+    ]
+    saved.write("offload.json", json.dumps(document))
+    page = show("offload.json")
+    page.set_viewport_size({"width": 500, "height": 800})
+    for index in (0, 2):
+        assert_wraps_between_parts(page.locator("#offload tbody td").nth(index))
 
 
 def test_a_saved_chart_stands_alone(show):

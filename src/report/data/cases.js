@@ -141,7 +141,7 @@ function caseSection(cases) {
       (c) => [badge(c.status), c.check_shape && c.status !== 'skipped' && ' check', c.fastest_variant && ' ★'];
   const flagged = (c) => notesOn(c).length > 0 && html('span', {class: 'soft', title: notesOn(c).join('\n')}, ' †');
   const columns = [
-    {name: 'case', value: (c) => c.id, cell: (c) => [wrapping(c.id), flagged(c)]},
+    idColumn('case', (c) => c.id, flagged),
     ...columnIfVaried(cases, 'device', (c) => c.device),
     {name: 'status', kind: 'word', value: (c) => c.status, cell: status},
     numberColumn('median µs', (c) => c.time_us?.median),
@@ -194,9 +194,9 @@ function offloadSection(run, cases) {
     series
   }) => [id === series.wins_from && 'from here', id === series.wins_from_with_copies && 'from here with the copies'];
   const columns = [
-    {name: 'case', value: (row) => row.id},
+    idColumn('case', (row) => row.id),
     {name: 'device', value: (row) => row.series.device},
-    {name: 'on the CPU', kind: 'prose', value: (row) => row.cpu_id},
+    idColumn('on the CPU', (row) => row.cpu_id),
     numberColumn('speed-up', (row) => row.speedup, ratio),
     numberColumn('with copies', (row) => row.speedup_with_copies, ratio),
     {name: 'the device wins', value: (row) => wins(row).filter(Boolean).join(', and ')},

@@ -70,9 +70,6 @@ const toneOf = (word) => TONES.get(word) ?? 'soft';
 const badge = (word, text = word) => html('span', {class: toneOf(word)}, text);
 const remark = (text) => text && html('p', {class: 'soft'}, text);
 
-// An id that wraps between its parts, since the end of "bf16" on a line of its own would read as "f16".
-const wrapping = (id) => id.split(/(?<=[/,])/).flatMap((part) => [part, html('wbr')]);
-
 // Pairs of a name and a text, without those that have none.
 function facts(pairs) {
   return html(

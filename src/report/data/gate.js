@@ -65,7 +65,7 @@ function gateSection(comparison, pairs) {
       `the best variant was ${base.variant || 'the only one'}, and is ${head.variant || 'the only one'}`;
   const remarks = (pair) => [pair.reason, retuned(pair), ...pair.notes].filter(Boolean).join('\n');
   const columns = [
-    {name: 'case', value: titleOf, cell: (pair) => wrapping(titleOf(pair))},
+    idColumn('case', titleOf),
     {
       name: 'verdict',
       kind: 'word',

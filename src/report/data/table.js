@@ -54,6 +54,12 @@ function numberColumn(name, value, textOf = digits) {
   return {name, kind: 'number', value, cell: (row) => value(row) == null ? '' : textOf(value(row))};
 }
 
+// An id wraps between its parts, since the end of "bf16" on a line of its own would read as "f16".
+function idColumn(name, value, after = () => null) {
+  const parts = (row) => value(row).split(/(?<=[/,])/).flatMap((part) => [part, html('wbr')]);
+  return {name, kind: 'prose', value, cell: (row) => [parts(row), after(row)]};
+}
+
 // Only where the rows differ in it.
 function columnIfVaried(rows, name, value) {
   return unique(rows.map(value)).length > 1 ? [{name, value}] : [];
