@@ -65,8 +65,8 @@ target_compile_definitions(kgauge_headers INTERFACE KGAUGE_VERSION="${PROJECT_VE
 target_link_libraries(kgauge_headers INTERFACE kgauge_deps::fmt kgauge_deps::json)
 
 add_library(kgauge_library STATIC ${PROJECT_BINARY_DIR}/embedded_files.cpp)
-kgauge_add_folders(kgauge_library src/base src/stats src/formula src/device src/device/cpu src/device/opencl src/case
-                   src/spec src/verify src/measure)
+kgauge_add_folders(kgauge_library src/base src/stats src/formula src/device src/device/build src/device/cpu
+                   src/device/opencl src/model src/launch src/spec src/verify src/measure)
 kgauge_add_folders(kgauge_library src/roofline src/run src/gate src/report src/cli)
 # Apart, so that only the programs that use it are linked with it.
 kgauge_add_folders(kgauge_library src/api)

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "kgauge/basics.hpp"
+#include "kgauge/timing.hpp"
 
 namespace kgauge::api {
 
@@ -123,12 +124,6 @@ class Library {
 struct BuildOptions {
   std::map<std::string, std::string> defines;
   std::vector<std::string> flags, include, link;
-};
-
-struct TimeOptions {
-  bool cold = true;  // flushes the cache before each launch
-  double budget_s = 0.5;
-  std::optional<std::int64_t> warmup, samples, batch;
 };
 
 struct Timing {

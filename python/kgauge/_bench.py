@@ -17,6 +17,7 @@ from kgauge._errors import caller
 from kgauge._places import ACCELERATORS, Hints
 from kgauge._results import Report, Result
 from kgauge._subject import Standard
+from kgauge._timing import TimeOptions, time_values
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -42,15 +43,10 @@ class CandidateOptions(TypedDict, total=False):
     dispatches: Callable[[], int]
 
 
-class Options(CandidateOptions, total=False):
+class Options(CandidateOptions, TimeOptions, total=False):
     name: str
     axes: Mapping[str, int | float | str]
     cache: Literal["cold", "warm"]
-    sustained: float
-    budget: float
-    warmup: int
-    samples: int
-    batch: int
     seed: int
     roofline: bool
     dump: str | os.PathLike[str]
@@ -59,11 +55,7 @@ class Options(CandidateOptions, total=False):
 @dataclass(frozen=True)
 class Sampling:
     cache: str = "cold"
-    sustained: float = 0
-    budget: float = 0.5
-    warmup: int | None = None
-    samples: int | None = None
-    batch: int | None = None
+    timing: Mapping[str, float] = dataclasses.field(default_factory=dict)
     seed: int = 0
     roofline: bool = True
     dump: str = ""
@@ -71,10 +63,9 @@ class Sampling:
 
 # The least of each number, and whether it must be whole.
 LIMITS = {
-    **dict.fromkeys(("rtol", "atol", "flops", "bytes", "sustained"), (0.0, False)),
-    **dict.fromkeys(("warmup", "seed"), (0, True)),
-    **dict.fromkeys(("samples", "batch"), (1, True)),
-    "budget": (0.001, False),
+    **dict.fromkeys(("rtol", "atol", "flops", "bytes"), (0.0, False)),
+    **{name: (least, whole) for name, (least, _, whole) in _core.time_options.items()},
+    "seed": (0, True),
 }
 
 
@@ -165,7 +156,7 @@ def run_candidates(
     candidates: dict[str, Candidate], reference: Any, baseline: str, shared: dict[str, Any], differing: dict[str, str]
 ) -> Report:
     """`differing` says how each differs from the baseline that is known to."""
-    sampling = picked(Sampling, {**shared, "dump": os.fspath(shared.get("dump", ""))})
+    sampling = picked(Sampling, {**shared, "dump": os.fspath(shared.get("dump", "")), "timing": time_values(shared)})
     subjects: dict[str, CallableSubject] = {}
     stand_in = None
     held_to_baseline = []
@@ -198,7 +189,7 @@ def run_candidates(
     found = {
         name: f"it does not match {baseline} ({result.reason.splitlines()[0]}); pass `reference` to see which is right"
         for name, result in zip(candidates, report, strict=True)
-        if name in held_to_baseline and result.status in ("wrong", "error") and "no GPU activity" not in result.reason
+        if name in held_to_baseline and result.status in ("wrong", "error") and result.cause != "no-device-work"
     }
     return run_candidates(candidates, reference, baseline, shared, differing | found) if found else report
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, overload
 
 version: str
+restart_code: int
+time_options: dict[str, tuple[float, float, bool]]
 
 class Error(RuntimeError): ...
 
@@ -101,14 +103,11 @@ def open_bridge(
 def current_device() -> str | None: ...
 def report_on(subjects: list[Any], options: object, baseline: str, /) -> list[str]: ...
 def formula_names(formula: str, file: str, line: int, /) -> list[list[str]]: ...
-def serve_script(script: object, /) -> NoReturn: ...
+def serve_script(script: object, restarts: bool, /) -> NoReturn: ...
 def time(
     place: Place,
     call: Callable[[], object],
     before_sample: Callable[[], object] | None,
     cold: bool,
-    budget_s: float,
-    warmup: int | None,
-    samples: int | None,
-    batch: int | None,
+    values: dict[str, float],
 ) -> Timing: ...

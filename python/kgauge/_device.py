@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy
 from numpy.typing import NDArray
@@ -11,6 +11,10 @@ from kgauge import _core
 from kgauge._arrays import NAMES, dtype_of
 from kgauge._core import Arg, Bound, Error, Launch, Timing
 from kgauge._errors import caller
+from kgauge._timing import TimeOptions, time_values
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 STREAM = Arg.stream()
 
@@ -133,18 +137,11 @@ class Device:
     def finish(self) -> None:
         self._native.finish()
 
-    def time(
-        self,
-        launch: Callable[[], object],
-        *,
-        cold: bool = True,
-        budget: float = 0.5,
-        warmup: int | None = None,
-        samples: int | None = None,
-        batch: int | None = None,
-    ) -> Timing:
+    def time(self, launch: Callable[[], object], *, cold: bool = True, **options: "Unpack[TimeOptions]") -> Timing:
         """Of whatever `launch` enqueues. Unless `cold` is false, the cache is flushed before each launch."""
-        return _core.time(self._place, launch, None, cold, budget, warmup, samples, batch)
+        for name in options.keys() - _core.time_options.keys():
+            raise TypeError(f"there is no option '{name}'; use cold, {', '.join(_core.time_options)}")
+        return _core.time(self._place, launch, None, cold, time_values(options))
 
     def bound(self, bytes: float = 0, flops: float = 0, dtype: str = "f32", *, cold: bool = True) -> Bound:
         """The least time for this work. The first call on a machine measures the device's ceilings."""

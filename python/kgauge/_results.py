@@ -36,6 +36,7 @@ class Result(Printed):
     kernel: str
     device: str
     status: str
+    cause: str | None
     reason: str
     notes: list[str]
     time_us: Fields | None

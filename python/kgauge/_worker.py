@@ -8,6 +8,8 @@ import importlib.util
 import inspect
 import os
 import platform
+import resource
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -165,7 +167,7 @@ class Scripts:
             "benchmarkScriptSha": hashlib.sha256(b"".join(path.read_bytes() for path in self.paths)).hexdigest(),
         }
 
-    def subjects(self, name: str, kernel: str, seed: int, cold: bool, before_call: Callable[[], None]) -> list[Subject]:
+    def subjects(self, name: str, kernels: list[str], seed: int, cold: bool, before_call: Callable[[], None]) -> list[Subject]:
         from kgauge._workload import Instance, subjects_of
 
         workload = {each.name: each for each in self.workloads()}[name]
@@ -175,11 +177,32 @@ class Scripts:
             raise Error(f"its setup failed: {described(error)}") from error
         before_call()
         try:
-            return subjects_of(workload, workload.kernels if kernel == "kernel" else [kernel], instance, self.place)
+            return subjects_of(workload, kernels, instance, self.place)
         except AttributeError as error:
             if self.kernel is None and "NoneType" in str(error):
                 raise Error("it uses self.kernel, and there is none; pass --kernel") from error
             raise
+
+
+def fork_workers() -> None:
+    """Returns in a new child each time that kgauge asks for a clean worker, which so need not import PyTorch again.
+
+    This process runs none of the user's code and opens no device. It ends as a child does that was not asked to.
+    """
+    with contextlib.suppress(ImportError):
+        importlib.import_module("torch")
+    while (child := os.fork()) != 0:
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child, signal.SIGKILL)
+        if code < 0:
+            with contextlib.suppress(OSError):
+                signal.signal(-code, signal.SIG_DFL)
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            os.kill(os.getpid(), -code)
+        if code != _core.restart_code:
+            os._exit(code)
+    os.setpgid(0, 0)
 
 
 def main() -> None:
@@ -192,8 +215,12 @@ def main() -> None:
     sys.dont_write_bytecode = True
     with contextlib.suppress(AttributeError):
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    # Apple's frameworks do not survive a fork.
+    forks = sys.platform == "linux"
+    if forks:
+        fork_workers()
     with quiet_floats():
-        _core.serve_script(Scripts(parser.parse_known_args()[0]))
+        _core.serve_script(Scripts(parser.parse_known_args()[0]), forks)
 
 
 if __name__ == "__main__":

@@ -6,20 +6,17 @@ namespace kgauge {
 namespace {
 
 using namespace nb::literals;
-using Count = std::optional<int64_t>;
 
 struct BoundCall {
   api::Launch launch;
 };
 
 api::Timing time_python(const Place& place, const nb::object& call, const nb::object& before_sample, bool cold,
-                        double budget_s, Count warmup, Count samples, Count batch) {
+                        const TimeValues& values) {
   const Call launch = nb::isinstance<BoundCall>(call) ? nb::cast<BoundCall&>(call).launch : Call([&] { call(); });
   const Call before = before_sample.is_none() ? Call() : Call([&] { before_sample(); });
   api::Timing timing;
-  passing_interrupts([&] {
-    timing = time_launch(*place.device, launch, before, {cold, budget_s, warmup, samples, batch});
-  });
+  passing_interrupts([&] { timing = time_launch(*place.device, launch, before, time_options_of(cold, values)); });
   return timing;
 }
 
@@ -50,6 +47,14 @@ void bind_results(nb::module_& module) {
 }
 
 }  // namespace
+
+MeasureOptions time_options_of(bool cold, const TimeValues& values) {
+  MeasureOptions options{.cold = cold};
+  for (const api::TimeOption& option : api::kTimeOptions) {
+    if (values.contains(option.name)) set_option(options, option, values.at(option.name));
+  }
+  return options;
+}
 
 void bind_lower_layer(nb::module_& module) {
   using Line = std::pair<std::string, int>;  // in the caller's source
@@ -95,8 +100,12 @@ void bind_lower_layer(nb::module_& module) {
            [](const api::Device& device, const std::string& dtype, int64_t n) { return device.buffer(dtype, n); })
       .def("finish", &api::Device::finish)
       .def("bound", &api::Device::bound);
-  module.def("time", time_python, "place"_a, "call"_a, "before_sample"_a.none(), "cold"_a, "budget_s"_a,
-             "warmup"_a.none(), "samples"_a.none(), "batch"_a.none());
+  module.def("time", time_python, "place"_a, "call"_a, "before_sample"_a.none(), "cold"_a, "values"_a);
+  // Each one's least and greatest value, and whether it must be whole.
+  nb::dict limits;
+  for (const api::TimeOption& option : api::kTimeOptions)
+    limits[option.name] = nb::make_tuple(option.least, option.most, option.count != nullptr);
+  module.attr("time_options") = limits;
 }
 
 }  // namespace kgauge

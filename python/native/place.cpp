@@ -1,7 +1,7 @@
 #include "native/place.h"
 
-#include "case/result.h"
 #include "device/bridged.h"
+#include "model/result.h"
 #include "run/interrupt.h"
 
 namespace kgauge {
@@ -109,9 +109,9 @@ nb::object call_guarded(const std::function<nb::object()>& call) {
     if (error.matches(PyExc_KeyboardInterrupt)) throw Interrupted{};
     const auto [status, reason] = nb::cast<std::pair<std::string, std::string>>(
         nb::module_::import_("kgauge._errors").attr("failure_of")(error.value()));
-    if (status == "wrong") throw WrongAnswer(reason);
+    if (status == "wrong") throw WrongAnswer(Cause::Mismatch, reason);
     if (status == "error") throw Error({}, reason);
-    throw KernelFault(reason);
+    throw KernelFault(reason, Cause::Exception);
   }
 }
 

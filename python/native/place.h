@@ -9,8 +9,10 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+#include <map>
 
 #include "device/backend.h"
+#include "measure/options.h"
 
 namespace kgauge {
 
@@ -36,6 +38,10 @@ nb::object region_of(const Span& span, const std::string& memory);
 nb::object call_guarded(const std::function<nb::object()>& call);
 // Runs kgauge's code for Python, and turns Interrupted back into KeyboardInterrupt.
 void passing_interrupts(const std::function<void()>& work);
+
+// The numbers among kgauge's options of a timing, by their names.
+using TimeValues = std::map<std::string, double>;
+MeasureOptions time_options_of(bool cold, const TimeValues& values);
 
 void bind_places(nb::module_& module);
 void bind_subjects(nb::module_& module);

@@ -24,48 +24,44 @@ Described describe_script(const nb::object& script) {
   return described;
 }
 
-// A workload's kernel and its reference are timed together, and the reference's result waits to be asked for.
-class ScriptRunner {
- public:
-  explicit ScriptRunner(const nb::object& script) : script_(script) {}
-
-  Result run(const Case& c, const RunOptions& options, const OnPhase& on_phase) {
-    if (!waiting_.contains(c.id)) {
-      waiting_.clear();
-      const std::optional<Failure> failure = failure_of(c, [&] {
-        const nb::object before_first_call = nb::cpp_function([&] { on_phase(Phase::Verify); });
-        const nb::object subjects = call_guarded([&] {
-          return script_.attr("subjects")(c.benchmark, c.kernel, options.verify.seed, options.measure.cold,
-                                          before_first_call);
-        });
-        std::vector<Case> cases;
-        for (Result& result : run_subjects(subjects, options, on_phase, cases)) waiting_[result.id] = std::move(result);
-      });
-      if (failure) waiting_[c.id] = result_for(c, failure->status, failure->reason);
-    }
-    Result result = std::move(waiting_.extract(c.id).mapped());
+// A workload's kernel and its reference, which are timed in turn.
+Results run_workload(const nb::object& script, const Task& task, const OnPhase& on_phase) {
+  Strings kernels;
+  for (const Case& c : task.cases) kernels.push_back(c.kernel);
+  Results results;
+  const std::optional<Failure> failure = failure_of(task.cases[0], [&] {
+    const nb::object before_first_call = nb::cpp_function([&] { on_phase(Phase::Verify); });
+    const nb::object subjects = call_guarded([&] {
+      return script.attr("subjects")(task.cases[0].benchmark, kernels, task.options.verify.seed,
+                                     task.options.measure.cold, before_first_call);
+    });
+    std::vector<Case> cases;
+    results = run_subjects(subjects, task.options, on_phase, cases);
+  });
+  for (size_t i = results.size(); i < task.cases.size(); ++i) results.push_back(result_for(task.cases[i], failure));
+  for (size_t i = 0; i < results.size(); ++i) {
     // A reference may rightly be a stored tensor, or run on the CPU. If it is broken, the kernel's case says so.
-    if (c.kernel == kReferenceKernel && (result.status == Status::Wrong || result.status == Status::Error))
-      return result_for(c, Status::Skipped, "the reference was not timed: " + split(result.reason, ';')[0]);
-    return result;
+    if (kernels[i] != kReferenceKernel || (results[i].status != Status::Wrong && results[i].status != Status::Error))
+      continue;
+    results[i] = result_for(
+        task.cases[i], Failure{*results[i].cause, "the reference was not timed: " + split(results[i].reason, ';')[0]});
+    results[i].status = Status::Skipped;
   }
-
- private:
-  const nb::object& script_;
-  std::map<std::string, Result> waiting_;
-};
+  return results;
+}
 
 }  // namespace
 
-void serve_script(const nb::object& script) {
-  ScriptRunner runner(script);
+void serve_script(const nb::object& script, bool restarts) {
   Place place;
-  const Catalogue catalogue{.describe = [&] { return describe_script(script); },
-                            .run = [&](const Case& c, Device&, auto&&... rest) { return runner.run(c, rest...); },
-                            .device = [&]() -> Device& {
-                              place = nb::cast<Place>(call_guarded([&] { return script.attr("open")(); }));
-                              return *place.device;
-                            }};
+  const Catalogue catalogue{
+      .describe = [&] { return describe_script(script); },
+      .run = [&](const Task& task, Device&, const OnPhase& on_phase) { return run_workload(script, task, on_phase); },
+      .device = [&]() -> Device& {
+        place = nb::cast<Place>(call_guarded([&] { return script.attr("open")(); }));
+        return *place.device;
+      },
+      .restarts = restarts};
   serve_as_worker({}, {}, &catalogue);
 }
 

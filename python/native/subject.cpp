@@ -5,7 +5,8 @@
 #include "report/json.h"
 #include "report/table.h"
 #include "run/ceilings.h"
-#include "run/together.h"
+#include "run/executor.h"
+#include "run/worker.h"
 #include "spec/expand.h"
 
 namespace kgauge {
@@ -16,7 +17,7 @@ T field(const nb::handle& owner, const char* name) {
   return nb::cast<T>(owner.attr(name));
 }
 
-class PythonCallable : public Callable {
+class PythonCallable : public Callable, public ProblemHost {
  public:
   PythonCallable(const nb::handle& subject, const Place& place)
       : subject_(nb::borrow(subject)),
@@ -88,49 +89,49 @@ Tensor tensor_of(const nb::handle& given, const Location& where) {
   return tensor;
 }
 
-void read_standard_of(const nb::handle& standard, Case& c) {
-  const Location where = c.where();
+void read_accuracy_of(const nb::handle& standard, Implementation& implementation) {
+  Precision& precision = implementation.precision;
   const auto format = [&](const char* name, const std::string& fallback) {
     const std::string given = field<std::optional<std::string>>(standard, name).value_or(fallback);
     const std::optional<std::string> parsed = parse_precision(given);
-    if (!parsed) fail(where, "'{}' is not a float format; give {} as f64, f32, tf32, f16 or bf16", given, name);
+    if (!parsed)
+      fail(implementation.where(), "'{}' is not a float format; give {} as f64, f32, tf32, f16 or bf16", given, name);
     return *parsed;
   };
-  c.precision.arithmetic = format("precision", c.precision.arithmetic);
-  c.precision.accumulate = format("accumulate", c.precision.arithmetic == "f64" ? "f64" : "f32");
+  precision.arithmetic = format("precision", precision.arithmetic);
+  precision.accumulate = format("accumulate", precision.arithmetic == "f64" ? "f64" : "f32");
   const auto rtol = field<std::optional<double>>(standard, "rtol");
   const auto atol = field<std::optional<double>>(standard, "atol");
-  if (rtol || atol) c.tolerance = {rtol.value_or(0), atol.value_or(0)};
-  if (const auto flops = field<std::optional<double>>(standard, "flops")) c.flops = flops;
-  c.bytes = field<std::optional<double>>(standard, "bytes").value_or(c.bytes);
+  if (rtol || atol) implementation.tolerance = {rtol.value_or(0), atol.value_or(0)};
 }
 
 void complete(const nb::handle& subject, Case& c) {
-  for (const nb::handle tensor : subject.attr("tensors")) c.tensors.push_back(tensor_of(tensor, c.where()));
-  set_default_standard(c);
-  if (!field<bool>(subject, "counted")) c.bytes = 0;
+  const Location where = c.implementation.where();
+  const auto callable = std::make_shared<PythonCallable>(subject, field<const Place&>(subject, "place"));
+  Problem problem{.new_values = field<bool>(subject, "new_values"), .host = callable};
+  // The subject numbers its own tensors, so its scratch stays among the others.
+  for (const nb::handle tensor : subject.attr("tensors")) problem.tensors.push_back(tensor_of(tensor, where));
+  if (field<bool>(subject, "counted")) problem.bytes = bytes_moved(problem.tensors);
   const nb::object standard = subject.attr("standard");
   if (const auto formula = field<std::optional<std::string>>(subject, "formula")) {
-    set_formula(c, *formula, scope_of(subject.attr("scope")), c.where(), standard.attr("flops").is_none());
+    set_formula(problem, *formula, scope_of(subject.attr("scope")), where, standard.attr("flops").is_none());
   } else if (field<bool>(subject, "twofold")) {
-    c.reference = {.kind = Reference::Kind::Twofold, .where = c.where()};
+    problem.reference = {.kind = Reference::Kind::Twofold, .where = where};
   }
-  read_standard_of(standard, c);
-  c.rotate = field<bool>(subject, "rotate");
-  c.new_values = field<bool>(subject, "new_values");
-  c.callable = std::make_shared<PythonCallable>(subject, field<const Place&>(subject, "place"));
+  if (const auto flops = field<std::optional<double>>(standard, "flops")) problem.flops = flops;
+  problem.bytes = field<std::optional<double>>(standard, "bytes").value_or(problem.bytes);
+  c.implementation.precision = default_precision(problem.tensors);
+  read_accuracy_of(standard, c.implementation);
+  c.implementation.rotate = field<bool>(subject, "rotate");
+  c.implementation.callable = callable;
+  c.problem = std::make_shared<const Problem>(std::move(problem));
 }
 
 RunOptions run_options_of(const nb::handle& given) {
   RunOptions options{
       .verify = {.seed = field<uint64_t>(given, "seed"), .dump_folder = field<std::string>(given, "dump")},
       .roofline = field<bool>(given, "roofline")};
-  options.measure = {.cold = field<std::string>(given, "cache") == "cold",
-                     .sustained_s = field<double>(given, "sustained"),
-                     .budget_s = field<double>(given, "budget"),
-                     .warmup = field<std::optional<int64_t>>(given, "warmup"),
-                     .samples = field<std::optional<int64_t>>(given, "samples"),
-                     .batch = field<std::optional<int64_t>>(given, "batch")};
+  options.measure = time_options_of(field<std::string>(given, "cache") == "cold", field<TimeValues>(given, "timing"));
   return options;
 }
 
@@ -183,7 +184,8 @@ std::array<Strings, 3> formula_names(const std::string& formula, const std::stri
 std::vector<Result> run_subjects(const nb::handle& subjects, const RunOptions& options, const OnPhase& on_phase,
                                  std::vector<Case>& cases) {
   std::vector<Result> results;
-  std::vector<Entry> entries;
+  Task task{.options = options, .order_seed = options.verify.seed};
+  std::vector<Device*> devices;
   std::vector<size_t> places;
   for (const nb::handle subject : subjects) {
     const auto& place = field<const Place&>(subject, "place");
@@ -192,17 +194,18 @@ std::vector<Result> run_subjects(const nb::handle& subjects, const RunOptions& o
                                        .device = place.device->info().id,
                                        .axes = scope_of(subject.attr("axes"))}});
     c.id = case_id(c);
-    c.hosting = Hosting{{field<std::string>(subject, "file"), field<int>(subject, "line")}};
+    c.implementation.hosting = Hosting{{field<std::string>(subject, "file"), field<int>(subject, "line")}};
     const std::optional<Failure> failure = failure_of(c, [&] {
       call_guarded([&] { return subject.attr("raise_failure")(); });
       complete(subject, c);
     });
-    results.push_back(failure ? result_for(c, failure->status, failure->reason) : Result{});
+    results.push_back(failure ? result_for(c, failure) : Result{});
     if (failure) continue;
-    entries.push_back({c, place.device.get()});
+    task.cases.push_back(c);
+    devices.push_back(place.device.get());
     places.push_back(results.size() - 1);
   }
-  std::vector<Result> ran = run_together(entries, options, on_phase);
+  std::vector<Result> ran = Executor().run(task, devices, on_phase);
   for (size_t i = 0; i < ran.size(); ++i) results[places[i]] = std::move(ran[i]);
   size_t i = 0;
   for (const nb::handle subject : subjects) {
@@ -216,8 +219,9 @@ std::vector<Result> run_subjects(const nb::handle& subjects, const RunOptions& o
     if (result.roofline) result.roofline->impossible = reworded(result.roofline->impossible);
     // A framework's reference need not give the same bits in two processes, so the shapes stand for the problem.
     const auto problem = field<uint64_t>(subject, "problem");
-    for (OutputFacts& output : result.outputs)
-      output.reference_digest = problem != 0 ? problem : output.reference_digest;
+    if (problem == 0 || result.reference_digest.empty()) continue;
+    result.reference_digest = fmt::format("{:016x}", problem);
+    for (TensorFacts& tensor : result.tensors) tensor.sketches.clear();
   }
   return results;
 }
@@ -226,6 +230,7 @@ void bind_subjects(nb::module_& module) {
   module.def("report_on", report_on);
   module.def("formula_names", formula_names);
   module.def("serve_script", serve_script);
+  module.attr("restart_code") = kRestartCode;
 }
 
 }  // namespace kgauge

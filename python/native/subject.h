@@ -2,7 +2,7 @@
 #pragma once
 
 #include "native/place.h"
-#include "run/run_case.h"
+#include "run/executor.h"
 
 namespace kgauge {
 
@@ -10,6 +10,6 @@ namespace kgauge {
 std::vector<Result> run_subjects(const nb::handle& subjects, const RunOptions& options, const OnPhase& on_phase,
                                  std::vector<Case>& cases);
 
-[[noreturn]] void serve_script(const nb::object& script);
+[[noreturn]] void serve_script(const nb::object& script, bool restarts);
 
 }  // namespace kgauge

@@ -4,10 +4,10 @@
 
 #include "api/registry.h"
 #include "base/cache.h"
-#include "case/kernel.h"
+#include "launch/kernel.h"
 #include "roofline/bound.h"
 #include "run/ceilings.h"
-#include "run/together.h"
+#include "run/executor.h"
 #include "spec/tensors.h"
 
 namespace kgauge {
@@ -46,7 +46,7 @@ DType dtype_named(const std::string& name, const Location& where) {
 
 // A launch, and all that it needs.
 struct BoundLaunch {
-  Case c;
+  Case c{{}, {}, std::make_shared<Problem>()};
   std::vector<api::Buffer> buffers;
   std::vector<Span> spans;
   std::optional<Kernel> kernel;
@@ -124,12 +124,15 @@ api::Launch bind_kernel(const api::Kernel::State& state, Launch launch, const st
         next_slots.at(state.on.backend.has_slots && arg.kind == api::Arg::Kind::Local ? 1 : 0)++;
   }
   for (const auto& [name, value] : state.constants)
-    bound->c.constants.push_back({name, argument_of(value, device, *bound, where), where});
-  bound->c.codes = {state.code};
-  bound->c.codes[0].launches = {std::move(launch)};
-  bound->c.steps = {{}};
+    bound->c.implementation.constants.push_back({name, argument_of(value, device, *bound, where), where});
+  bound->c.implementation.codes = {state.code};
+  bound->c.implementation.codes[0].launches = {std::move(launch)};
+  bound->c.implementation.steps = {{}};
   const std::shared_ptr<void> use = device.borrow();
-  blame(where, [&] { bound->call = bound->kernel.emplace(bound->c, device).bind(bound->spans); });
+  blame(where, [&] {
+    bound->call =
+        bound->kernel.emplace(bound->c, device, compile_all(bound->c.implementation, device)).bind(bound->spans);
+  });
   bound->kernel->set_constants(bound->spans);
   return [bound, &device] {
     const std::shared_ptr<void> now = device.borrow();
@@ -161,17 +164,15 @@ class Closure : public Callable {
 
 api::Timing time_launch(Device& device, const Call& launch, const Call& before_sample,
                         const api::TimeOptions& options) {
-  if (!(options.budget_s > 0) || options.warmup.value_or(0) < 0 || options.samples.value_or(1) < 1 ||
-      options.batch.value_or(1) < 1)
-    fail({}, "these options will not do; give a budget, samples and a batch above 0, and a warm-up of 0 or more");
+  for (const api::TimeOption& option : api::kTimeOptions) {
+    const double value =
+        option.real != nullptr ? options.*option.real : static_cast<double>((options.*option.count).value_or(1));
+    // A budget may be as short as it likes here.
+    if (!(value >= option.least) && !(option.real != nullptr && value > 0))
+      fail({}, "a {} of {} will not do; give {} or more", option.name, value, option.least);
+  }
   Strings notes;
-  const Timing timing = time_closure(device, std::make_shared<Closure>(launch, before_sample),
-                                     {.cold = options.cold,
-                                      .budget_s = options.budget_s,
-                                      .warmup = options.warmup,
-                                      .samples = options.samples,
-                                      .batch = options.batch},
-                                     notes);
+  const Timing timing = time_unchecked(device, std::make_shared<Closure>(launch, before_sample), options, notes);
   return {timing.median_us,  timing.mean_us, timing.min_us, timing.p10_us, timing.ci_us,
           timing.samples_us, timing.stable,  timing.timer,  timing.method, notes};
 }

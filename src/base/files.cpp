@@ -88,6 +88,23 @@ std::string read_file(const Path& path) {
   return std::move(*content);
 }
 
+std::chrono::nanoseconds change_time(const Path& path) {
+  struct stat status {};
+  ::stat(path.c_str(), &status);
+#ifdef __APPLE__
+  const timespec time = status.st_ctimespec;
+#else
+  const timespec time = status.st_ctim;
+#endif
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+std::string file_stamp(const Path& path) {
+  std::error_code error;
+  const uintmax_t size = fs::file_size(path, error);
+  return error ? "" : fmt::format("{} {}", size, change_time(path).count());
+}
+
 void write_file(const Path& path, std::string_view content) {
   if (is_stream(path)) {
     if (const int code = write_all(path, content)) fail_to_write(path, code);
@@ -116,8 +133,10 @@ std::string display_path(const Path& path) {
   return relative.empty() || *relative.begin() == ".." ? path.lexically_normal().string() : relative.string();
 }
 
-TempFolder::TempFolder() {
-  std::string name = (fs::absolute(environment("TMPDIR", "/tmp")) / "kgauge-XXXXXX").string();
+TempFolder::TempFolder() : TempFolder(environment("TMPDIR", "/tmp")) {}
+
+TempFolder::TempFolder(const Path& parent) {
+  std::string name = (fs::absolute(parent) / "kgauge-XXXXXX").string();
   if (::mkdtemp(name.data()) == nullptr) {
     fail({}, "cannot make the folder '{}': {}; set TMPDIR to a folder that you can write to", name,
          std::strerror(errno));

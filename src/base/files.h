@@ -1,6 +1,7 @@
 // Whole-file reads, atomic writes and temporary folders.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -15,6 +16,11 @@ bool is_folder(const Path& path);
 std::optional<std::string> try_read_file(const Path& path);
 std::string read_file(const Path& path);
 
+// Of its content or its attributes, since 1970. No program can set it back.
+std::chrono::nanoseconds change_time(const Path& path);
+// Its size and that time, which stand for the content of a file that is too large to read. Empty if it is absent.
+std::string file_stamp(const Path& path);
+
 // A reader sees the old content or the new, never part of either, even if this process is killed.
 void write_file(const Path& path, std::string_view content);
 // Fails now if `write_file` would fail later, so that no work is lost to a bad path.
@@ -25,6 +31,8 @@ std::string display_path(const Path& path);
 
 class TempFolder {
  public:
+  // Under TMPDIR, unless a `parent` is given.
+  explicit TempFolder(const Path& parent);
   TempFolder();
   TempFolder(const TempFolder&) = delete;
   TempFolder& operator=(const TempFolder&) = delete;

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,23 +37,13 @@ namespace {
 // Tells a Child that its process group is its own.
 constexpr const char* kChildMark = "KGAUGE_CHILD";
 
+bool is_forked = false;
+
 std::vector<char*> c_strings(Strings& strings) {
   std::vector<char*> pointers;
   for (std::string& text : strings) pointers.push_back(text.data());
   pointers.push_back(nullptr);
   return pointers;
-}
-
-Strings environment_with(const Strings& variables) {
-  Strings all = variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const std::string_view name = text.substr(0, text.find('=') + 1);
-    if (std::none_of(variables.begin(), variables.end(), [&](const std::string& v) { return v.starts_with(name); })) {
-      all.emplace_back(text);
-    }
-  }
-  return all;
 }
 
 // `redirections` are pairs of our descriptor and the child's. POSIX_SPAWN_SETSIGDEF among the `flags` gives it back
@@ -146,6 +138,37 @@ bool has_ended(pid_t pid) {
 
 }  // namespace
 
+Strings environment_with(const Strings& variables) {
+  Strings all = variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::string_view name = text.substr(0, text.find('=') + 1);
+    if (std::none_of(variables.begin(), variables.end(), [&](const std::string& v) { return v.starts_with(name); })) {
+      all.emplace_back(text);
+    }
+  }
+  return all;
+}
+
+Watched run_attached(const Command& command) {
+  Pipe out;
+  Pipe err;
+  const pid_t pid =
+      spawn(command, {{out.writer.get(), STDOUT_FILENO}, {err.writer.get(), STDERR_FILENO}}, POSIX_SPAWN_SETSIGDEF);
+  out.writer = {};
+  err.writer = {};
+  Watched ran;
+  const auto drain = [](int descriptor, std::string* text) {
+    while (read_some(descriptor, *text)) {
+    }
+  };
+  std::thread errors(drain, err.reader.get(), &ran.err);
+  drain(out.reader.get(), &ran.out);
+  errors.join();
+  ran.wait_status = wait_for(pid);
+  return ran;
+}
+
 Finished run_program(const Command& command) {
   Pipe pipe;
   const pid_t pid =
@@ -158,17 +181,26 @@ Finished run_program(const Command& command) {
   return finished;
 }
 
-Watched run_watched(const Command& command, double timeout_s, const std::function<bool()>& should_stop) {
+Watched run_watched(const Command& command, double timeout_s, const std::function<bool()>& should_stop,
+                    const Path& named_pipe) {
   constexpr int kLookMs = 50;
   constexpr size_t kMostKeptBytes = size_t{256} << 20;  // a program may print in an endless loop
   Pipe out;
   Pipe err;
+  Handle<int> named(-1, [](int) {});
+  if (!named_pipe.empty()) {
+    // Open for writing too, so that it does not end when one of several writers closes it.
+    const int opened = ::mkfifo(named_pipe.c_str(), 0600) == 0 ? ::open(named_pipe.c_str(), O_RDWR | O_CLOEXEC) : -1;
+    if (opened < 0) fail_to_connect();
+    named = {opened, ::close};
+  }
   const pid_t pid = spawn(command, {{out.writer.get(), STDOUT_FILENO}, {err.writer.get(), STDERR_FILENO}},
                           POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
   out.writer = {};
   err.writer = {};
   Watched watched;
-  std::array<pollfd, 2> streams{{{out.reader.get(), POLLIN}, {err.reader.get(), POLLIN}}};
+  std::array<pollfd, 3> streams{{{out.reader.get(), POLLIN}, {err.reader.get(), POLLIN}, {named.get(), POLLIN}}};
+  const std::array texts{&watched.out, &watched.err, &watched.piped};
   for (const double deadline_s = now_s() + timeout_s; !watched.cut_short;) {
     const bool ended = has_ended(pid);
     if (ended) ::kill(-pid, SIGKILL);
@@ -176,7 +208,7 @@ Watched run_watched(const Command& command, double timeout_s, const std::functio
     const int ready = ::poll(streams.data(), streams.size(), ended ? 0 : closed ? 1 : kLookMs);
     if (ended && ready == 0) break;
     for (pollfd& stream : streams) {
-      std::string& text = &stream == streams.data() ? watched.out : watched.err;
+      std::string& text = *texts.at(&stream - streams.data());
       if (ready > 0 && stream.revents != 0 && !read_some(stream.fd, text)) stream.fd = -1;
       text.resize(std::min(text.size(), kMostKeptBytes));
     }
@@ -264,6 +296,10 @@ Child::Child(const Command& command) {
 
 bool Child::has_exited() const { return pid_ < 0 || has_ended(pid_); }
 
+void Child::suspend(bool suspended) const {
+  if (pid_ >= 0) ::kill(-pid_, suspended ? SIGSTOP : SIGCONT);
+}
+
 int Child::stop(double grace_s) {
   if (pid_ < 0) return wait_status_;
   for (const double deadline_s = now_s() + grace_s; now_s() < deadline_s && !has_exited();) sleep_s(0.001);
@@ -289,6 +325,14 @@ void die_with_parent() {
 #endif
     ::kill(0, SIGKILL);
   }).detach();
+}
+
+void end_if_forked() {
+  if (is_forked) ::_exit(127);
+}
+
+void watch_for_forks() {
+  ::pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
 }
 
 }  // namespace kgauge

@@ -32,12 +32,21 @@ struct Watched {
   int wait_status = 0;
   bool cut_short = false;  // by the timeout, or by `should_stop`
   std::string out, err;
+  std::string piped;  // what it wrote to the named pipe
 
   [[nodiscard]] bool succeeded() const { return wait_status == 0 && !cut_short; }
 };
 
-// The same, with its two streams kept apart. Nothing that it started outlives the call.
-Watched run_watched(const Command& command, double timeout_s, const std::function<bool()>& should_stop);
+// The same, with its two streams kept apart. It stays in this process's group.
+Watched run_attached(const Command& command);
+
+// In a group of its own. Nothing that it started outlives the call.
+// `named_pipe`, if it is given, is made for the length of the call.
+Watched run_watched(const Command& command, double timeout_s, const std::function<bool()>& should_stop,
+                    const Path& named_pipe = {});
+
+// This process's variables, under the given ones.
+Strings environment_with(const Strings& variables);
 
 std::optional<Path> find_program(const std::string& name);
 Path own_executable();
@@ -77,6 +86,8 @@ class Child {
 
   Channel& channel() { return *channel_; }
   [[nodiscard]] bool has_exited() const;
+  // Stops its whole group, or lets it go on.
+  void suspend(bool suspended) const;
   // Waits up to `grace_s` for it to end by itself, kills its whole group, and returns its wait status.
   int stop(double grace_s);
 
@@ -88,5 +99,10 @@ class Child {
 
 // In a Child: ends this process and all that it started once the parent has gone, however it went.
 void die_with_parent();
+
+// To be called after the user's code returns. A process that this code forked, and that returned too, ends here.
+void end_if_forked();
+// From now on, every process that this one forks is such a one.
+void watch_for_forks();
 
 }  // namespace kgauge

@@ -84,7 +84,8 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
   add_compare_options(*compare, request, comparing);
   add_select_options(*select, comparing);
   std::string worker_device;
-  worker->add_option("device", worker_device)->required();
+  CLI::Option* builder = worker->add_flag("--builder");
+  worker->add_option("device", worker_device)->excludes(builder);
   worker->add_flag("--sanitize", request.options.verify.sanitize);
 
   if (!words.empty() && words[0] == kCompleteCommand) return complete_command(app, {words.begin() + 1, words.end()});
@@ -109,6 +110,7 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadInput;
   }
+  if (*builder) serve_as_builder();
   if (*worker) serve_as_worker(parse_device_name(worker_device), {request.options.verify.sanitize}, catalogue);
   if (*starter) return new_command(starting);
   if (*devices) return devices_command(request);

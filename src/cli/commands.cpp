@@ -6,12 +6,12 @@
 
 #include "cli/journal.h"
 #include "cli/progress.h"
+#include "model/reader.h"
 #include "report/columns.h"
 #include "report/formats.h"
 #include "report/hub.h"
 #include "report/json.h"
 #include "report/merge.h"
-#include "report/reader.h"
 #include "report/table.h"
 #include "run/fingerprint.h"
 #include "run/interrupt.h"
@@ -51,7 +51,7 @@ std::optional<Shard> take_share(Job& job, const Request& request) {
   std::optional<Sharder> sharder;
   if (request.shard) sharder.emplace(*request.shard).agree_on(options_digest(request.options));
   split_run(job, sharder ? &*sharder : nullptr);
-  if (suite_is_empty) explain_empty_selection(request.selection);
+  if (suite_is_empty && job.exclusions().empty()) explain_empty_selection(request.selection);
   if (!suite_is_empty && job.cases().empty())
     print_to(stderr, "this shard holds no case, because the suite has fewer cases than shards\n");
   return sharder ? std::optional(sharder->shard()) : std::nullopt;
@@ -87,9 +87,13 @@ int run_command(const Request& request) {
   require_destinations(destinations);
   if (!request.options.verify.dump_folder.empty())
     require_writable(Path(request.options.verify.dump_folder) / "tensor.npy");
-  Job job(own_executable(), request.selection, request.options);
+  const Spawner spawner{own_executable()};
+  Job job(spawner, request.selection, request.options);
   check_baseline(request.baseline, job.cases());
-  Findings findings{Report{.devices = job.devices(), .baseline = request.baseline, .timed = request.options.timed}};
+  Findings findings{Report{.devices = job.devices(),
+                           .baseline = request.baseline,
+                           .timed = request.options.timed,
+                           .exclusions = job.exclusions()}};
   Report& report = *findings.run;
   const bool scripted = !job.script_facts().empty();
   const auto is_reference = [](const Case& c) { return c.kernel == kReferenceKernel; };
@@ -103,10 +107,14 @@ int run_command(const Request& request) {
     journal.emplace(job, destinations.contains("--json") ? destinations.at("--json") : "", request.resume);
   if (journal && request.resume) explain_resuming(*journal, job.cases().size());
   {
-    const ProgressBar bar;
+    ProgressBar bar;
     RunHooks hooks{[&](auto&&... progress) { bar.show(progress...); }};
     if (journal) journal->attach(hooks);
-    Outcome outcome = run_job(job, hooks);
+    hooks.on_result = [&, record = hooks.on_result](size_t index, Result& result, const std::string& builds) {
+      record(index, result, builds);
+      bar.add(result);
+    };
+    JobResults outcome = run_job(job, hooks);
     report.results = std::move(outcome.results);
     report.ceilings = std::move(outcome.ceilings);
     if (report.shard) report.shard->positions = std::move(outcome.positions);
@@ -114,10 +122,11 @@ int run_command(const Request& request) {
   report.not_run = job.cases().size() - report.results.size();
 
   print_to(stderr, errors_text(report));
-  deliver(destinations, job.cases().empty() ? "" : shown_text(findings, destinations), [&](const std::string& flag) {
-    const bool for_hub = flag == "--output" || (flag == "--json" && request.bare_json && scripted);
-    return for_hub ? hub_json(report, job.script_facts()) : rendered(findings, flag);
-  });
+  deliver(destinations, job.cases().empty() && job.exclusions().empty() ? "" : shown_text(findings, destinations),
+          [&](const std::string& flag) {
+            const bool for_hub = flag == "--output" || (flag == "--json" && request.bare_json && scripted);
+            return for_hub ? hub_json(report, job.script_facts()) : rendered(findings, flag);
+          });
   if (journal) journal->finish(report.not_run == 0);
   if (report.not_run == 0) return exit_code(report);
   if (journal && !request.resume) print_to(stderr, "to go on from here, run the same command with --resume\n");
@@ -126,11 +135,13 @@ int run_command(const Request& request) {
 
 int list_command(const Request& request) {
   require_destinations(request.destinations);
-  Job job(own_executable(), request.selection, request.options);
+  const Spawner spawner{own_executable()};
+  Job job(spawner, request.selection, request.options);
   throw_if_interrupted();
   take_share(job, request);
   deliver(request.destinations, uses_standard_output(request.destinations) ? "" : cases_text(job.cases()),
-          [&](auto&) { return cases_json(job.cases(), job.devices()); });
+          [&](auto&) { return cases_json(job.cases(), job.exclusions(), job.devices()); });
+  print_to(stderr, exclusions_text(job.exclusions()));
   return job.cases().empty() ? kNothingRan : 0;
 }
 

@@ -87,6 +87,9 @@ void add_comparing_options(CLI::App& command, Request& request, ComparisonReques
       ->group("Verdicts");
   add_list(command, "--allow-missing", options.allow_missing, "GLOB", "Cases that may be MISSING; repeatable")
       ->group("Verdicts");
+  add_list(command, "--allow-weakened", options.allow_weakened, "GLOB", "Cases that may be WEAKENED; repeatable")
+      ->group("Verdicts");
+  command.add_flag("--fail-on-new", options.fail_on_new, "Block on NEW too")->group("Verdicts");
   command.add_flag("--fail-on-noisy", options.fail_on_noisy, "Block on NOISY too")->group("Verdicts");
   command.add_flag("--fail-on-numerics", options.fail_on_numerics, "Block on NUMERICS too")->group("Verdicts");
 
@@ -172,37 +175,19 @@ void add_run_options(CLI::App& command, Request& request) {
 
 void add_timing_options(CLI::App& command, Request& request) {
   MeasureOptions& options = request.options.measure;
-  const auto count = [&](const char* name, std::optional<int64_t>& value, double least, const char* help) {
-    return command
-        .add_option_function<int64_t>(
-            name, [&value](int64_t given) { value = given; }, help)
-        ->type_name("N")
-        ->check(between(least, 1e6))
-        ->group("Timing");
-  };
   add_baseline_option(command, request);
   command.get_option("--baseline")->group("Timing");
   add_cache_option(command, options);
-  CLI::Option* sustained =
-      command
-          .add_option("--sustained", options.sustained_s, "Run this long without a pause, and report the second half")
-          ->type_name("SECONDS")
-          ->check(between(0.001, 86400))
-          ->group("Timing");
-  command.add_option("--budget", options.budget_s, "Time after which sampling ends, narrow interval or not")
-      ->type_name("SECONDS")
-      ->capture_default_str()
-      ->check(between(0.001, 86400))
-      ->group("Timing");
-  command.add_option("--pause", options.pause_s, "Rest this long before each sample, so that the device stays cool")
-      ->type_name("SECONDS")
-      ->check(between(0, 60))
-      ->excludes(sustained)
-      ->group("Timing");
-  count("--warmup", options.warmup, 0, "Samples to discard first. Default: until the time is steady");
-  count("--samples", options.samples, 1, "Samples to take. Default: until the median is known to 0.5%")
-      ->excludes(sustained);
-  count("--batch", options.batch, 1, "Launches in a sample. Default: what suits the timer and the kernel");
+  for (const api::TimeOption& option : api::kTimeOptions) {
+    const std::string flag = std::string("--") + option.name;
+    const auto set = [&options, &option](auto value) { set_option(options, option, static_cast<double>(value)); };
+    CLI::Option* added = option.real != nullptr ? command.add_option_function<double>(flag, set, option.help)
+                                                : command.add_option_function<int64_t>(flag, set, option.help);
+    added->type_name(option.kind)->check(between(option.least, option.most))->group("Timing");
+    if (option.real != nullptr && options.*option.real != 0)
+      added->default_str(fmt::format("{}", options.*option.real));
+  }
+  command.get_option("--sustained")->excludes("--pause", "--samples");
   command
       .add_flag_callback(
           "--no-roofline", [&request] { request.options.roofline = false; },

@@ -39,9 +39,10 @@ int report_comparison(const Request& request, const ComparisonRequest& comparing
   require_destinations(request.destinations, {comparing.targets.base, comparing.targets.head});
   Findings findings;
   {
-    const ProgressBar bar;
+    ProgressBar bar;
     Sharder sharder(request.shard.value_or(Shard{}));
-    Setting setting{.program = own_executable(),
+    const Spawner spawner{own_executable()};
+    Setting setting{.spawner = spawner,
                     .selection = request.selection,
                     .run = request.options,
                     .gate = comparing.options,

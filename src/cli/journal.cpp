@@ -4,8 +4,7 @@
 
 #include "base/cache.h"
 #include "cli/output.h"
-#include "report/json.h"
-#include "report/reader.h"
+#include "model/reader.h"
 #include "run/fingerprint.h"
 
 namespace kgauge {
@@ -13,10 +12,7 @@ namespace {
 
 // An error may be the machine's. So may a worker's death: a scheduler that ends a job can reach the worker first.
 bool is_final(const Result& result) {
-  for (const char* signal : {"SIGKILL", "SIGTERM", "SIGHUP", "SIGINT"}) {
-    if (result.status == Status::Crashed && has_text(result.reason, fmt::format("killed by {}", signal))) return false;
-  }
-  return result.status != Status::Error && result.status != Status::Skipped;
+  return result.cause != Cause::Killed && result.status != Status::Error && result.status != Status::Skipped;
 }
 
 bool can_hold_journal(const std::string& json_path) {
@@ -37,18 +33,28 @@ Journal::Journal(const Job& job, const std::string& json_path, bool resume)
     : fingerprints_(fingerprints(job)),
       beside_json_(can_hold_journal(json_path)),
       path_(beside_json_ ? Path(json_path + ".journal") : journal_in_cache(job)) {
-  const std::set<std::string> wanted(fingerprints_.begin(), fingerprints_.end());
-  std::string lines;
+  // A fingerprint is that of the case, and then the digest of its builds.
+  std::map<std::string, Result> earlier;
   for (Result& result : resume ? read_earlier(json_path) : std::vector<Result>{}) {
     if (!is_final(result)) continue;
-    if (!wanted.contains(result.fingerprint)) {
-      ++dropped_;
-      continue;
-    }
+    ++dropped_;
+    const std::string of_case = split(result.fingerprint, '-')[0];
+    earlier[of_case] = std::move(result);
+  }
+  std::vector<size_t> candidates;
+  for (size_t i = 0; i < fingerprints_.size(); ++i) {
+    if (earlier.contains(fingerprints_[i])) candidates.push_back(i);
+  }
+  const Strings builds = build_digests(job, candidates);
+  std::string lines;
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    const std::string& of_case = fingerprints_[candidates[i]];
+    Result& result = earlier[of_case];
+    if (result.fingerprint != of_case + "-" + builds[i]) continue;
     if (!job.options().roofline) result.roofline.reset();
-    lines += result_line(result);
-    const std::string fingerprint = result.fingerprint;
-    carried_.emplace(fingerprint, std::move(result));
+    lines += json_by(visitor_of(result));
+    carried_.emplace(candidates[i], std::move(result));
+    --dropped_;
   }
   try {
     write_file(path_, lines);
@@ -62,7 +68,10 @@ std::vector<Result> Journal::read_earlier(const std::string& json_path) const {
   std::vector<Result> results;
   if (const std::optional<std::string> text = try_read_file(path_)) {
     for (const std::string& line : split(*text, '\n')) {
-      if (std::optional<Result> result = read_result_line(line)) results.push_back(std::move(*result));
+      try {
+        results.push_back(parsed<Result>(line));
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its case runs again
+      }
     }
   } else if (const std::string saved = beside_json_ ? try_read_file(json_path).value_or("") : ""; !saved.empty()) {
     Findings findings = read_findings(saved, json_path);
@@ -74,12 +83,12 @@ std::vector<Result> Journal::read_earlier(const std::string& json_path) const {
 
 void Journal::attach(RunHooks& hooks) {
   hooks.earlier = [this](size_t index) {
-    auto found = carried_.extract(fingerprints_[index]);
+    auto found = carried_.extract(index);
     return found ? std::optional(std::move(found.mapped())) : std::nullopt;
   };
-  hooks.on_result = [this](size_t index, Result& result) {
-    result.fingerprint = fingerprints_[index];
-    if (is_final(result)) file_ << result_line(result) << std::flush;
+  hooks.on_result = [this](size_t index, Result& result, const std::string& builds) {
+    result.fingerprint = fingerprints_[index] + "-" + builds;
+    if (is_final(result)) file_ << json_by(visitor_of(result)) << std::flush;
   };
 }
 

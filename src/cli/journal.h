@@ -3,7 +3,7 @@
 
 #include <fstream>
 
-#include "run/run_loop.h"
+#include "run/run_job.h"
 
 namespace kgauge {
 
@@ -28,7 +28,7 @@ class Journal {
   bool beside_json_;
   Path path_;
   std::ofstream file_;
-  std::map<std::string, Result> carried_;  // by fingerprint
+  std::map<size_t, Result> carried_;  // by their cases' places
   size_t dropped_ = 0;
 };
 

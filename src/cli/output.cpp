@@ -19,8 +19,10 @@ namespace {
 
 // A flag whose file was left out takes the next word, which may well be a spec or saved results.
 void refuse_users_work(const std::string& flag, const Path& path) {
-  const std::string ending = lower_case(path.extension().string());
-  const bool source = ending == ".toml" || ending == ".py" || backend_for_source(path) != nullptr;
+  std::error_code ignored;
+  const Path real = std::filesystem::canonical(path, ignored);  // a write goes through a link
+  const std::string ending = lower_case(real.extension().string());
+  const bool source = ending == ".toml" || ending == ".py" || backend_for_source(real) != nullptr;
   const Format* format = find_format(flag);
   const std::string own = format != nullptr ? format->ending : ".json";
   const bool results = ending == ".json" && own != ".json";

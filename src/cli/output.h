@@ -5,7 +5,7 @@
 #include <functional>
 #include <map>
 
-#include "report/findings.h"
+#include "model/findings.h"
 
 namespace kgauge {
 

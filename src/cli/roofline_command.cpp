@@ -41,10 +41,11 @@ std::vector<Ceilings> measured_ceilings(const Request& request, bool refresh, St
     if (request.selection.devices.empty() && !backend.probes.empty()) names.push_back({&backend});
   }
   std::vector<Ceilings> all;
-  const ProgressBar bar;
+  ProgressBar bar;
   for (size_t i = 0; i < names.size(); ++i) {
     bar.show("probing", i, names.size(), names[i].id());
-    Supervisor supervisor({own_executable()}, names[i], {});
+    const Spawner spawner{own_executable()};
+    Supervisor supervisor(spawner, {}, names[i], {});
     const std::string absence = supervisor.device().absence;
     if (!absence.empty() && !request.selection.devices.empty()) failures.push_back(absence);
     try {

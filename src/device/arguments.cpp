@@ -9,7 +9,7 @@ namespace {
 int64_t argument_alignment(const Argument& argument) {
   if (argument.kind != Argument::Kind::Struct) return argument_size_bytes(argument);
   int64_t alignment = 1;
-  for (const Argument& field : argument.fields) alignment = std::max(alignment, argument_alignment(field));
+  for (const Argument& field : argument.members) alignment = std::max(alignment, argument_alignment(field));
   return alignment;
 }
 
@@ -68,7 +68,7 @@ bool pointee_conflicts(DType tensor, DType pointee) {
 }
 
 bool holds_tensor(const Argument& argument) {
-  return std::any_of(argument.fields.begin(), argument.fields.end(),
+  return std::any_of(argument.members.begin(), argument.members.end(),
                      [](const Argument& field) { return field.kind == Argument::Kind::Tensor || holds_tensor(field); });
 }
 
@@ -88,7 +88,7 @@ int64_t argument_size_bytes(const Argument& argument) {
   if (argument.kind == Argument::Kind::Scalar) return block_bytes(argument.dtype);
   if (argument.kind != Argument::Kind::Struct) return sizeof(void*);
   int64_t size = 0;
-  for (const Argument& field : argument.fields)
+  for (const Argument& field : argument.members)
     size = round_up(size, argument_alignment(field)) + argument_size_bytes(field);
   return round_up(size, argument_alignment(argument));
 }
@@ -99,7 +99,7 @@ std::string argument_bytes(const Argument& argument, const std::vector<Span>& te
   if (argument.kind == Argument::Kind::Tensor) word = tensors.at(argument.tensor).address();
   if (argument.kind == Argument::Kind::Stream) word = stream;
   if (argument.kind != Argument::Kind::Struct) bytes.assign(reinterpret_cast<const char*>(&word), sizeof(word));
-  for (const Argument& field : argument.fields) {
+  for (const Argument& field : argument.members) {
     bytes.resize(round_up(static_cast<int64_t>(bytes.size()), argument_alignment(field)));
     bytes += argument_bytes(field, tensors, stream);
   }

@@ -108,11 +108,11 @@ Device& shared_device(const DeviceName& name) {
   return *device;
 }
 
-Workbench& host_workbench() { return dynamic_cast<Workbench&>(shared_device({find_backend("cpu")})); }
+ReferenceDevice& host_device() { return dynamic_cast<ReferenceDevice&>(shared_device({find_backend("cpu")})); }
 
-Workbench& workbench_for(Device& device) {
-  auto* own = dynamic_cast<Workbench*>(&device);
-  return own != nullptr ? *own : host_workbench();
+ReferenceDevice& reference_device_for(Device& device) {
+  auto* own = dynamic_cast<ReferenceDevice*>(&device);
+  return own != nullptr ? *own : host_device();
 }
 
 }  // namespace kgauge

@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "device/workbench.h"
+#include "device/reference_device.h"
 
 namespace kgauge {
 
@@ -23,6 +23,7 @@ struct Backend {
   bool has_slots = false;         // binding indices may leave gaps, and threadgroup memory has its own
   bool numbered = true;           // its devices are called NAME:N
   bool overlaps_workers = false;  // its driver starts much faster while another process has the device open
+  bool opens_quickly = false;     // so each case can have a process of its own
   // The embedded source of its probes, and the arithmetic units that it has one for. See roofline/probes.h.
   std::string probes;
   Strings probed_units;
@@ -31,6 +32,10 @@ struct Backend {
   // Never empty: an Error says why there is no device, and how to get one.
   std::vector<DeviceInfo> (*devices)() = nullptr;
   std::unique_ptr<Device> (*open)(int index, const DeviceOptions&) = nullptr;
+  // For a compiler that needs only a description of the device, and so no driver. May be null.
+  Artifact (*compile)(const Code&, const DeviceInfo&, const DeviceOptions&) = nullptr;
+  // Of a backend whose devices are reference devices: puts routines into the cache. May be null.
+  std::string (*compile_routines)(const std::string& source, const DeviceInfo&) = nullptr;
   // The device that other code in this thread is using, if any. It loads no driver. May be null.
   std::optional<int> (*current)() = nullptr;
   // What to put before a program's arguments and in its environment to run it under a sanitizer. May be null.
@@ -74,8 +79,8 @@ std::unique_ptr<Device> open_device(const DeviceName& name, const DeviceOptions&
 Device& shared_device(const DeviceName& name);
 
 // The device itself if it can run routines, and otherwise this process's CPU.
-Workbench& workbench_for(Device& device);
+ReferenceDevice& reference_device_for(Device& device);
 // Where C++ references run.
-Workbench& host_workbench();
+ReferenceDevice& host_device();
 
 }  // namespace kgauge

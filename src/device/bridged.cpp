@@ -64,7 +64,7 @@ class SynchronizedTimer : public Timer {
 }  // namespace
 
 BridgedDevice::BridgedDevice(const std::string& id, const std::string& name, Bridge bridge)
-    : host_(host_workbench()), info_(host_.info()), bridge_(std::move(bridge)) {
+    : host_(host_device()), info_(host_.info()), bridge_(std::move(bridge)) {
   info_.id = id;
   info_.name = name;
   info_.driver = "not traced";
@@ -77,11 +77,11 @@ void BridgedDevice::finish() {
   if (bridge_.tracer != nullptr) bridge_.tracer->finish();
 }
 
-std::string BridgedDevice::compile(const Code& code) const {
+Artifact BridgedDevice::compile(const Code& code) const {
   fail(code.where, "{} runs only callables; choose a device from `kgauge devices`", info_.id);
 }
 
-std::unique_ptr<Module> BridgedDevice::load(const Code& code) {
+std::unique_ptr<Module> BridgedDevice::load(const Code& code, const Artifact& /*artifact*/) {
   (void)compile(code);
   return nullptr;
 }

@@ -1,7 +1,7 @@
 // A device that kgauge cannot trace, such as PyTorch's mps, or a library that takes host data to a GPU by itself.
 #pragma once
 
-#include "device/workbench.h"
+#include "device/reference_device.h"
 
 namespace kgauge {
 
@@ -26,8 +26,8 @@ class BridgedDevice : public Device {
   void evict_cache() override { host_.evict_cache(); }
   void finish() override;
 
-  [[nodiscard]] std::string compile(const Code& code) const override;
-  std::unique_ptr<Module> load(const Code& code) override;
+  [[nodiscard]] Artifact compile(const Code& code) const override;
+  std::unique_ptr<Module> load(const Code& code, const Artifact& /*artifact*/) override;
   std::unique_ptr<Timer> timer() override;
   Clocks clocks() override { return {}; }
   std::shared_ptr<void> borrow() override { return bridge_.tracer != nullptr ? bridge_.tracer->borrow() : nullptr; }

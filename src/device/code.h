@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/archive.h"
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -17,11 +18,12 @@ struct Argument {
   Kind kind = Kind::Null;
   std::string label;  // as the user wrote it
   DType dtype = DType::F32;
-  int tensor = -1;               // Tensor: its place among the case's tensors
-  uint64_t bits = 0;             // Scalar: its bytes, low end first. Local: the size in bytes
-  std::vector<Argument> fields;  // Struct
-  int slot = 0;                  // the binding index
+  int tensor = -1;                // Tensor: its place among the case's tensors
+  uint64_t bits = 0;              // Scalar: its bytes, low end first. Local: the size in bytes
+  std::vector<Argument> members;  // Struct
+  int slot = 0;                   // the binding index
 };
+KGAUGE_FIELDS(Argument, kind, label, dtype, tensor, bits, members, slot)
 
 struct Launch {
   std::string entry;
@@ -31,6 +33,7 @@ struct Launch {
   std::vector<Argument> arguments;
   Location entry_where, arguments_where, grid_where;
 };
+KGAUGE_FIELDS(Launch, entry, grid, block, shared_bytes, arguments, entry_where, arguments_where, grid_where)
 
 // One translation unit. Its launches are all kernels, or all host functions.
 struct Code {
@@ -45,5 +48,6 @@ struct Code {
 
   [[nodiscard]] bool on_host() const { return launches.at(0).grid.empty(); }
 };
+KGAUGE_FIELDS(Code, source, folder, prelude, defines, flags, include, link, constants, launches, where, prelude_where)
 
 }  // namespace kgauge

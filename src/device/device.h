@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "device/build/artifact.h"
 #include "device/code.h"
 #include "device/facts.h"
 #include "device/memory.h"
@@ -37,12 +38,15 @@ class Device {
   virtual void evict_cache() = 0;
   virtual void finish() = 0;
 
-  // Goes through the disk cache, and may be called from many threads.
-  [[nodiscard]] virtual std::string compile(const Code& code) const = 0;
-  virtual std::unique_ptr<Module> load(const Code& code) = 0;
+  // Goes through the disk cache, and runs none of the code.
+  [[nodiscard]] virtual Artifact compile(const Code& code) const = 0;
+  virtual std::unique_ptr<Module> load(const Code& code, const Artifact& artifact) = 0;
 
   virtual std::unique_ptr<Timer> timer() = 0;
   virtual Clocks clocks() = 0;
+
+  // The settings that a host function could change for all that runs on the device after it.
+  virtual std::string settings() { return ""; }
 
   // What a host function launches on. It is good for one call.
   virtual uintptr_t stream() { return 0; }

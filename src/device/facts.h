@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "base/archive.h"
 #include "base/text.h"
 
 namespace kgauge {
@@ -22,6 +23,8 @@ struct DeviceInfo {
   int64_t capability = 0;  // CUDA's compute capability, as 90 for 9.0; zero elsewhere
   std::string instance;    // whatever else tells it from a device of the same name, for keys of the disk cache
 };
+KGAUGE_FIELDS(DeviceInfo, id, name, driver, gpu, units, threads_per_unit, memory_bytes, largest_buffer_bytes,
+              cache_bytes, alignment_bytes, capability, instance)
 
 // Zero where the driver does not say.
 struct Clocks {
@@ -30,5 +33,14 @@ struct Clocks {
   bool throttling_known = false;
   Strings throttling;
 };
+
+template <typename AnyArchive>
+void fields(AnyArchive& archive, Clocks& clocks) {
+  auto& [core_mhz, memory_mhz, throttling_known, throttling] = clocks;
+  archive.null_if_default("core_mhz", core_mhz);
+  archive.null_if_default("memory_mhz", memory_mhz);
+  if (archive.reading()) throttling_known = archive.has("throttling");
+  if (auto reasons = archive.at("throttling"); throttling_known) reasons.visit(throttling);
+}
 
 }  // namespace kgauge

@@ -1,9 +1,5 @@
 #include "device/host_code.h"
 
-#include <map>
-#include <mutex>
-
-#include "base/cache.h"
 #include "base/process.h"
 #include "device/arguments.h"
 
@@ -57,29 +53,26 @@ bool is_shared_library(const Path& path) {
   return has_text(path.filename().string(), ".so") || path.extension() == ".dylib";
 }
 
+// "-L", "lib" as "-Llib", and so on.
+Strings with_values_joined(const Strings& words) {
+  Strings joined;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const bool has_value = (words[i] == "-L" || words[i] == "-l") && i + 1 < words.size();
+    joined.push_back(words[i] + (has_value ? words[i + 1] : ""));
+    i += has_value ? 1 : 0;
+  }
+  return joined;
+}
+
 Strings library_folders(const Code& code) {
   Strings folders;
   for (const Strings& words : {code.flags, code.link}) {
-    for (const std::string& word : words) {
+    for (const std::string& word : with_values_joined(words)) {
       if (word.starts_with("-L") && word.size() > 2)
         folders.push_back((Path(code.folder) / word.substr(2)).lexically_normal());
     }
   }
   return folders;
-}
-
-// The content of each library with this ending that is in a folder given by -L.
-Strings libraries_found(const Code& code, const std::string& ending) {
-  Strings contents;
-  for (const std::string& folder : library_folders(code)) {
-    for (const Strings& words : {code.flags, code.link}) {
-      for (const std::string& word : words) {
-        const Path path = Path(folder) / ("lib" + (word.starts_with("-l") ? word.substr(2) : word) + ending);
-        if (is_file(path)) contents.push_back(read_file(path));
-      }
-    }
-  }
-  return contents;
 }
 
 }  // namespace
@@ -105,12 +98,15 @@ std::string generate_callers(const Code& code, const CallerStyle& style, bool wi
 Strings link_arguments(const Code& code, const std::function<Strings(const std::string&)>& rpath) {
   Strings arguments;
   Strings folders = library_folders(code);
-  for (const std::string& item : code.link) {
+  const Strings with_value{"-Xlinker", "-framework", "-F", "-T", "-u", "-z", "-Xcompiler", "--library-path"};
+  for (const std::string& item : with_values_joined(code.link)) {
     const Path path = (Path(code.folder) / item).lexically_normal();
-    if (item.starts_with('-')) {
+    if (item.starts_with('-') || item.starts_with('@') ||
+        (!arguments.empty() && contains(with_value, arguments.back()))) {
       arguments.push_back(item);
     } else if (is_file(path) && path.has_extension()) {
-      arguments.push_back(path);
+      // The loader finds a shared library by the path that it was linked by.
+      arguments.push_back(is_shared_library(path) ? path.string() : item);
       if (is_shared_library(path)) folders.push_back(path.parent_path());
     } else {
       arguments.push_back("-l" + item);
@@ -118,32 +114,6 @@ Strings link_arguments(const Code& code, const std::function<Strings(const std::
   }
   for (const std::string& folder : folders) append(arguments, rpath(folder));
   return arguments;
-}
-
-std::string linked_archives_digest(const Code& code) { return digest(libraries_found(code, ".a")); }
-
-std::string own_libraries_digest(const Code& code) {
-  Strings contents = libraries_found(code, ".so");
-  append(contents, libraries_found(code, ".dylib"));
-  for (const Strings& words : {code.flags, code.link}) {
-    for (const std::string& word : words) {
-      const Path path = Path(code.folder) / word;
-      if (is_shared_library(path) && is_file(path)) contents.push_back(read_file(path));
-    }
-  }
-  return contents.empty() ? "" : digest(contents);
-}
-
-std::string compiler_version(const Strings& compiler) {
-  static std::mutex mutex;
-  static std::map<Strings, std::string> versions;
-  const std::scoped_lock lock(mutex);
-  if (!versions.contains(compiler)) {
-    Strings arguments = compiler;
-    arguments.emplace_back("--version");
-    versions[compiler] = run_program({arguments}).output;
-  }
-  return versions[compiler];
 }
 
 HostModule::HostModule(Code code, const std::string& library_bytes, uintptr_t stream)
@@ -155,12 +125,15 @@ Call HostModule::bind(size_t launch, const std::vector<Span>& tensors) {
   const auto function = library_.required<const char* (*)(void**)>(fmt::format("kgauge_call{}", launch).c_str());
   const auto arguments = std::make_shared<PackedArguments>(code_.launches.at(launch), tensors, stream_);
   return [this, launch, function, arguments, pointers = arguments->pointers()] {
-    if (const char* message = function(pointers)) on_failure(code_.launches[launch], message);
+    const char* message = function(pointers);
+    end_if_forked();
+    if (message != nullptr) on_failure(code_.launches[launch], message);
   };
 }
 
 void HostModule::on_failure(const Launch& launch, const char* message) {
-  fail(launch.entry_where, "{} failed: {}; check its grid, block and shared memory", launch.entry, message);
+  fail_as(cause_of_failure(), launch.entry_where, "{} failed: {}; check its grid, block and shared memory",
+          launch.entry, message);
 }
 
 }  // namespace kgauge

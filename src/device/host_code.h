@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/shared_library.h"
-#include "device/build.h"
+#include "device/build/source.h"
 #include "device/device.h"
 
 namespace kgauge {
@@ -19,14 +19,6 @@ std::string generate_callers(const Code& code, const CallerStyle& style, bool wi
 
 // The linker's arguments for `link`, with `rpath(folder)` for each folder that holds a library of the user's.
 Strings link_arguments(const Code& code, const std::function<Strings(const std::string&)>& rpath);
-// A digest of the static libraries that `link` finds through -L.
-std::string linked_archives_digest(const Code& code);
-// A digest of the shared libraries that `link` names by their paths or finds through -L. Empty if there are none.
-std::string own_libraries_digest(const Code& code);
-
-// What `compiler --version` prints. The compiler is asked once.
-std::string compiler_version(const Strings& compiler);
-
 class HostModule : public Module {
  public:
   HostModule(Code code, const std::string& library_bytes, uintptr_t stream);
@@ -36,9 +28,11 @@ class HostModule : public Module {
   [[nodiscard]] const Code& code() const { return code_; }
   [[nodiscard]] const SharedLibrary& library() const { return library_; }
   // The caller's `failure` expression gave a message.
-  virtual void on_failure(const Launch& launch, const char* message);
+  virtual Cause cause_of_failure() { return Cause::Launch; }
 
  private:
+  [[noreturn]] void on_failure(const Launch& launch, const char* message);
+
   Code code_;
   SharedLibrary library_;
   uintptr_t stream_;

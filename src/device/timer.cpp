@@ -12,7 +12,8 @@ std::vector<Sample> take_samples(Timer& timer, size_t count, const std::function
   std::vector<Sample> samples = timer.collect();
   for (size_t i = 0; i < count; ++i) {
     for (int tries = 1; samples.at(i).lost; ++tries) {
-      if (tries == kMostTries) fail({}, "the driver gave no time for {} samples in a row; run again", kMostTries);
+      if (tries == kMostTries)
+        fail_as(Cause::Driver, {}, "the driver gave no time for {} samples in a row; run again", kMostTries);
       sample(i);
       samples[i] = timer.collect().at(0);
     }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/archive.h"
 #include "base/dtype.h"
 #include "formula/portable/bounded.h"
 
@@ -16,6 +17,7 @@ struct Precision {
 
   bool operator==(const Precision&) const = default;
 };
+KGAUGE_FIELDS(Precision, arithmetic, accumulate)
 
 // The usual spelling, or nothing if it names no float format.
 std::optional<std::string> parse_precision(std::string_view name);

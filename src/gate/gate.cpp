@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "gate/saved.h"
 #include "gate/spec_rounds.h"
+#include "gate/spec_sides.h"
+#include "gate/verdicts.h"
 #include "run/fingerprint.h"
 #include "spec/suites.h"
 
@@ -23,7 +25,7 @@ TargetKind kind_of(const std::string& target) {
 }
 
 Strings script_run(const std::string& script, const HubKernel& kernel, const Setting& setting) {
-  Strings words{setting.program, "run"};
+  Strings words{setting.spawner.program, "run"};
   append(words, hub_flags(kernel));
   if (!script.empty()) words.push_back(script.starts_with('-') ? "./" + script : script);
   return words;
@@ -41,7 +43,7 @@ Both<Side> build_sides(const Scripts& scripts, const Both<Path>& folders, const 
   return fates;
 }
 
-void plan_scripts(const Scripts& scripts, const Both<Path>& folders, const Both<Side>& fates, Plan& plan) {
+void plan_scripts(const Scripts& scripts, const Both<Path>& folders, const Both<Side>& fates, GatePlan& plan) {
   for (const std::string& line : scripts.run)
     plan.programs.push_back({line, "", {shell_command(line, folders.base), shell_command(line, folders.head)}, fates});
 }
@@ -54,7 +56,7 @@ void shard_programs(std::vector<Program>& programs, const Setting& setting) {
   std::erase_if(programs, [&](const Program& program) { return !own.contains(program.title); });
 }
 
-void plan_target(const std::string& target, const Revisions& revisions, Plan& plan) {
+void plan_target(const std::string& target, const Revisions& revisions, GatePlan& plan) {
   const auto specs_at = [](const Path& path) {
     return is_folder(path) ? specs_under(path) : is_file(path) ? std::vector{path} : std::vector<Path>{};
   };
@@ -71,7 +73,7 @@ Path folder_in(const Path& tree, const Revisions& revisions) {
   return is_folder(folder) ? folder : tree;
 }
 
-void plan_program(const std::string& target, Revisions& revisions, const Both<Side>& fates, Plan& plan) {
+void plan_program(const std::string& target, Revisions& revisions, const Both<Side>& fates, GatePlan& plan) {
   const Path file = revisions.relative(target);
   if (fates.head.sound() && !is_file(revisions.head_copy() / file)) {
     fail(
@@ -87,7 +89,7 @@ void plan_program(const std::string& target, Revisions& revisions, const Both<Si
 
 // Each side runs its own script on its own kernel. With no `target`, the scripts are the kernel's.
 void plan_script(const std::string& target, Revisions& revisions, const Both<Side>& fates, const Setting& setting,
-                 Plan& plan) {
+                 GatePlan& plan) {
   const HubKernel& kernel = setting.selection.hub;
   const bool local = is_file(kernel.name) || is_folder(kernel.name);
   if (!kernel.name.empty() && !local) {
@@ -107,8 +109,8 @@ void plan_script(const std::string& target, Revisions& revisions, const Both<Sid
   }
 }
 
-Plan plan_gate(const GateRequest& request, Revisions& revisions, const Setting& setting) {
-  Plan plan = request.manifest.file.empty() ? Plan{} : plan_manifest(request.manifest, revisions, setting);
+GatePlan plan_gate(const GateRequest& request, Revisions& revisions, const Setting& setting) {
+  GatePlan plan = request.manifest.file.empty() ? GatePlan{} : plan_manifest(request.manifest, revisions, setting);
   std::vector<Program> rows = std::exchange(plan.programs, {});  // sharded already, before they were built
   const Scripts& scripts = request.scripts;
   Strings targets = setting.selection.targets;
@@ -156,18 +158,20 @@ Plan plan_gate(const GateRequest& request, Revisions& revisions, const Setting& 
   return plan;
 }
 
-void carry_out(Plan plan, SpecSides sides, const Setting& setting, Comparison& comparison) {
+// Returns the files that the base's specs read.
+std::set<std::string> carry_out(GatePlan plan, SpecSides sides, const Setting& setting, Comparison& comparison) {
   comparison.warnings = std::move(plan.warnings);
   sides.targets = plan.specs;
-  std::vector<Match> matches = match_specs(sides, setting, comparison);
+  std::set<std::string> base_inputs = pair_specs(std::move(sides), setting, comparison);
   if (setting.sharder != nullptr) {
     setting.sharder->agree_on(options_digest(setting.run));
     comparison.shard = setting.sharder->shard();
   }
-  std::vector<Player> players{spec_player(std::move(matches), setting, comparison.devices, !plan.programs.empty())};
-  for (Program& program : plan.programs) players.push_back(program_player(std::move(program), setting, comparison));
-  play_rounds(comparison, players, now_s);
+  std::vector<RoundSource> sources{spec_rounds(comparison, setting, !plan.programs.empty())};
+  for (Program& program : plan.programs) sources.push_back(program_rounds(std::move(program), setting, comparison));
+  run_rounds(comparison, sources, now_s);
   conclude(comparison);
+  return base_inputs;
 }
 
 }  // namespace
@@ -175,13 +179,24 @@ void carry_out(Plan plan, SpecSides sides, const Setting& setting, Comparison& c
 Comparison run_gate(const GateRequest& request, const Setting& setting) {
   Revisions revisions(request.base_ref);
   Comparison comparison{revisions.base_title(), "the working tree", setting.gate};
+  comparison.commits = revisions.commits();
   try {
-    carry_out(plan_gate(request, revisions, setting), {.tolerant = true}, setting, comparison);
+    GatePlan plan = plan_gate(request, revisions, setting);
+    const auto before_base = [&, head_targets = plan.specs.head](const std::set<std::string>& inputs,
+                                                                 Strings& targets) {
+      revisions.prepare_specs(inputs, head_targets, targets);
+    };
+    const std::set<std::string> inputs =
+        carry_out(std::move(plan), {.tolerant = true, .before_base = before_base}, setting, comparison);
+    append(comparison.warnings, revisions.warnings(inputs));
   } catch (const Error& error) {
     throw Error({}, revisions.tidied(error.what()));
   }
   for (std::string& warning : comparison.warnings) warning = revisions.tidied(warning);
-  for (Pair& pair : comparison.pairs) pair.reason = revisions.tidied(pair.reason);
+  for (Pair& pair : comparison.pairs) {
+    pair.reason = revisions.tidied(pair.reason);
+    for (std::string& note : pair.notes) note = revisions.tidied(note);
+  }
   return comparison;
 }
 
@@ -200,7 +215,7 @@ Comparison run_compare(const Both<std::string>& targets, const Scripts& scripts,
     fail({"--shard"}, "saved files have no work to split; leave it out, and merge shards first with `kgauge report`");
   if (kind == TargetKind::Saved) return compare_saved(targets, setting, force);
   const Both<Path> paths{std::filesystem::absolute(targets.base), std::filesystem::absolute(targets.head)};
-  Plan plan;
+  GatePlan plan;
   if (!scripts.run.empty()) {
     plan_scripts(scripts, paths, build_sides(scripts, paths, setting), plan);
   } else if (kind == TargetKind::Script) {

@@ -21,6 +21,7 @@ class ManifestPlanner {
     plan_.warnings = check_manifest(manifests_.head);
     manifests_.base.rows.clear();
     try {
+      if (!is_file(manifests_.base.file)) find_renamed(revisions);
       if (const auto text = try_read_file(manifests_.base.file))
         manifests_.base.rows = parse_manifest(*text, manifests_.base.file);
     } catch (const Error& error) {
@@ -29,7 +30,7 @@ class ManifestPlanner {
     }
   }
 
-  Plan run() {
+  GatePlan run() {
     Strings paths;
     for (const bool is_head : {true, false}) {
       for (const ManifestRow& row : manifests_.of(is_head).rows) {
@@ -59,6 +60,25 @@ class ManifestPlanner {
   }
 
  private:
+  // A deleted file that has a row of head's manifest is taken to be the base's.
+  void find_renamed(const Revisions& revisions) {
+    for (const std::string& name : revisions.deleted_files()) {
+      const Path file = revisions.base() / name;
+      const std::string text = file.extension() == user_.file.extension() || file.extension() == ".tsv"
+                                   ? try_read_file(file).value_or("")
+                                   : "";
+      if (std::none_of(user_.rows.begin(), user_.rows.end(),
+                       [&](const ManifestRow& row) { return has_text(text, row.path); }))
+        continue;
+      manifests_.base.file = file;
+      plan_.warnings.push_back(
+          fmt::format("the base has no {}, so its {} stands for that", display_path(user_.file), name));
+      return;
+    }
+    plan_.warnings.push_back(
+        fmt::format("the base has no {}, so a dropped row would go unseen", display_path(user_.file)));
+  }
+
   // One that fits this host, if there is a choice.
   [[nodiscard]] const ManifestRow* row_for(const std::string& path, bool is_head) const {
     const ManifestRow* found = nullptr;
@@ -113,12 +133,12 @@ class ManifestPlanner {
   Manifest user_;
   Both<Manifest> manifests_;
   Both<std::map<Strings, Side>> builds_;
-  Plan plan_;
+  GatePlan plan_;
 };
 
 }  // namespace
 
-Plan plan_manifest(const ManifestRequest& request, Revisions& revisions, const Setting& setting) {
+GatePlan plan_manifest(const ManifestRequest& request, Revisions& revisions, const Setting& setting) {
   return ManifestPlanner(request, revisions, setting).run();
 }
 

@@ -13,13 +13,13 @@ struct ManifestRequest {
   int iterations = 50, warmup = 5;  // the programs' two arguments
 };
 
-struct Plan {
+struct GatePlan {
   Both<Strings> specs;
   std::vector<Program> programs;
   Strings warnings;
 };
 
 // The base's rows count too, so that a row which was dropped is MISSING.
-Plan plan_manifest(const ManifestRequest& request, Revisions& revisions, const Setting& setting);
+GatePlan plan_manifest(const ManifestRequest& request, Revisions& revisions, const Setting& setting);
 
 }  // namespace kgauge

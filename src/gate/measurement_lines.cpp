@@ -2,33 +2,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gate/recording.h"
+#include "gate/log_line.h"
+#include "gate/outputs.h"
 #include "stats/summary.h"
 
 namespace kgauge {
 namespace {
 
-// The programs print milliseconds to four decimals.
-constexpr double kPrintedStepUs = 0.1;
-
-// As printf writes it, so NaN and infinity count.
-std::optional<double> printed_number(const std::string& word) {
-  const std::string bare = lower_case(word.starts_with('-') ? word.substr(1) : word);
-  return bare == "nan" ? NAN : bare == "inf" ? INFINITY : parse_real(word);
-}
-
-// The time with which `text` starts.
-std::optional<double> leading_ms(std::string_view text) {
-  constexpr size_t kLongestTime = 64;
-  text = trim(text).substr(0, kLongestTime);
-  const size_t unit = text.find("ms");
-  if (unit == std::string_view::npos || (unit + 2 < text.size() && is_letter(text[unit + 2]))) return std::nullopt;
-  return printed_number(std::string(trim(text.substr(0, unit))));
-}
-
 class LogReader {
  public:
-  LogReader(std::string program, Recording& recording) : program_(std::move(program)), recording_(recording) {}
+  LogReader(std::string program, Recording& recording)
+      : program_(std::move(program)), recording_(recording), beside_json_(recording.format != ResultFormat::None) {}
 
   void read(std::string_view text) {
     for (const std::string& line : split(replace_all(std::string(text), "\r", "\n"), '\n')) {
@@ -51,7 +35,7 @@ class LogReader {
     const std::string label = field(line, "label");
     const auto settle = [&](Side::State state, const std::string& why) {
       recording_.programs[label].raise(state, why);
-      recording_.format = kFormat;
+      if (!beside_json_) recording_.format = ResultFormat::Lines;
     };
     if (key == "SK_TRIAL") {
       end_trial();
@@ -67,7 +51,7 @@ class LogReader {
                fmt::format("trial {} exited with code {}", field(line, "trial"), field(line, "rc")));
     } else if (key == "SK_CASE_SKIPPED") {
       settle(Side::State::Skipped, field(line, "reason", true));
-    } else if (line.size() > key.size() && line[key.size()] == '=') {
+    } else if (line.size() > key.size() && line[key.size()] == '=' && !read_log_line(line).fails) {
       const bool of_device = has_text(key, "DEVICE") || has_text(key, "GPU");
       if (of_device || key == "SK_ITERS" || key == "SK_WARMUP") facts_.try_emplace(key, line.substr(key.size() + 1));
       recording_.names_device |= of_device;
@@ -78,47 +62,25 @@ class LogReader {
   }
 
   void read_measurement(std::string_view line) {
-    // A label may hold colons of its own.
-    size_t colon = line.find(':');
-    std::optional<double> time_ms;
-    while (colon != std::string_view::npos && !(time_ms = leading_ms(line.substr(colon + 1))))
-      colon = line.find(':', colon + 1);
-    if (!time_ms) colon = line.find(':');
-    if (colon == std::string_view::npos) return;
-    const Strings words = words_in(line.substr(colon + 1), " \t[]()|,;");
-    const auto fail_word =
-        std::find_if(words.begin(), words.end(), [](const std::string& w) { return w == "FAIL" || w == "FAILED"; });
-    const bool fails = fail_word != words.end();
-    // With no time, only a plain failure is a result: "0 FAIL" is a count.
-    if (!time_ms && (!fails || fail_word + 1 != words.end() || (words.size() > 1 && parse_real(*(fail_word - 1)))))
-      return;
-
-    Side side{.state = Side::State::Sound, .resolution_us = kPrintedStepUs};
+    const LogLine read = read_log_line(line);
+    if (!read.fails && (!read.time_us || (beside_json_ && !read.passes))) return;
+    Side side{.state = Side::State::Sound, .resolution_us = read.resolution_us};
     const auto condemn = [&](const char* why) {
-      side.raise(Side::State::Broken,
-                 fmt::format("{}{}: {}", why, trial_.empty() ? "" : " in trial " + trial_, trim(line)));
+      constexpr size_t kLongestShown = 500;
+      side.raise(Side::State::Broken, fmt::format("{}{}: {}", why, trial_.empty() ? "" : " in trial " + trial_,
+                                                  trim(line).substr(0, kLongestShown)));
     };
-    if (fails) condemn("it failed its check");
-    if (time_ms && !(std::isfinite(*time_ms * 1000) && *time_ms >= 0)) condemn("its time is not a time");
-    read_errors(words, side);
-    for (const auto& [name, error] : side.errors) {
-      if (!std::isfinite(error.size)) condemn("its error is not finite");
+    if (read.fails) condemn("it failed its check");
+    if (read.time_us && !(std::isfinite(*read.time_us) && *read.time_us >= 0)) condemn("its time is not a time");
+    for (const auto& [name, size] : read.errors) {
+      side.errors[name] = {size};
+      if (!std::isfinite(size)) condemn("its error is not finite");
     }
-    if (side.sound()) side.times_us = {std::max(*time_ms * 1000, kPrintedStepUs / 2)};
-    const std::string label = join(words_in(line.substr(0, colon)), " ");
-    trial_results_.add(
-        {.id = program_.empty() ? label : program_ + "|" + label, .benchmark = program_, .kernel = label}, side);
-  }
-
-  static void read_errors(const Strings& words, Side& side) {
-    for (size_t i = 0; i < words.size(); ++i) {
-      for (const std::string name : {"rel_l2", "max_err"}) {
-        if (!words[i].starts_with(name + "=")) continue;
-        const std::string value = words[i].substr(name.size() + 1);
-        if (const auto size = printed_number(value.empty() && i + 1 < words.size() ? words[i + 1] : value))
-          side.errors[name] = {*size};
-      }
-    }
+    if (side.sound()) side.times_us = {std::max({*read.time_us, read.resolution_us / 2, 1e-6})};
+    trial_results_.add({.id = program_.empty() ? read.label : program_ + "|" + read.label,
+                        .benchmark = program_,
+                        .kernel = read.label},
+                       side);
   }
 
   // A label that comes twice in a marked trial gives one time. In a log with no marks, each line is a trial.
@@ -127,14 +89,14 @@ class LogReader {
       Side side = trial_results_.side_of(name);
       if (marked_ && !side.times_us.empty()) side.times_us = {median_of(side.times_us)};
       recording_.add(name, side);
-      recording_.format = kFormat;
+      if (!beside_json_) recording_.format = ResultFormat::Lines;
     }
     trial_results_ = {};
   }
 
-  static constexpr const char* kFormat = "a SyclKittens log";
   std::string program_, trial_;
   Recording& recording_;
+  bool beside_json_;
   Recording trial_results_;
   std::map<std::string, std::string> facts_;
   bool marked_ = false;

@@ -7,7 +7,8 @@
 #include <memory>
 #include <random>
 
-#include "gate/recording.h"
+#include "gate/outputs.h"
+#include "gate/variants.h"
 #include "run/interrupt.h"
 #include "stats/sequential.h"
 #include "stats/summary.h"
@@ -44,13 +45,15 @@ class ProgramRounds {
  public:
   ProgramRounds(Program program, const Setting& setting, Comparison& comparison)
       : program_(std::move(program)), setting_(setting), comparison_(comparison) {
-    // Google Benchmark takes its flags from the environment too, so its programs need none.
+    // Google Benchmark takes its flags from the environment too, so its programs need none. Its JSON is asked for on
+    // standard output as well, for a command line that has a use of its own for --benchmark_out.
     for (const bool is_head : {false, true})
       append(program_.commands.of(is_head).variables,
-             {"BENCHMARK_FORMAT=json", fmt::format("{}={}", kRoundVariable, round_flags(setting))});
+             {"BENCHMARK_FORMAT=json", "BENCHMARK_OUT_FORMAT=json", "BENCHMARK_OUT=" + filed_.string(),
+              fmt::format("{}={}", kRoundVariable, round_flags(setting))});
   }
 
-  bool play(int round) {
+  bool run(int round) {
     const auto any = [&](auto holds) {
       return std::any_of(pairs_.begin(), pairs_.end(), [&](const auto& entry) { return holds(*entry.second); });
     };
@@ -64,6 +67,9 @@ class ProgramRounds {
       setting_.on_progress(fmt::format("round {}:", round + 1), is_head == head_first_ ? 0 : 1, 2, program_.title);
       if (is_head || both) recordings.of(is_head) = record(is_head, round);
     }
+    recordings.base.adopt_names(recordings.head);
+    if (round == 0) first_base_ = recordings.base;
+    if (!both) recordings.base = first_base_;
     enter(recordings, round);
     return true;
   }
@@ -77,11 +83,12 @@ class ProgramRounds {
     }
     std::string failure;
     try {
-      const Watched watched = run_interruptible(program_.commands.of(is_head), setting_.program_timeout_s);
+      std::filesystem::remove(filed_);
+      const Watched watched = run_interruptible(program_.commands.of(is_head), setting_.program_timeout_s, filed_);
       if (watched.cut_short) failure = fmt::format("it ran past the --timeout of {:g} s", setting_.program_timeout_s);
       if (!watched.succeeded() && !watched.cut_short)
         failure = "it " + describe_exit(watched.wait_status) + last_lines(watched);
-      recording = read_recording(watched.out + "\n" + watched.err, "its output", program_.name);
+      recording = read_recording(watched.out + "\n" + watched.err, "its output", program_.name, watched.piped);
       const bool exited = !watched.cut_short && WIFEXITED(watched.wait_status);
       if (exited && recording.explains_exit(WEXITSTATUS(watched.wait_status))) failure.clear();
     } catch (const Error& error) {
@@ -98,21 +105,29 @@ class ProgramRounds {
     // A filter cannot tell whether the cases that a broken program never named were among those asked for.
     const bool unnamed = recordings.base.names().empty() && recordings.head.names().empty();
     for (const CaseName& name : names) {
-      if (pairs_.contains({name.id, name.device}) || !(unnamed || matches_filters(name, setting_.selection.filters)))
+      if (pairs_.contains({pair_key(name), name.device}) ||
+          !(unnamed || matches_filters(name, setting_.selection.filters)))
         continue;
-      Pair& pair = comparison_.pairs.emplace_back(Pair{name, {}, recordings.head.side_of(name), Pairing::Processes});
+      Pair& pair = comparison_.pairs.emplace_back(Pair{name, {}, pair_of(name, recordings).head, Pairing::Processes});
       pair.head.times_us.clear();
-      if (unnamed && pair.head.reason.empty())
-        pair.head.reason = "it printed no measurement that kgauge can read; see docs/gate.md";
-      pairs_[{name.id, name.device}] = &pair;
+      pair.head.variants.clear();
+      // kgauge's own output says that nothing was selected, and a program may say that it was skipped.
+      pair.silent = unnamed && pair.head.state == Side::State::Absent && recordings.head.format != ResultFormat::Kgauge;
+      pairs_[{pair_key(name), name.device}] = &pair;
     }
-    for (const auto& [key, pair] : pairs_)
-      add_round(*pair, {recordings.base.side_of(*pair), recordings.head.side_of(*pair)}, round);
+    for (const auto& [key, pair] : pairs_) {
+      Pair now = pair_of(*pair, recordings);
+      if (pair->difference.empty()) pair->difference = now.difference;
+      if (pair->weakening.empty()) pair->weakening = now.weakening;
+      for (const std::string& note : now.notes) add_unique(pair->notes, note);
+      add_round(*pair, {std::move(now.base), std::move(now.head)}, round);
+    }
   }
 
   static void add_round(Pair& pair, Both<Side> now, int round) {
     for (const bool is_head : {false, true}) {
       Side& side = now.of(is_head);
+      side.variants.clear();
       // Once the pair is decided, a round counts for correctness alone.
       if (pair.change) side.times_us.clear();
       if (!side.times_us.empty()) side.times_us = {median_of(side.times_us)};
@@ -130,6 +145,9 @@ class ProgramRounds {
   Program program_;
   const Setting& setting_;
   Comparison& comparison_;
+  // A pipe, because a script may run several programs, and each would write over a file.
+  const Path filed_ = setting_.spawner.folder.path() / "benchmark.json";
+  Recording first_base_;                                        // stands for the base in rounds that leave it out
   std::map<std::pair<std::string, std::string>, Pair*> pairs_;  // by id and device
   std::random_device random_;
   bool head_first_ = false;
@@ -138,12 +156,14 @@ class ProgramRounds {
 }  // namespace
 
 std::set<std::string> own_programs(const Strings& titles, const Setting& setting) {
-  Bundles bundles;
-  for (const std::string& title : titles) bundles[title] = 1;
-  return setting.sharder != nullptr ? setting.sharder->take(bundles) : std::set(titles.begin(), titles.end());
+  GroupSizes groups;
+  for (const std::string& title : titles) groups[title] = 1;
+  return setting.sharder != nullptr ? setting.sharder->take(groups) : std::set(titles.begin(), titles.end());
 }
 
-Command shell_command(const std::string& line, const Path& folder) { return {{"sh", "-c", "--", line}, folder}; }
+Command shell_command(const std::string& line, const Path& folder) {
+  return {{"sh", has_text(trim(line), "\n") ? "-ec" : "-c", "--", line}, folder};
+}
 
 Side build_side(const Command& command, const std::string& title, const Setting& setting) {
   setting.on_progress("building", 0, 1, title);
@@ -157,9 +177,9 @@ Side build_side(const Command& command, const std::string& title, const Setting&
   }
 }
 
-Player program_player(Program program, const Setting& setting, Comparison& comparison) {
+RoundSource program_rounds(Program program, const Setting& setting, Comparison& comparison) {
   return [rounds = std::make_shared<ProgramRounds>(std::move(program), setting, comparison)](int round) {
-    return rounds->play(round);
+    return rounds->run(round);
   };
 }
 

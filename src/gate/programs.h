@@ -21,13 +21,13 @@ struct Program {
 // Those of the programs so named that fall to this shard. Without one, all.
 std::set<std::string> own_programs(const Strings& titles, const Setting& setting);
 
-// The user's own command line, which the shell gets exactly as it was typed.
+// The user's own command line, which the shell gets exactly as it was typed. Of several lines, any that fails ends it.
 Command shell_command(const std::string& line, const Path& folder);
 
 // Sound, or Broken with the end of what the command printed.
 Side build_side(const Command& command, const std::string& title, const Setting& setting);
 
-// `setting` and `comparison` must outlive the player, which adds a pair for each case that the program names.
-Player program_player(Program program, const Setting& setting, Comparison& comparison);
+// `setting` and `comparison` must outlive the source, which adds a pair for each case that the program names.
+RoundSource program_rounds(Program program, const Setting& setting, Comparison& comparison);
 
 }  // namespace kgauge

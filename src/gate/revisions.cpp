@@ -5,48 +5,20 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "run/interrupt.h"
+#include "spec/spec.h"
 
 namespace kgauge {
 namespace {
 
 namespace fs = std::filesystem;
 
-Watched try_git(const Path& folder, const Strings& arguments, const Strings& variables = {}) {
-  Strings words{"env"};
-  // A hook that calls kgauge has these set, and they would send every command to its own repository.
-  if (!folder.empty()) append(words, {"-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u", "GIT_INDEX_FILE"});
-  append(words, variables);
-  // These would write to the repository, or run the user's hooks, when an index is made.
-  append(words, {"git", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"});
-  append(words, arguments);
-  // It runs in the background, where asking for a password would stop it for ever.
-  Watched watched = run_interruptible({words, folder, {"GIT_TERMINAL_PROMPT=0"}}, INFINITY);
-  if (watched.out.ends_with('\n')) watched.out.pop_back();
-  return watched;
-}
-
-std::string git(const Path& folder, const Strings& arguments, const Strings& variables = {}) {
-  const Watched watched = try_git(folder, arguments, variables);
-  if (!watched.succeeded())
-    fail({folder}, "`git {}` failed; correct what it reports:\n{}", arguments.at(0), trim(watched.err));
-  return watched.out;
-}
-
-Strings nul_separated(const std::string& text) { return words_in(text, std::string_view("\0", 1)); }
-
 Path repository_root() {
   if (!find_program("git")) fail({"kgauge gate"}, "git is not on PATH; install it, or use `kgauge compare BASE HEAD`");
-  const Watched found = try_git({}, {"rev-parse", "--show-toplevel"});
+  const Watched found = Git().attempt({"rev-parse", "--show-toplevel"});
   if (!found.succeeded())
     fail({"kgauge gate"}, "git says: {}\nrun this in a git repository, or use `kgauge compare BASE HEAD`",
          trim(found.err));
   return fs::canonical(found.out);
-}
-
-// Empty if there is none of that name.
-std::string commit_named(const Path& root, const std::string& name) {
-  const Watched found = try_git(root, {"rev-parse", "--verify", "--quiet", "--end-of-options", name + "^{commit}"});
-  return found.succeeded() ? found.out : "";
 }
 
 Strings refs_to_try(const std::string& ref) {
@@ -57,18 +29,18 @@ Strings refs_to_try(const std::string& ref) {
 }
 
 // The commit, and the ref that led to it.
-std::pair<std::string, std::string> merge_base(const Path& root, const std::string& ref) {
-  if (commit_named(root, "HEAD").empty()) fail({"--base"}, "the repository has no commit yet; commit the base first");
+std::pair<std::string, std::string> merge_base(const Git& git, const std::string& ref) {
+  if (git.commit_named("HEAD").empty()) fail({"--base"}, "the repository has no commit yet; commit the base first");
   const Strings names = refs_to_try(ref);
   std::string found;
   for (const std::string& name : names) {
-    const std::string commit = commit_named(root, name);
+    const std::string commit = git.commit_named(name);
     if (commit.empty()) continue;
-    if (const Watched base = try_git(root, {"merge-base", "HEAD", commit}); base.succeeded()) return {base.out, name};
+    if (const Watched base = git.attempt({"merge-base", "HEAD", commit}); base.succeeded()) return {base.out, name};
     found = name;
     break;
   }
-  if (git(root, {"rev-parse", "--is-shallow-repository"}) == "true") {
+  if (git.run({"rev-parse", "--is-shallow-repository"}) == "true") {
     fail({"--base"},
          "this clone is shallow, and does not reach the merge-base of HEAD and '{}'; deepen it with `git fetch "
          "--unshallow "
@@ -78,40 +50,15 @@ std::pair<std::string, std::string> merge_base(const Path& root, const std::stri
   if (!found.empty())
     fail({"--base"}, "HEAD and '{}' have no history in common; name a branch that HEAD came from", found);
   const Strings branches =
-      split(git(root, {"for-each-ref", "--count=50", "--format=%(refname:short)", "refs/heads", "refs/remotes"}), '\n');
+      split(git.run({"for-each-ref", "--count=50", "--format=%(refname:short)", "refs/heads", "refs/remotes"}), '\n');
   fail({"--base"}, "there is no branch or commit '{}' here; fetch it, or name another: {}", ref.empty() ? "main" : ref,
        suggest(ref, branches));
-}
-
-bool is_checkout(const Path& folder) {
-  std::error_code ignored;
-  return !fs::is_symlink(folder, ignored) && fs::exists(folder / ".git", ignored);
-}
-
-// Through an index of its own, so that the repository learns of no second work tree and nothing is left if we are
-// killed.
-void export_commit(const Path& repository, const std::string& commit, const Path& to) {
-  const TempFolder scratch;
-  const Strings index{"GIT_INDEX_FILE=" + (scratch.path() / "index").string()};
-  fs::create_directories(to);
-  git(repository, {"read-tree", "--no-sparse-checkout", "--no-recurse-submodules", commit}, index);
-  git(repository, {"checkout-index", "--all", "--prefix=" + to.string() + "/"}, index);
-  for (const std::string& entry : nul_separated(git(repository, {"ls-files", "--stage", "-z"}, index))) {
-    constexpr std::string_view kSubmoduleMode = "160000 ";
-    const std::string path = entry.substr(entry.find('\t') + 1);
-    if (!entry.starts_with(kSubmoduleMode) || !is_checkout(repository / path)) continue;
-    const std::string pinned = split(entry, ' ').at(1);
-    if (commit_named(repository / path, pinned).empty())
-      fail({display_path(repository / path)},
-           "this submodule lacks {}, which the base uses; run `git fetch origin {}` in it", pinned, pinned);
-    export_commit(repository / path, pinned, to / path);
-  }
 }
 
 void copy_working_tree(const Path& repository, const Path& to) {
   fs::create_directories(to);
   for (const std::string& name :
-       nul_separated(git(repository, {"ls-files", "-z", "--cached", "--others", "--exclude-standard"}))) {
+       Git(repository).list({"ls-files", "-z", "--cached", "--others", "--exclude-standard"})) {
     throw_if_interrupted();
     const Path from = repository / name;
     const fs::file_status status = fs::symlink_status(from);
@@ -130,16 +77,56 @@ void copy_working_tree(const Path& repository, const Path& to) {
 
 Revisions::Revisions(const std::string& ref) : root_(repository_root()) {
   constexpr size_t kShownDigits = 10;
-  const auto [commit, name] = merge_base(root_, ref);
+  const Git git(root_);
+  const auto [commit, name] = merge_base(git, ref);
   base_title_ = fmt::format("{} ({})", name, commit.substr(0, kShownDigits));
-  export_commit(root_, commit, base());
+  commits_ = {commit, git.commit_named("HEAD"), !git.run({"status", "--porcelain", "--no-renames"}).empty()};
+  export_.emplace(root_, commit, base());
 }
 
 // Its name is as long as the base's: the length of a path alone can move a program's stack, and its time.
 Path Revisions::head_copy() {
   Path copy = folder_.path() / "head";
-  if (!fs::exists(copy)) copy_working_tree(root_, copy);
+  if (fs::exists(copy)) return copy;
+  copy_working_tree(root_, copy);
+  // Nobody can tell what a program will read, so the base gets all that the working tree has fetched.
+  export_->smudge([&](const Path& path) { return is_file(root_ / path) && !is_lfs_pointer(root_ / path); });
   return copy;
+}
+
+void Revisions::prepare_specs(const std::set<std::string>& head_inputs, const Strings& head_targets, Strings& targets) {
+  if (targets.empty() && head_targets.empty()) return;
+  std::string specs;
+  for (const std::string& target : targets) specs += try_read_file(target).value_or("");
+  std::set<Path> read;
+  for (const std::string& input : head_inputs) read.insert(fs::weakly_canonical(input));
+  export_->smudge(
+      [&](const Path& path) { return read.contains(root_ / path) || has_text(specs, path.filename().string()); });
+
+  // Programs may write in their tree.
+  const Path tree = fs::exists(folder_.path() / "head") ? folder_.path() / "spec" : base();
+  if (tree != base()) fs::copy(base(), tree, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+  for (std::string& target : targets) target = replace_all(target, base().string(), tree.string());
+  ignored_.emplace(root_, tree);
+  // A generated spec is an ignored file too.
+  for (const std::string& target : head_targets) {
+    for (const Path& spec : is_folder(target) ? specs_under(target)
+                            : is_file(target) ? std::vector<Path>{target}
+                                              : std::vector<Path>{}) {
+      const Path own =
+          tree / (fs::canonical(fs::absolute(spec).parent_path()) / spec.filename()).lexically_relative(root_);
+      if (is_file(own) && fs::equivalent(own, spec) && own.lexically_normal().string().starts_with(tree.string()))
+        add_unique(targets, own.string());
+    }
+  }
+}
+
+Strings Revisions::warnings(const std::set<std::string>& base_inputs) const {
+  return ignored_ ? ignored_->warnings(base_inputs) : Strings{};
+}
+
+Strings Revisions::deleted_files() const {
+  return Git(root_).list({"diff-index", "-z", "--name-only", "--no-renames", "--diff-filter=D", commits_.base});
 }
 
 Path Revisions::relative(const Path& path) const {
@@ -156,7 +143,8 @@ Path Revisions::relative(const Path& path) const {
 
 std::string Revisions::tidied(const std::string& message) const {
   const std::string folder = folder_.path().string();
-  return replace_all(replace_all(message, folder + "/head/", ""), folder + "/base/", "base:");
+  const std::string in_base = replace_all(message, folder + "/spec/", folder + "/base/");
+  return replace_all(replace_all(in_base, folder + "/head/", ""), folder + "/base/", "base:");
 }
 
 }  // namespace kgauge

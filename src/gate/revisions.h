@@ -1,8 +1,9 @@
 // The two sides of a gate as folders. Neither the user's tree nor its repository is written to.
 #pragma once
 
-#include "base/files.h"
-#include "base/text.h"
+#include "gate/export.h"
+#include "gate/ignored_files.h"
+#include "model/comparison.h"
 
 namespace kgauge {
 
@@ -16,6 +17,15 @@ class Revisions {
   [[nodiscard]] Path base() const { return folder_.path() / "base"; }
   // A copy of the working tree, without its ignored files, for builds to write in. The first call makes it.
   Path head_copy();
+  // The base for specs, which write nothing: with the working tree's ignored files, and with those of its own in LFS
+  // that `targets` name or that head's cases read. `targets` are in base(), and are moved there.
+  void prepare_specs(const std::set<std::string>& head_inputs, const Strings& head_targets, Strings& targets);
+  // About the files that the base's cases read.
+  [[nodiscard]] Strings warnings(const std::set<std::string>& base_inputs) const;
+  // The base's files that the working tree no longer has, from the root.
+  [[nodiscard]] Strings deleted_files() const;
+
+  [[nodiscard]] const Commits& commits() const { return commits_; }
   // "main (1a2b3c4d5e)"
   [[nodiscard]] const std::string& base_title() const { return base_title_; }
 
@@ -28,6 +38,9 @@ class Revisions {
   Path root_;
   TempFolder folder_;
   std::string base_title_;
+  Commits commits_;
+  std::optional<Export> export_;
+  std::optional<IgnoredFiles> ignored_;
 };
 
 }  // namespace kgauge

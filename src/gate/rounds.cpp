@@ -6,16 +6,16 @@
 
 namespace kgauge {
 
-void play_rounds(Comparison& comparison, const std::vector<Player>& players, const std::function<double()>& now_s) {
+void run_rounds(Comparison& comparison, const std::vector<RoundSource>& sources, const std::function<double()>& now_s) {
   const GateOptions& options = comparison.options;
   const double start_s = now_s();
   bool last = false;
   for (int round = 0; !last; ++round) {
-    bool played = false;
-    for (const Player& player : players) played |= player(round);
+    bool ran = false;
+    for (const RoundSource& source : sources) ran |= source(round);
     // Rounds that end before the first look would have been for nothing, so the budget gives way to it.
     const bool spent = round + 1 >= kFirstLook && now_s() - start_s >= options.budget_s;
-    last = !played || spent || round + 1 >= options.most_rounds;
+    last = !ran || spent || round + 1 >= options.most_rounds;
     const auto tested = std::count_if(comparison.pairs.begin(), comparison.pairs.end(),
                                       [](const Pair& pair) { return !pair.log_ratios.empty(); });
     // Shards share the suite's false alarms equally.

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gate/recording.h"
+#include "gate/outputs.h"
+#include "gate/variants.h"
+#include "gate/verdicts.h"
 
 namespace kgauge {
 namespace {
@@ -20,7 +22,7 @@ Recording read_saved(const std::string& file) {
   const std::string text = blame({file}, [&] { return read_file(file); });
   if (is_utf16(text)) fail({file, 1}, "this is UTF-16; save it as UTF-8");
   Recording recording = read_recording(text, file);
-  if (recording.format.empty()) {
+  if (recording.format == ResultFormat::None) {
     fail(
         {file, 1},
         "there is no result in this file; give JSON from kgauge, Google Benchmark or nvbench, or a log with lines like "
@@ -49,7 +51,8 @@ Strings devices_in(const Recording& recording) {
 
 std::string difference_between(const Both<Recording>& recordings) {
   const auto& [base, head] = recordings;
-  if (base.format != head.format) return fmt::format("the format changed from {} to {}", base.format, head.format);
+  if (base.format != head.format)
+    return fmt::format("the format changed from {} to {}", name_of(base.format), name_of(head.format));
   const Strings before = devices_in(base);
   const Strings after = devices_in(head);
   if (!before.empty() && !after.empty() &&
@@ -57,7 +60,8 @@ std::string difference_between(const Both<Recording>& recordings) {
     return fmt::format("the device changed from {} to {}", join(before, ", "), join(after, ", "));
   std::string difference = first_difference(base.facts, head.facts);
   for (const CaseName& name : head.names()) {
-    if (difference.empty()) difference = first_difference(base.side_of(name).method, head.side_of(name).method);
+    const Pair pair = pair_of(name, recordings);
+    if (difference.empty()) difference = first_difference(pair.base.method, pair.head.method);
   }
   return difference;
 }
@@ -70,20 +74,23 @@ Comparison compare_saved(const Both<std::string>& files, const Setting& setting,
   comparison.warnings = {
       "saved files are not paired: whatever changed on the machine between the two runs counts as a change in the "
       "code"};
-  if (const std::string difference = difference_between(recordings); !difference.empty()) {
+  const std::string difference = difference_between(recordings);
+  if (!difference.empty()) {
     if (!force)
       fail({files.head}, "this cannot be compared with {}, because {}; measure both alike, or add --force", files.base,
            difference);
     comparison.warnings.push_back("compared by force, although " + difference);
     if (devices_in(recordings.base).size() == 1 && devices_in(recordings.head).size() == 1)
-      recordings.base.move_to(devices_in(recordings.head)[0]);
+      recordings.base.rename([device = devices_in(recordings.head)[0]](CaseName& name) { name.device = device; });
   }
   if (!recordings.base.names_device || !recordings.head.names_device)
     comparison.warnings.emplace_back("the files do not both name their device, so it may not be the same");
 
+  recordings.base.adopt_names(recordings.head);
   for (const CaseName& name : names_in(recordings)) {
-    if (matches_filters(name, setting.selection.filters))
-      comparison.pairs.push_back({name, recordings.base.side_of(name), recordings.head.side_of(name)});
+    if (!matches_filters(name, setting.selection.filters)) continue;
+    Pair& pair = comparison.pairs.emplace_back(pair_of(name, recordings));
+    pair.identical = difference.empty() && has_same_code(pair);
   }
   const auto tested = std::count_if(comparison.pairs.begin(), comparison.pairs.end(), std::mem_fn(&Pair::is_open));
   for (Pair& pair : comparison.pairs) {

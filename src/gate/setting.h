@@ -1,14 +1,14 @@
 // What every way of comparing two sides is given.
 #pragma once
 
-#include "gate/comparison.h"
-#include "run/run_loop.h"
+#include "model/comparison.h"
+#include "run/run_job.h"
 #include "run/split.h"
 
 namespace kgauge {
 
 struct Setting {
-  Path program;  // a kgauge binary, for workers
+  const Spawner& spawner;
   Selection selection;
   RunOptions run;
   double program_timeout_s = 300;  // for one run of a benchmark program

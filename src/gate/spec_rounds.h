@@ -1,13 +1,12 @@
-// Rounds for specs: in each, a fresh worker times both sides in turn on the same buffers.
+// Rounds for specs: in each, a fresh worker gives both sides a paired trial, in turn on the same buffers.
 #pragma once
 
 #include "gate/rounds.h"
-#include "gate/spec_matches.h"
+#include "gate/setting.h"
 
 namespace kgauge {
 
-// `setting` and the matches' pairs must outlive the player.
-Player spec_player(std::vector<Match> matches, const Setting& setting, const std::vector<DeviceInfo>& devices,
-                   bool beside_programs);
+// For the pairs that the comparison has now. It and `setting` must outlive the result.
+RoundSource spec_rounds(Comparison& comparison, const Setting& setting, bool beside_programs);
 
 }  // namespace kgauge

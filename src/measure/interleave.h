@@ -1,21 +1,31 @@
-// Times several kernels in one random order, so that whatever drifts falls on all alike. It knows no real clock.
+// The one way of taking turns: candidates run in a random order, so that whatever drifts falls on all alike. It knows
+// no device and no real clock.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <vector>
+#include "measure/sampler.h"
 
 namespace kgauge {
 
-struct InterleavedSource {
-  // Takes one sample of each entrant named, in that order, and gives their times.
-  std::function<std::vector<double>(const std::vector<size_t>& order)> take_us;
-  std::function<double()> now_s;
-  std::vector<double> estimates_us;  // of one sample of each entrant
-  int64_t pass_samples = 1;          // that it takes to go once round the ring of copies
+struct Pace {
+  double estimate_us = 1;  // of one launch, or of one batch
+  double resolution_us = 0;
+  int64_t pool = 1;  // each sample in the result is the mean of this many
+  // On buffers of its own, a candidate finds the cache and the threads as another left them. So it stays for a longer
+  // turn, and its first launch there is dropped.
+  bool settles = false;
 };
 
-// Each entrant's time. Sampling ends when their ratios are known to within `precision`, or after a fixed short time.
-std::vector<double> interleave(const InterleavedSource& source, double precision, uint64_t seed);
+struct TurnSource {
+  // Takes one sample of each candidate named, in that order.
+  std::function<std::vector<Sample>(const std::vector<size_t>& order)> take;
+  std::function<double()> now_s;
+  std::vector<Pace> paces;
+  int64_t pass_samples = 1;  // that it takes to go once round a ring of copies that they share
+};
+
+// Each candidate has the whole budget, and sampling ends when all medians are known to within the options' interval.
+// With a `ratio_interval`, it ends when their ratios are known to within that, or after a fixed short time.
+std::vector<Sampled> take_turns(const TurnSource& source, const MeasureOptions& options, double ratio_interval,
+                                uint64_t seed);
 
 }  // namespace kgauge

@@ -1,55 +1,56 @@
-// Times a verified kernel.
+// Times verified kernels: one on its own, or several in turn.
 #pragma once
 
-#include "case/copies.h"
-#include "case/kernel.h"
-#include "case/result.h"
+#include <functional>
+
+#include "measure/interleave.h"
 #include "measure/ring.h"
-#include "measure/sampler.h"
+#include "model/result.h"
 
 namespace kgauge {
 
-// Is shown the copies that hold what the timed launches wrote, while they still exist.
-using TimedOutputs = std::function<void(const Copies& copies, int64_t first, int64_t count)>;
-
-// How many launches in a sample hide the timer's own cost.
-int64_t batch_for(const TimerInfo& timer, double launch_us);
-
-// Gives the tensors as they are before a launch, with the outputs poisoned.
-using StageTensors = std::function<Copies&()>;
-
-// One kernel's timer and ring of copies, ready to be sampled. It adds to `notes` what a reader of the figure should
-// know.
+// The timer and the ring of copies of kernels that share their buffers, ready to be sampled.
 class Measurement {
  public:
-  Measurement(const Case& c, Device& device, Kernel& kernel, const StageTensors& stage, const MeasureOptions& options,
-              TimedOutputs check, Strings& notes);
+  struct Setup {
+    Device& device;
+    Footprint footprint;
+    std::vector<Placed> kernels;
+    // Gives the tensors as they are before a launch, with the outputs poisoned.
+    std::function<Copies&()> stage;
+    // One launch of each kernel, if that is known from an earlier timing. Nothing is probed then, nor any clock read.
+    std::vector<double> estimates_us;
+    bool beside_others = false;
+  };
+
+  Measurement(const Setup& setup, const MeasureOptions& options);
   Measurement(const Measurement&) = delete;
   Measurement& operator=(const Measurement&) = delete;
 
-  SampleSource source();
-  // Checks what the timed launches wrote, and sums the samples up.
-  Timing finish(Sampled sampled);
+  // One sample of each kernel named, in that order.
+  std::vector<Sample> take(const std::vector<size_t>& order);
+  [[nodiscard]] SampleSource source(size_t kernel);
+  [[nodiscard]] const Ring& ring() const { return *ring_; }
+  // Sums the samples up, and adds to `notes` what a reader of the figure should know.
+  Timing finish(size_t kernel, Sampled sampled, Strings& notes);
 
  private:
-  std::vector<Sample> take(int64_t count);
+  struct Seen {
+    double launch_us = 0;
+    std::optional<int> launches;
+    Strings notes;
+  };
 
   Device& device_;
-  Kernel& kernel_;
   MeasureOptions options_;
-  TimedOutputs check_;
-  Strings& notes_;
+  bool reads_clocks_;
   std::unique_ptr<Timer> timer_;
   TimerInfo timer_info_;
-  double start_s_ = 0, launch_us_ = 0;
+  double start_s_ = 0;
+  std::vector<Seen> seen_;  // of each kernel
   Rotation rotation_;
   std::optional<Ring> ring_;
   int64_t pool_ = 1;
-  std::optional<int> launches_;
 };
-
-// A Measurement on its own, from start to finish.
-Timing measure(const Case& c, Device& device, Kernel& kernel, const StageTensors& stage, const MeasureOptions& options,
-               const TimedOutputs& check, Strings& notes);
 
 }  // namespace kgauge

@@ -1,21 +1,26 @@
-// How a kernel is to be timed.
+// The options of a timing, for the wire and for those who set them by name.
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include "base/archive.h"
+#include "kgauge/timing.hpp"
 
 namespace kgauge {
 
-struct MeasureOptions {
-  bool cold = true;
-  double sustained_s = 0;
-  double pause_s = 0;  // before each sample, so that the device does not heat up. The budget includes it
-  double budget_s = 0.5;
-  double interval = 0.005;  // sampling stops once the median is known to within this share of itself
-  // On a GPU, a sample is the mean of at least this many launches. Above 1, a median can resolve less than a tick.
-  int64_t least_pool = 1;
-  // Each is chosen by kgauge unless it is set.
-  std::optional<int64_t> warmup, samples, batch;
-};
+using MeasureOptions = api::TimeOptions;
 
+inline void set_option(MeasureOptions& options, const api::TimeOption& option, double value) {
+  if (option.real != nullptr) options.*option.real = value;
+  if (option.count != nullptr) options.*option.count = static_cast<int64_t>(value);
+}
+
+namespace api {
+
+template <typename AnyArchive>
+void fields(AnyArchive& archive, TimeOptions& options) {
+  archive("cold", options.cold);
+  for (const TimeOption& option : kTimeOptions)
+    option.real != nullptr ? archive(option.name, options.*option.real) : archive(option.name, options.*option.count);
+}
+
+}  // namespace api
 }  // namespace kgauge

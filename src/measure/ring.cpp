@@ -2,16 +2,18 @@
 
 namespace kgauge {
 
-Ring::Ring(const Case& c, Device& device, const std::vector<Binder>& kernels, Copies& staged, const Rotation& rotation)
-    : device_(device), callable_(c.callable.get()), staged_(staged), rotation_(rotation), written_(rotation.copies) {
-  for (size_t i = 0; i < c.tensors.size(); ++i) {
-    if (!c.tensors[i].is_restored()) continue;
-    device.copy(staged.at(i), originals_.emplace_back(i, Block(device, c.tensors[i].bytes())).second);
+Ring::Ring(const Footprint& footprint, Device& device, const std::vector<Placed>& kernels, Copies& staged,
+           const Rotation& rotation)
+    : device_(device), kernels_(kernels), staged_(staged), rotation_(rotation), written_(rotation.copies) {
+  for (size_t i = 0; i < footprint.tensors.size(); ++i) {
+    if (!footprint.tensors[i].is_restored()) continue;
+    device.copy(staged.at(i), originals_.emplace_back(i, Block(device, footprint.tensors[i].bytes())).second);
   }
-  if (rotation.copies > 1) own_.emplace(device, c.tensors, rotation.copies).replicate(staged);
+  if (rotation.copies > 1) own_.emplace(device, footprint.tensors, rotation.copies).replicate(staged);
   calls_.resize(kernels.size());
   for (int64_t copy = 0; copy < rotation.copies; ++copy) {
-    for (size_t i = 0; i < kernels.size(); ++i) calls_[i].push_back(kernels[i](copies(), copy));
+    for (size_t i = 0; i < kernels.size(); ++i)
+      calls_[i].push_back(kernels[i].kernel->bind(copies().select(kernels[i].tensors).slot(copy)));
   }
   // Making the copies has just warmed the cache.
   if (rotation.cold && !rotation.evict) device.evict_cache();
@@ -25,7 +27,7 @@ void Ring::restore(int64_t copy) {
 
 void Ring::sample(Timer& timer, size_t kernel) {
   const int64_t count = rotation_.copies;
-  if (callable_ != nullptr) callable_->before_sample();
+  if (Callable* callable = kernels_[kernel].kernel->callable()) callable->before_sample();
   if (rotation_.evict && next_ == 0) {
     for (int64_t copy = 0; copy < count; ++copy) restore(copy);
     device_.evict_cache();

@@ -1,19 +1,23 @@
 // Launches kernels on one copy of their tensors after another, with the restoring and evicting between the samples.
 #pragma once
 
-#include "case/copies.h"
-#include "case/kernel.h"
+#include "launch/copies.h"
+#include "launch/kernel.h"
 #include "measure/rotation.h"
 
 namespace kgauge {
 
+// A kernel, and where each of its tensors is among those of a footprint.
+struct Placed {
+  Kernel* kernel;
+  std::vector<size_t> tensors;
+};
+
 class Ring {
  public:
-  // Binds a kernel to one of the copies.
-  using Binder = std::function<Call(const Copies& copies, int64_t copy)>;
-
   // `staged` holds the tensors as they are before a launch. A ring of one copy runs in it.
-  Ring(const Case& c, Device& device, const std::vector<Binder>& kernels, Copies& staged, const Rotation& rotation);
+  Ring(const Footprint& footprint, Device& device, const std::vector<Placed>& kernels, Copies& staged,
+       const Rotation& rotation);
 
   // Enqueues one timed batch.
   void sample(Timer& timer, size_t kernel = 0);
@@ -26,7 +30,7 @@ class Ring {
   void restore(int64_t copy);
 
   Device& device_;
-  Callable* callable_;
+  std::vector<Placed> kernels_;
   Copies& staged_;
   Rotation rotation_;
   std::optional<Copies> own_;

@@ -21,28 +21,29 @@ std::string Rotation::method() const {
   return copies > 1 ? "rotation" : "none";
 }
 
-Rotation plan_rotation(const Case& c, const DeviceInfo& device, bool cold, int64_t wanted_batch) {
+Rotation plan_rotation(const Footprint& footprint, const DeviceInfo& device, bool cold, int64_t wanted_batch) {
   double footprint_bytes = 0;
   double largest_bytes = 1;
   bool restores = false;
-  for (const Tensor& tensor : c.tensors) {
+  for (const Tensor& tensor : footprint.tensors) {
     const auto stride_bytes = static_cast<double>(round_up(tensor.bytes(), device.alignment_bytes));
     footprint_bytes += stride_bytes;
     largest_bytes = std::max(largest_bytes, stride_bytes);
     restores |= tensor.is_restored();
   }
-  if ((c.tensors.empty() && c.rotate) || (!cold && !restores)) return {.batch = wanted_batch};
-  if (cold && !c.rotate) return {.evict = true, .cold = true};
+  if ((footprint.tensors.empty() && footprint.rotates) || (!cold && !restores)) return {.batch = wanted_batch};
+  if (cold && !footprint.rotates) return {.evict = true, .cold = true};
 
   const double fitting = std::min(kShareOfMemory * static_cast<double>(device.memory_bytes) / footprint_bytes,
                                   static_cast<double>(device.largest_buffer_bytes) / largest_bytes - 1);
-  const int64_t most =
-      c.rotate ? std::clamp(static_cast<int64_t>(fitting), int64_t{1}, std::max(kMostCopies, wanted_batch)) : 1;
+  const int64_t most = footprint.rotates
+                           ? std::clamp(static_cast<int64_t>(fitting), int64_t{1}, std::max(kMostCopies, wanted_batch))
+                           : 1;
   const int64_t batch = std::min(wanted_batch, most);
   if (!cold) return {.copies = batch, .batch = batch};
 
   // Only what the kernel touches pushes other data out: a gather reads little of its table, and scratch may idle.
-  const double traffic_bytes = std::clamp(c.bytes, 1.0, footprint_bytes);
+  const double traffic_bytes = std::clamp(footprint.traffic_bytes, 1.0, footprint_bytes);
   const double caches = device.is_gpu ? kGpuCachesBetweenUses : kProcessorCachesBetweenUses;
   const double between = std::ceil(caches * static_cast<double>(device.cache_bytes) / traffic_bytes);
   // A restored copy is put back half a ring ahead of its launch, so the ring is twice as long.

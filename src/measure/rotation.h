@@ -1,7 +1,7 @@
 // Chooses how many copies of a case's tensors the timed launches go round, and whether the cache is evicted too.
 #pragma once
 
-#include "case/case.h"
+#include "model/case.h"
 
 namespace kgauge {
 
@@ -14,6 +14,13 @@ struct Rotation {
   [[nodiscard]] std::string method() const;
 };
 
-Rotation plan_rotation(const Case& c, const DeviceInfo& device, bool cold, int64_t wanted_batch);
+// The buffers that one or more kernels run on.
+struct Footprint {
+  std::vector<Tensor> tensors;
+  double traffic_bytes = 0;  // of one launch
+  bool rotates = true;
+};
+
+Rotation plan_rotation(const Footprint& footprint, const DeviceInfo& device, bool cold, int64_t wanted_batch);
 
 }  // namespace kgauge

@@ -5,7 +5,7 @@
 
 namespace kgauge {
 
-double round_trip_us(const Case& c, Device& device, Kernel& kernel, const Copies& staged, double budget_s) {
+double round_trip_us(Device& device, Kernel& kernel, const Copies& staged, double budget_s) {
   constexpr size_t kLeastTrips = 3, kMostTrips = 31;
   const std::vector<Span> tensors = staged.slot(0);
   // A tensor with an `init` is put back on the device, as a caller would. One that is updated in place needs two
@@ -14,7 +14,7 @@ double round_trip_us(const Case& c, Device& device, Kernel& kernel, const Copies
   std::vector<std::string> received(tensors.size());
   std::vector<Block> starts(tensors.size());
   for (size_t i = 0; i < tensors.size(); ++i) {
-    const Tensor& tensor = c.tensors[i];
+    const Tensor& tensor = kernel.tensors()[i];
     if (tensor.input) sent[i].resize(tensor.bytes()), device.read(tensors[i], sent[i].data());
     if (tensor.output) received[i].resize(tensor.bytes());
     if (!tensor.input && tensor.is_restored()) device.copy(tensors[i], starts[i] = Block(device, tensor.bytes()));

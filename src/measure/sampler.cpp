@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <list>
-#include <random>
-#include <span>
 
 #include "base/text.h"
 #include "stats/summary.h"
@@ -22,7 +19,6 @@ constexpr int64_t kLeastSamples = 32, kLeastPooledSamples = 16;
 // A kernel too slow for that still gets enough for an interval, if this many budgets allow it.
 constexpr double kSlowKernelBudgets = 20;
 constexpr int64_t kFewestSamples = 3;
-constexpr int64_t kMostSamples = 4096;
 // The driver's queue holds about a thousand launches, and a run must fit in it to go back to back.
 constexpr int64_t kMostSamplesAtOnce = 128;
 // A sustained run is enqueued in pieces long enough that the pauses between them cool nothing.
@@ -33,18 +29,8 @@ constexpr size_t kMostSustainedSamples = 2048;
 // between two peaks and never settles. The mean of a few launches has one peak. Shorter ones seldom meet a stall.
 constexpr double kLeastPooledUs = 8, kPoolUs = 300;
 constexpr int64_t kMostPooled = 8;
-// Beside others, a kernel runs for about this long at a time. Its first launch in a turn finds the cache and the
-// threads as another kernel left them, and is dropped unless it is too long to mind that.
-constexpr double kTurnUs = 2000, kLongestDroppedUs = 20'000;
-constexpr int64_t kMostInTurn = 8;
-
-Sample mean_of(std::span<const Sample> samples) {
-  Sample mean;
-  for (const Sample& sample : samples) {
-    mean.span_us += sample.span_us / static_cast<double>(samples.size());
-    mean.busy_us += sample.busy_us / static_cast<double>(samples.size());
-  }
-  return mean;
+int64_t fitting_in(double seconds, double each_s) {
+  return static_cast<int64_t>(std::clamp(seconds / std::max(each_s, 1e-9), 0.0, 1e9));
 }
 
 class Sampler {
@@ -52,29 +38,13 @@ class Sampler {
   Sampler(const SampleSource& source, const MeasureOptions& options)
       : source_(source), options_(options), start_s_(source.now_s()) {}
 
-  void begin() {
+  int64_t begin() {
     if (options_.warmup) {
       result_.warmup = static_cast<int64_t>(take(*options_.warmup).size());
     } else if (options_.sustained_s == 0) {
       warm_up();
     }
-  }
-
-  // Whether another turn could still serve it.
-  [[nodiscard]] bool wants_turn() const {
-    return can_take_turn() && (options_.samples || count() < least_samples() || !narrow());
-  }
-
-  void take_turn() {
-    if (!can_take_turn()) return;
-    if (source_.estimate_us < kLongestDroppedUs) source_.take(1);
-    const int64_t fitting = std::clamp(static_cast<int64_t>(kTurnUs / sample_us()), int64_t{1}, kMostInTurn);
-    append(result_.samples, take(std::min(fitting, options_.samples.value_or(kMostSamples) - count())));
-  }
-
-  Sampled end() {
-    result_.stable = narrow();
-    return std::move(result_);
+    return result_.warmup;
   }
 
   Sampled run() {
@@ -86,29 +56,20 @@ class Sampler {
     } else {
       sample_until_narrow();
     }
-    return end();
+    result_.stable = narrow();
+    return std::move(result_);
   }
 
  private:
   [[nodiscard]] double elapsed_s() const { return source_.now_s() - start_s_; }
   [[nodiscard]] int64_t count() const { return static_cast<int64_t>(result_.samples.size()); }
-  [[nodiscard]] int64_t least_samples() const { return source_.pool > 1 ? kLeastPooledSamples : kLeastSamples; }
-  [[nodiscard]] int64_t fewest_samples() const {
-    return std::clamp<int64_t>(affordable(kSlowKernelBudgets * options_.budget_s), kFewestSamples,
-                               kLeastSamplesForInterval);
-  }
-  [[nodiscard]] bool can_take_turn() const {
-    if (options_.samples) return count() < *options_.samples;
-    return count() < fewest_samples() || (elapsed_s() < options_.budget_s && count() < kMostSamples);
-  }
-
   [[nodiscard]] double sample_us() const { return source_.estimate_us * static_cast<double>(source_.pool); }
   [[nodiscard]] double resolution_us() const { return source_.resolution_us / static_cast<double>(source_.pool); }
 
   // How many samples fit in this time, by what they have cost so far, overheads included.
-  [[nodiscard]] int64_t affordable(double seconds) const {
-    const double each_s = taken_ > 0 ? elapsed_s() / static_cast<double>(taken_) : sample_us() / 1e6;
-    return static_cast<int64_t>(std::clamp(seconds / std::max(each_s, 1e-9), 0.0, 1e9));
+  [[nodiscard]] int64_t affordable(double seconds) const { return fitting_in(seconds, cost_s()); }
+  [[nodiscard]] double cost_s() const {
+    return taken_ > 0 ? elapsed_s() / static_cast<double>(taken_) : sample_us() / 1e6;
   }
 
   std::vector<Sample> take(int64_t count, int64_t at_once = kMostSamplesAtOnce) {
@@ -123,10 +84,7 @@ class Sampler {
     return samples;
   }
 
-  [[nodiscard]] bool narrow() const {
-    return result_.samples.size() >= kLeastSamplesForInterval &&
-           is_narrow(summarize(times_of(result_.samples)), options_.interval, resolution_us());
-  }
+  [[nodiscard]] bool narrow() const { return is_stable(result_.samples, options_, resolution_us()); }
 
   void warm_up() {
     const double limit_s = kWarmupShareOfBudget * options_.budget_s;
@@ -144,8 +102,8 @@ class Sampler {
   }
 
   void sample_until_narrow() {
-    const int64_t fewest = fewest_samples();
-    for (int64_t wanted = least_samples();; wanted = std::min(count() * 3 / 2, kMostSamples)) {
+    const int64_t fewest = fewest_samples(cost_s(), options_);
+    for (int64_t wanted = least_samples(source_.pool);; wanted = std::min(count() * 3 / 2, kMostSamples)) {
       const int64_t more =
           std::max(std::min(wanted - count(), affordable(options_.budget_s - elapsed_s())), fewest - count());
       if (more <= 0) return;
@@ -200,36 +158,27 @@ Sampled run_sampler(const SampleSource& source, const MeasureOptions& options) {
   return Sampler(source, options).run();
 }
 
-std::vector<Sampled> run_samplers(const std::vector<SampleSource>& sources, const MeasureOptions& options,
-                                  uint64_t seed) {
-  std::vector<Sampled> all;
-  // A sustained run is one without a pause.
-  if (sources.size() < 2 || options.sustained_s > 0) {
-    for (const SampleSource& source : sources) all.push_back(run_sampler(source, options));
-    return all;
+int64_t warm_up(const SampleSource& source, const MeasureOptions& options) { return Sampler(source, options).begin(); }
+
+int64_t least_samples(int64_t pool) { return pool > 1 ? kLeastPooledSamples : kLeastSamples; }
+
+int64_t fewest_samples(double sample_s, const MeasureOptions& options) {
+  return std::clamp<int64_t>(fitting_in(kSlowKernelBudgets * options.budget_s, sample_s), kFewestSamples,
+                             kLeastSamplesForInterval);
+}
+
+bool is_stable(const std::vector<Sample>& samples, const MeasureOptions& options, double resolution_us) {
+  return samples.size() >= kLeastSamplesForInterval &&
+         is_narrow(summarize(times_of(samples)), options.interval, resolution_us);
+}
+
+Sample mean_of(std::span<const Sample> samples) {
+  Sample mean;
+  for (const Sample& sample : samples) {
+    mean.span_us += sample.span_us / static_cast<double>(samples.size());
+    mean.busy_us += sample.busy_us / static_cast<double>(samples.size());
   }
-  // Each has a clock that runs only in its own turns.
-  std::vector<SampleSource> clocked = sources;
-  std::vector<double> spent_s(sources.size());
-  std::list<Sampler> samplers;
-  std::vector<Sampler*> order;
-  for (size_t i = 0; i < sources.size(); ++i) {
-    clocked[i].now_s = [&spent_s, i] { return spent_s[i]; };
-    clocked[i].take = [&spent_s, i, &source = sources[i]](int64_t count) {
-      const double start_s = source.now_s();
-      std::vector<Sample> samples = source.take(count);
-      spent_s[i] += source.now_s() - start_s;
-      return samples;
-    };
-    order.push_back(&samplers.emplace_back(clocked[i], options));
-    order.back()->begin();
-  }
-  for (std::mt19937_64 random(seed); std::any_of(order.begin(), order.end(), std::mem_fn(&Sampler::wants_turn));) {
-    std::shuffle(order.begin(), order.end(), random);
-    for (Sampler* sampler : order) sampler->take_turn();
-  }
-  for (Sampler& sampler : samplers) all.push_back(sampler.end());
-  return all;
+  return mean;
 }
 
 std::vector<double> times_of(const std::vector<Sample>& samples, double Sample::*which) {

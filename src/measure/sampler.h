@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "device/timer.h"
@@ -22,15 +23,23 @@ struct Sampled {
   std::vector<Sample> samples;  // their times alone
   int64_t warmup = 0;
   bool stable = false;
+  std::optional<double> paired_us;  // if it took turns: its time without the drift that all shared
 };
+
+constexpr int64_t kMostSamples = 4096;
+// Before an interval is believed.
+int64_t least_samples(int64_t pool);
+// That a kernel gets however far they overrun the budget, if one takes `sample_s`.
+int64_t fewest_samples(double sample_s, const MeasureOptions& options);
+bool is_stable(const std::vector<Sample>& samples, const MeasureOptions& options, double resolution_us);
+Sample mean_of(std::span<const Sample> samples);
 
 // The pool for a GPU whose launches are timed one by one. `warm_us` is the least that a launch can take.
 int64_t pool_for(const std::function<std::vector<Sample>(int64_t count)>& take, double warm_us, int64_t least = 1);
 
 Sampled run_sampler(const SampleSource& source, const MeasureOptions& options);
-// The same for several, which take short turns in random order until all are done. Each has the whole budget.
-std::vector<Sampled> run_samplers(const std::vector<SampleSource>& sources, const MeasureOptions& options,
-                                  uint64_t seed);
+// Its warm-up alone. Returns the number of samples that were discarded.
+int64_t warm_up(const SampleSource& source, const MeasureOptions& options);
 
 std::vector<double> times_of(const std::vector<Sample>& samples, double Sample::*which = &Sample::span_us);
 

@@ -65,9 +65,4 @@ std::string nominal_list_text(const std::vector<Ceilings>& parts) {
   return aligned(rows, 2);
 }
 
-std::optional<double> last_level_gbps(const Ceilings& ceilings) {
-  if (ceilings.caches.empty()) return std::nullopt;
-  return ceilings.caches[std::min<size_t>(1, ceilings.caches.size() - 1)].gbps;
-}
-
 }  // namespace kgauge

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "case/roofline.h"
+#include "model/roofline.h"
 
 namespace kgauge {
 
@@ -17,8 +17,5 @@ std::string ceilings_text(const std::vector<CeilingsReport>& reports);
 std::string nominal_list_text(const std::vector<Ceilings>& parts);
 // "DRAM 3200 GB/s", "tensor bf16 989.0 TFLOP/s".
 std::string roof_text(const Roofline& roofline);
-
-// The one figure for the last-level cache: that for data of about a quarter of its size.
-std::optional<double> last_level_gbps(const Ceilings& ceilings);
 
 }  // namespace kgauge

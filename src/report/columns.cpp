@@ -87,7 +87,7 @@ std::string coloured(const std::string& cell) {
   static const std::map<std::string, int> kCodes{
       {"ok", kGreen},     {"IMPROVEMENT", kGreen}, {"unverified", kYellow}, {"NUMERICS", kYellow},
       {"NOISY", kYellow}, {"wrong", kRed},         {"crashed", kRed},       {"error", kRed},
-      {"MISSING", kRed},  {"CORRECTNESS", kRed},   {"REGRESSION", kRed}};
+      {"MISSING", kRed},  {"CORRECTNESS", kRed},   {"REGRESSION", kRed},    {"WEAKENED", kRed}};
   const auto code = kCodes.find(cell.substr(0, cell.find(' ')));
   return code == kCodes.end() ? cell : fmt::format("\x1b[{}m{}\x1b[0m", code->second, cell);
 }

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "report/columns.h"
-#include "report/verdicts.h"
+#include "report/comparison_text.h"
 #include "stats/summary.h"
 
 namespace kgauge {
@@ -40,7 +40,8 @@ std::string csv_line(const CsvRow& row, std::string CsvRow::value_type::*part) {
 std::string csv_header(const CsvRow& row) { return csv_line(row, &CsvRow::value_type::first); }
 std::string csv_cells(const CsvRow& row) { return csv_line(row, &CsvRow::value_type::second); }
 
-CsvRow result_row(const Result& result, const Standing& standing, const Report& report, const Strings& params) {
+CsvRow result_row(const Result& result, const Standing& standing, const Report& report, const Strings& params,
+                  const std::vector<Metric>& metrics) {
   const Timing* shown = shown_timing(result);
   const Timing none;
   const Timing& timing = shown != nullptr ? *shown : none;
@@ -52,7 +53,7 @@ CsvRow result_row(const Result& result, const Standing& standing, const Report& 
              {"kernel", csv_text(result.kernel)},
              {"device", csv_text(result.device)},
              {"device_name", csv_text(device_name(result, report))},
-             {"status", status_name(result.status)},
+             {"status", name_of(result.status)},
              {"median_us", timed(timing.median_us)},
              {"mean_us", timed(timing.mean_us)},
              {"min_us", timed(timing.min_us)},
@@ -80,6 +81,13 @@ CsvRow result_row(const Result& result, const Standing& standing, const Report& 
     const Value* axis = find_value(result.axes, name);
     row.emplace_back(csv_text("params." + name), csv_value(axis != nullptr ? axis : find_value(result.variant, name)));
   }
+  row.emplace_back("cause", result.cause ? name_of(*result.cause) : "");
+  for (const Metric& column : metrics) {
+    const auto own = std::find_if(result.metrics.begin(), result.metrics.end(),
+                                  [&](const Metric& metric) { return metric.name == column.name; });
+    row.emplace_back(csv_text(fmt::format("metrics.{}{}{}", column.name, column.unit.empty() ? "" : "_", column.unit)),
+                     own != result.metrics.end() ? csv_number(own->value) : "");
+  }
   return row;
 }
 
@@ -89,7 +97,7 @@ CsvRow pair_row(const Pair& pair) {
   const bool has_interval = pair.smallest_detectable().has_value();
   return {{"id", csv_text(pair.id)},
           {"device", csv_text(pair.device)},
-          {"verdict", pair.verdict ? verdict_name(*pair.verdict) : ""},
+          {"verdict", pair.verdict ? name_of(*pair.verdict) : ""},
           {"blocks", format_value(pair.blocks)},
           {"base_us", time(pair.base)},
           {"head_us", time(pair.head)},
@@ -97,7 +105,7 @@ CsvRow pair_row(const Pair& pair) {
           {"ci_low", has_interval ? csv_number(std::expm1(change.low)) : ""},
           {"ci_high", has_interval ? csv_number(std::expm1(change.high)) : ""},
           {"trials", pair.change ? std::to_string(pair.trials()) : "0"},
-          {"pairing", pairing_name(pair.pairing)},
+          {"pairing", name_of(pair.pairing)},
           {"base_variant", csv_text(pair.base.variant)},
           {"head_variant", csv_text(pair.head.variant)},
           {"reason", csv_text(pair.reason)},
@@ -110,14 +118,18 @@ std::string report_csv(const Report& report) {
   // As many as one kernel may have. The ids hold any others.
   constexpr size_t kMostParams = 256;
   Strings params;
+  std::vector<Metric> metrics;
   for (const Result& result : report.results) {
+    for (size_t i = 0; i < result.metrics.size() && metrics.size() < kMostParams; ++i)
+      add_unique_by(metrics, result.metrics[i], &Metric::name);
     for (const Scope* scope : {&result.axes, &result.variant}) {
       for (size_t i = 0; i < scope->size() && params.size() < kMostParams; ++i) add_unique(params, (*scope)[i].first);
     }
   }
-  std::string out = csv_header(result_row({}, {}, report, params));
+  std::string out = csv_header(result_row({}, {}, report, params, metrics));
   const std::vector<Standing> all = standings(report);
-  for (size_t i = 0; i < all.size(); ++i) out += csv_cells(result_row(report.results[i], all[i], report, params));
+  for (size_t i = 0; i < all.size(); ++i)
+    out += csv_cells(result_row(report.results[i], all[i], report, params, metrics));
   return out;
 }
 

@@ -1,7 +1,7 @@
 // Results and verdicts as CSV, with a row for each case.
 #pragma once
 
-#include "report/findings.h"
+#include "report/report.h"
 
 namespace kgauge {
 

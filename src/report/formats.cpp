@@ -1,12 +1,12 @@
 #include "report/formats.h"
 
+#include "report/comparison_text.h"
 #include "report/csv.h"
 #include "report/html.h"
 #include "report/json.h"
 #include "report/markdown.h"
 #include "report/table.h"
 #include "report/trackers.h"
-#include "report/verdicts.h"
 
 namespace kgauge {
 

@@ -1,7 +1,7 @@
 // The formats that findings can be saved in.
 #pragma once
 
-#include "report/findings.h"
+#include "model/findings.h"
 
 namespace kgauge {
 

@@ -1,7 +1,7 @@
 // One page that needs nothing else: the findings as JSON, and the script in data/ that draws them.
 #pragma once
 
-#include "report/findings.h"
+#include "model/findings.h"
 
 namespace kgauge {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "report/comparison_text.h"
 #include "report/offload.h"
 #include "report/sections.h"
-#include "report/verdicts.h"
 
 namespace kgauge {
 namespace {
@@ -68,7 +68,7 @@ std::string report_markdown(const Report& report) {
   std::set<std::string_view> errors;  // a sweep's cases share their compiler's message
   for (const Result& result : report.results) {
     if (!result.failed() || (result.status == Status::Error && !errors.insert(result.reason).second)) continue;
-    out += fmt::format("\n#### {}: {} on {}\n", status_name(result.status), markdown_text(result.id),
+    out += fmt::format("\n#### {}: {} on {}\n", name_of(result.status), markdown_text(result.id),
                        markdown_text(result.device)) +
            preformatted(result.full_reason());
   }

@@ -1,7 +1,7 @@
 // Results and verdicts as GitHub's Markdown.
 #pragma once
 
-#include "gate/comparison.h"
+#include "model/comparison.h"
 #include "report/report.h"
 
 namespace kgauge {

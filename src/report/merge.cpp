@@ -109,8 +109,11 @@ Report merge_runs(std::vector<Part<Report>> parts) {
     if (whole.pairing != report.pairing) whole.pairing.clear();
     whole.timed |= report.timed;
     whole.not_run += report.not_run;
+    for (const Exclusion& each : report.exclusions)
+      add_unique_by(whole.exclusions, each, &Exclusion::benchmark, &Exclusion::kernel, &Exclusion::device);
   }
   whole.results = in_order(parts);
+  if (parts.size() > 1) settle_unfit_variants(whole.results);
   return whole;
 }
 
@@ -132,11 +135,15 @@ Comparison merge_comparisons(std::vector<Part<Comparison>> parts) {
     return fmt::format("{} against {} at a threshold of {:g}%", c.head, c.base, 100 * c.options.threshold);
   };
   Comparison whole{parts[0].document.base, parts[0].document.head, parts[0].document.options};
+  whole.commits = parts[0].document.commits;
   CaseRegister cases;
   std::multimap<std::string, Pair*> pairs;
   for (auto& [file, comparison] : parts) {
     if (terms(comparison) != terms(whole))
       fail({file}, "this is {}, and {} is {}; report them apart", terms(comparison), parts[0].file, terms(whole));
+    if (comparison.commits && whole.commits && comparison.commits->head != whole.commits->head)
+      fail({file}, "its head is at the commit {}, and that of {} at {}; report them apart", comparison.commits->head,
+           parts[0].file, whole.commits->head);
     for (Pair& pair : comparison.pairs) {
       cases.enter(pair, file);
       pairs.emplace(parts.size() > 1 ? natural_key(pair.id) : "", &pair);

@@ -1,7 +1,7 @@
 // Joins saved results, and makes sure that each shard and each case is there exactly once.
 #pragma once
 
-#include "report/findings.h"
+#include "model/findings.h"
 
 namespace kgauge {
 

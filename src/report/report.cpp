@@ -74,19 +74,11 @@ int exit_code(const Report& report) {
   return any(Status::Ok) || (report.timed && any(Status::Unverified)) ? 0 : 3;
 }
 
-std::string device_name(const Result& result, const Report& report) {
-  if (!result.device_name.empty()) return result.device_name;
-  for (const DeviceInfo& device : report.devices) {
-    if (device.id == result.device) return device.name;
-  }
-  return "";
-}
-
 std::string report_summary(const Report& report) {
   std::map<Status, int64_t> counts;
   for (const Result& result : report.results) ++counts[result.status];
   Strings parts;
-  for (const auto& [status, count] : counts) parts.push_back(fmt::format("{} {}", count, status_name(status)));
+  for (const auto& [status, count] : counts) parts.push_back(fmt::format("{} {}", count, name_of(status)));
   if (report.not_run > 0) parts.push_back(fmt::format("{} not run (interrupted)", report.not_run));
   return fmt::format("{}{}{}", count_of(static_cast<int64_t>(report.results.size() + report.not_run), "case"),
                      parts.empty() ? "" : ": ", join(parts, ", "));

@@ -1,8 +1,9 @@
 // A run's results, and what follows from setting them side by side.
 #pragma once
 
-#include "case/origin.h"
-#include "case/result.h"
+#include "model/findings.h"
+#include "model/origin.h"
+#include "model/result.h"
 
 namespace kgauge {
 
@@ -13,26 +14,12 @@ struct Standing {
   bool fails_elsewhere = false;  // its variant is wrong or crashes at some point of the axes
 };
 
-struct Report {
-  std::vector<Result> results;
-  std::vector<DeviceInfo> devices;
-  std::string baseline;  // a kernel's name, or empty
-  bool timed = true;     // false for `check`
-  size_t not_run = 0;    // cases that an interrupt cut off
-  std::vector<Ceilings> ceilings;
-  std::optional<Shard> shard;
-  std::vector<Machine> machines;  // empty unless it was read from files
-  std::string pairing;            // "interleaved", for Python callables that took turns
-};
-
 // One for each result. The baseline is its fastest variant on the same device, or else on the one device that has it.
 std::vector<Standing> standings(const Report& report);
 
 // 1 for a wrong or crashed case, else 2 for one in error, else 3 if nothing ran or was verified, else 0.
 int exit_code(const Report& report);
 
-// Empty if the device is absent.
-std::string device_name(const Result& result, const Report& report);
 // "3 cases: 2 ok, 1 wrong"
 std::string report_summary(const Report& report);
 

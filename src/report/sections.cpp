@@ -50,10 +50,12 @@ class Section {
       return {fmt::format("{} on {}: {} skipped, {}", at(first_).benchmark, at(first_).place(),
                           count_of(static_cast<int64_t>(last_ - first_), "case"), at(first_).reason)};
     Table table{title(), {header()}};
-    for (size_t i = first_; i < last_; ++i) table.rows.push_back(row(i));
+    const Strings left_out = sum_up_excluded();
+    for (const size_t i : shown_) table.rows.push_back(row(i));
     if (within_page && !fits_page(table.rows)) table.rows = under_axes(table.rows);
     if (!roofs_.empty()) table.remarks.push_back("roofs: " + join(roofs_, ", "));
     if (cut_down_) table.remarks.emplace_back(kCutDownNote);
+    append(table.remarks, left_out);
     append(table.remarks, footnotes_);
     append(table.remarks, winners_);
     return table;
@@ -62,6 +64,23 @@ class Section {
  private:
   [[nodiscard]] const Result& at(size_t i) const { return report_.results[i]; }
   [[nodiscard]] bool has_times() const { return !methods_.empty(); }
+
+  // Chooses the rows. Where `where` leaves out many variants of a kernel, they get one line between them.
+  Strings sum_up_excluded() {
+    constexpr int64_t kMostListed = 16;
+    std::map<Strings, int64_t> counts;
+    for (size_t i = first_; i < last_; ++i)
+      counts[{at(i).kernel, at(i).reason}] += at(i).cause == Cause::Excluded ? 1 : 0;
+    for (size_t i = first_; i < last_; ++i) {
+      if (counts[{at(i).kernel, at(i).reason}] <= kMostListed) shown_.push_back(i);
+    }
+    Strings lines;
+    for (const auto& [key, count] : counts) {
+      if (count > kMostListed)
+        lines.push_back(printable_line(fmt::format("{}: {} cases skipped, {}", key[0], count, key[1])));
+    }
+    return lines;
+  }
 
   static std::string method_of(const Timing& timing) {
     return fmt::format("{}, {} cache{}", timing.timer, timing.cache,
@@ -97,10 +116,11 @@ class Section {
   // For a table that is too wide: each point's axes get a line of their own, above its kernels.
   [[nodiscard]] std::vector<Strings> under_axes(const std::vector<Strings>& rows) const {
     std::vector<Strings> grouped{rows[0]};
-    for (size_t i = first_; i < last_; ++i) {
+    for (size_t n = 0; n < shown_.size(); ++n) {
+      const size_t i = shown_[n];
       const std::string axes = varying_axes(at(i));
-      Strings cells = rows[i - first_ + 1];
-      if (!axes.empty() && (i == first_ || axes != varying_axes(at(i - 1)))) grouped.push_back({axes});
+      Strings cells = rows[n + 1];
+      if (!axes.empty() && (n == 0 || axes != varying_axes(at(shown_[n - 1])))) grouped.push_back({axes});
       if (!axes.empty()) cells[0] = " " + cells[0].erase(at(i).kernel.size(), axes.size() + 1);
       grouped.push_back(std::move(cells));
     }
@@ -146,7 +166,7 @@ class Section {
           fmt::format("fastest {}{}: {}", words[0], words[1].empty() ? "" : " at " + words[1], words[2])));
     if (!result.pool.empty()) words.push_back("on " + result.device);
     std::erase(words, "");
-    Strings cells{join(words, " ") + footnotes_for(result), status_name(result.status)};
+    Strings cells{join(words, " ") + footnotes_for(result), name_of(result.status)};
     if (result.status == Status::Skipped || result.failed()) return {cells[0], cells[1], ""};
     const std::string launches = result.launches ? std::to_string(*result.launches) : "-";
     if (!has_times())
@@ -176,6 +196,7 @@ class Section {
   const Report& report_;
   const std::vector<Standing>& standings_;
   size_t first_, last_;
+  std::vector<size_t> shown_;
   Scope common_;
   Strings methods_, roofs_, footnotes_, winners_;
   std::map<std::string, std::string> footnote_numbers_;

@@ -22,7 +22,7 @@ std::string failures_text(const Report& report) {
   std::string out;
   for (const Result& result : report.results) {
     if (result.status != Status::Wrong && result.status != Status::Crashed) continue;
-    out += "\n" + heading(fmt::format("{}: {} on {}", status_name(result.status), result.id, result.device)) +
+    out += "\n" + heading(fmt::format("{}: {} on {}", name_of(result.status), result.id, result.device)) +
            wrapped(result.reason, 2);
     // Not wrapped, so that it can be pasted.
     if (!result.repeat.empty()) out += "  repeat with: " + printable(result.repeat) + "\n";
@@ -36,7 +36,17 @@ std::string report_text(const Report& report, bool colour) {
   Strings sections;
   for (const Table& table : report_tables(report, true)) sections.push_back(table_text(table, colour));
   for (const Table& table : offload_tables(report)) sections.push_back(table_text(table, false));
-  return join(sections, "\n") + failures_text(report) + (sections.empty() ? "" : "\n") + report_summary(report) + "\n";
+  return join(sections, "\n") + exclusions_text(report.exclusions) + failures_text(report) +
+         (sections.empty() ? "" : "\n") + report_summary(report) + "\n";
+}
+
+std::string exclusions_text(const std::vector<Exclusion>& exclusions) {
+  std::string out;
+  for (const Exclusion& each : exclusions) {
+    out += heading(fmt::format("{}/{} on {}: {:.0f} further cases are excluded by where = \"{}\"", each.benchmark,
+                               each.kernel, each.device, each.cases, each.where));
+  }
+  return out;
 }
 
 std::string errors_text(const Report& report) {
@@ -55,9 +65,9 @@ std::string cases_text(const std::vector<Case>& cases) {
   // One line a case, however long, for scripts to read.
   for (const Case& c : cases) {
     const std::string remark =
-        !c.skip_reason.empty() ? "  skipped: " + split(c.skip_reason, c.skip_reason.starts_with("no ") ? ':' : '\n')[0]
-        : c.timed              ? ""
-                               : "  check only";
+        c.refusal ? "  skipped: " + split(c.refusal->reason, c.refusal->cause == Cause::NoDevice ? ':' : '\n')[0]
+        : c.timed ? ""
+                  : "  check only";
     const std::string id = printable_line(c.id);
     out += id + std::string(widest - text_width(id) + 2, ' ') + printable_line(c.device + remark) + "\n";
   }

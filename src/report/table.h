@@ -9,6 +9,8 @@ namespace kgauge {
 std::string report_text(const Report& report, bool colour = false);
 // Why cases are in error, each reason once, as a compiler would print it.
 std::string errors_text(const Report& report);
+std::string exclusions_text(const std::vector<Exclusion>& exclusions);
+
 std::string cases_text(const std::vector<Case>& cases);
 std::string devices_text(const std::vector<DeviceInfo>& devices,
                          const std::vector<std::pair<std::string, std::string>>& absent);

@@ -58,7 +58,7 @@ void add_google_rows(const Result& result, const std::string& name, Listing& row
                      {"run_type", "aggregate"},
                      {"aggregate_name", "error"},
                      {"error_occurred", true},
-                     {"error_message", status_name(result.status) + ": " + result.reason}});
+                     {"error_message", name_of(result.status) + ": " + result.reason}});
   }
   const auto stretches = stretches_of(*timing);
   Json row{{"name", name},          {"run_name", name}, {"run_type", "iteration"}, {"repetitions", stretches.size()},
@@ -122,7 +122,7 @@ std::string github_benchmark_json(const Report& report) {
                  {"unit", "us"},
                  {"value", timing->median_us},
                  {"range", "± " + four_digits(reach_us(*timing))},
-                 {"extra", status_name(result.status)}});
+                 {"extra", name_of(result.status)}});
   });
   return entries.between('[', ']') + "\n";
 }

@@ -47,15 +47,15 @@ bool has_matrix_product(const Formula& formula, const Node& node) {
 
 // Where the maths is unknown, the higher roof is the safe one.
 bool may_use_matrix_units(const Case& c) {
-  if (c.reference.kind != Reference::Kind::Formula) return true;
-  const Formula formula = formula_of(c);
+  if (c.problem->reference.kind != Reference::Kind::Formula) return true;
+  const Formula formula = formula_of(*c.problem);
   return std::any_of(formula.statements.begin(), formula.statements.end(),
                      [&](const Statement& statement) { return has_matrix_product(formula, statement.value); });
 }
 
 // The two largest inputs. The others are biases, scales and indices.
 Strings operand_formats(const Case& c) {
-  std::vector<Tensor> inputs = c.tensors;
+  std::vector<Tensor> inputs = c.problem->tensors;
   std::erase_if(inputs, [](const Tensor& tensor) { return !tensor.input; });
   std::stable_sort(inputs.begin(), inputs.end(), [](const Tensor& a, const Tensor& b) {
     return approximate_elements(a.shape) > approximate_elements(b.shape);
@@ -78,13 +78,14 @@ std::string memory_cause(const Case& c, const Timing& timing) {
   return fmt::format(
       "it moves less than the {} that are counted: it skips data that it does not need, or keeps some "
       "between calls. If that is meant, set `bytes` under [reference]",
-      human_bytes(c.bytes));
+      human_bytes(c.problem->bytes));
 }
 
 std::string compute_cause(const Case& c, const Work& work) {
-  if (c.reference.kind == Reference::Kind::None)
+  if (c.problem->reference.kind == Reference::Kind::None)
     return "nothing checks it, so it may skip work or use a narrower format; give it a reference";
-  if (c.tolerance) return "the user-set tolerance lets it use a narrower format; declare that as `precision`";
+  if (c.implementation.tolerance)
+    return "the user-set tolerance lets it use a narrower format; declare that as `precision`";
   return fmt::format(
       "it does fewer than the {:.3g} FLOPs that are counted (then set `flops` under [reference]), or it "
       "uses a matrix unit that has no probe or that builds this precision from a narrower one",
@@ -120,12 +121,13 @@ Strings units_for_dtype(const std::string& dtype) {
 
 Work work_of(const Case& c, bool warm) {
   double written_bytes = 0;
-  for (const Tensor& tensor : c.tensors) written_bytes += tensor.output ? static_cast<double>(tensor.bytes()) : 0;
-  return {.bytes = c.bytes,
-          .flops = c.flops.value_or(0),
-          .units = units_for(c.precision, may_use_matrix_units(c) ? operand_formats(c) : Strings{}),
+  for (const Tensor& tensor : c.problem->tensors)
+    written_bytes += tensor.output ? static_cast<double>(tensor.bytes()) : 0;
+  return {.bytes = c.problem->bytes,
+          .flops = c.problem->flops.value_or(0),
+          .units = units_for(c.implementation.precision, may_use_matrix_units(c) ? operand_formats(c) : Strings{}),
           .warm = warm,
-          .mostly_writes = written_bytes > 2 * (c.bytes - written_bytes)};
+          .mostly_writes = written_bytes > 2 * (c.problem->bytes - written_bytes)};
 }
 
 const UnitRoof* fastest_unit(const Ceilings& ceilings, const Strings& units) {

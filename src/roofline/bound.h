@@ -1,7 +1,7 @@
 // The least time that a device's ceilings allow for some work.
 #pragma once
 
-#include "case/result.h"
+#include "model/result.h"
 
 namespace kgauge {
 

@@ -46,7 +46,7 @@ class ProbeRunner {
     append(names_, info_.is_gpu ? Strings{"write_once", "read_once", "copy_once"} : Strings{"write"});
     append(names_, backend.probed_units);
     for (const std::string& name : names_) code.launches.push_back(launch_of(name, backend.has_kernels));
-    module_ = device.load(code);
+    module_ = device.load(code, device.compile(code));
     job_ = Block(device, sizeof(Job));
     done_ = Block(device, info_.units * kMemoryBlocksPerUnit * kGpuBlock * static_cast<int64_t>(sizeof(float)));
   }

@@ -7,8 +7,8 @@
 // DRAM are `NAME_once`: they get a thread for each 16 bytes, and a launch for each round.
 #pragma once
 
-#include "case/roofline.h"
 #include "device/backend.h"
+#include "model/roofline.h"
 
 namespace kgauge {
 

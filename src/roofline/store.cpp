@@ -9,11 +9,6 @@
 
 namespace kgauge {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CacheRoof, size_bytes, gbps)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UnitRoof, unit, gflops)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ceilings, device, name, source, dram_gbps, read_gbps, write_gbps, copy_gbps,
-                                   cache_bytes, caches, launch_us, units)
-
 namespace {
 
 Path ceilings_file(const std::string& key) { return cache_folder() / "ceilings" / (key + ".json"); }
@@ -28,21 +23,21 @@ std::string plain_name(const std::string& name) {
 
 std::optional<Ceilings> saved_ceilings(const std::string& key) {
   try {
-    const auto ceilings = nlohmann::json::parse(try_read_file(ceilings_file(key)).value_or("")).get<Ceilings>();
+    auto ceilings = parsed<Ceilings>(try_read_file(ceilings_file(key)).value_or(""));
+    ceilings.probing_s = 0;
     const bool sound =
         ceilings.dram_gbps > 0 && !ceilings.units.empty() &&
         std::all_of(ceilings.caches.begin(), ceilings.caches.end(), [](const CacheRoof& c) { return c.gbps > 0; }) &&
         std::all_of(ceilings.units.begin(), ceilings.units.end(), [](const UnitRoof& u) { return u.gflops > 0; });
     return sound ? std::optional(ceilings) : std::nullopt;
-  } catch (const nlohmann::json::exception&) {
+  } catch (const Error&) {
     return std::nullopt;
   }
 }
 
 void save_ceilings(const std::string& key, const Ceilings& ceilings) {
   try {
-    write_file(ceilings_file(key),
-               nlohmann::json(ceilings).dump(1, ' ', false, nlohmann::json::error_handler_t::replace));
+    write_file(ceilings_file(key), json_by(visitor_of(ceilings), 1));
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next run measures them again
   }
 }

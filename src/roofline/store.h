@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "case/roofline.h"
+#include "model/roofline.h"
 
 namespace kgauge {
 

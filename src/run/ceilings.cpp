@@ -39,7 +39,7 @@ std::optional<Ceilings> add_rooflines(const Prober& prober, const std::vector<Pl
   std::vector<Placing> timed;
   for (const auto& [c, result] : placings) {
     // A callable may work on data that nobody has counted.
-    const bool uncounted = c.codes.empty() && c.bytes == 0 && !c.flops;
+    const bool uncounted = c.implementation.codes.empty() && result.bytes == 0 && !result.flops;
     if (result.timing && !uncounted) timed.push_back({c, result});
   }
   if (timed.empty()) return std::nullopt;

@@ -1,9 +1,10 @@
 #include "run/fingerprint.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/cache.h"
-#include "device/host_code.h"
+#include "device/build/toolchain.h"
 
 namespace kgauge {
 namespace {
@@ -14,18 +15,12 @@ std::string item_digest(const Item& item) {
   return digest(parts);
 }
 
-// Data files and programs may be too large to read for this, so their size and time stand for them.
-std::string file_stamp(const Path& path) {
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) return "";
-  return fmt::format("{} {}", size,
-                     static_cast<int64_t>(std::filesystem::last_write_time(path, error).time_since_epoch().count()));
-}
-
 // A program, a script, or a folder that holds a kernel's Python package.
 std::string host_stamp(const Path& path) {
   Strings stamps{path, file_stamp(path)};
+  if (is_file(path) && program_version(path)) {
+    for (const std::string& library : libraries_loaded_by(path)) stamps.push_back(file_stamp(library));
+  }
   std::error_code error;
   for (std::filesystem::recursive_directory_iterator it(path, error), end; !error && it != end; it.increment(error)) {
     if (it->path().filename().string().starts_with('.')) it.disable_recursion_pending();
@@ -35,33 +30,20 @@ std::string host_stamp(const Path& path) {
   return digest(stamps);
 }
 
-// Most cases of a sweep share their files, which are therefore read once.
-class FileDigests {
- public:
-  const std::string& of(const Code& code) {
-    return once(
-        {code.source, code.folder, code.prelude, digest(code.flags), digest(code.include), digest(code.link)}, [&] {
-          const std::string text = try_read_file(code.source).value_or("");
-          return digest(
-              {text, scan_includes(code, text).digest, linked_archives_digest(code), own_libraries_digest(code)});
-        });
+// The variables that steer runtimes, libraries and drivers. A job scheduler's own, and its choice of GPU, do not count.
+std::string environment_digest() {
+  const Strings starts{"OMP_",    "GOMP_",   "KMP_",        "MKL_",  "OPENBLAS_",   "BLIS_",         "VECLIB_",
+                       "TBB_",    "MALLOC_", "GLIBC_",      "LD_",   "DYLD_",       "CUDA_",         "CUBLAS",
+                       "CUDNN",   "NCCL_",   "NVIDIA_TF32", "POCL_", "OCL_",        "MTL_",          "TORCH",
+                       "PYTORCH", "TRITON_", "PYTHONPATH=", "CXX=",  "KGAUGE_CUDA", "KGAUGE_PYTHON="};
+  std::set<std::string> entries;
+  for (const std::string& entry : environment_with({})) {
+    const bool steers =
+        std::any_of(starts.begin(), starts.end(), [&](const std::string& start) { return entry.starts_with(start); });
+    if (steers && !entry.starts_with("CUDA_VISIBLE_DEVICES=")) entries.insert(entry);
   }
-  const std::string& of_host(const std::string& path) {
-    return once({path}, [&] { return host_stamp(path); });
-  }
-
- private:
-  const std::string& once(const Strings& key, const std::function<std::string()>& compute) {
-    const auto [place, added] = known_.try_emplace(key);
-    try {
-      if (added) place->second = compute();
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the case will be in error, and such a one is run again
-    }
-    return place->second;
-  }
-
-  std::map<Strings, std::string> known_;
-};
+  return digest({entries.begin(), entries.end()});
+}
 
 }  // namespace
 
@@ -75,29 +57,30 @@ std::string spec_digest(const Spec& spec) {
 }
 
 std::string options_digest(const RunOptions& options) {
-  const MeasureOptions& timing = options.measure;
-  return digest({KGAUGE_VERSION,
-                 fmt::format("{} {} {} {} {} {} {} {} {} {}", options.timed, options.verify.seed,
-                             options.verify.sanitize, timing.cold, timing.sustained_s, timing.pause_s, timing.budget_s,
-                             timing.warmup.value_or(-1), timing.samples.value_or(-1), timing.batch.value_or(-1))});
+  return digest({KGAUGE_VERSION, fmt::format("{} {} {}", options.timed, options.verify.seed, options.verify.sanitize),
+                 packed(options.measure)});
 }
 
 Strings fingerprints(const Job& job) {
-  const std::string options = digest({options_digest(job.options()), fmt::format("{}", job.options().timeout_s)});
+  const RunOptions& options = job.options();
+  const std::string shared =
+      digest({options_digest(options), fmt::format("{}", options.timeout_s), options.verify.dump_folder,
+              environment_digest(), file_digest(job.spawner().program)});
   const HubKernel& hub = job.selection().hub;
-  FileDigests files;
+  std::map<std::string, std::string> hosts;
+  const auto stamp_of_host = [&](const std::string& path) {
+    return hosts.contains(path) ? hosts[path] : hosts[path] = host_stamp(path);
+  };
   Strings all;
   for (size_t i = 0; i < job.cases().size(); ++i) {
     const Case& c = job.cases()[i];
-    const Post& post = job.posts()[i];
-    const DeviceInfo& device = post.supervisor->device().info;
-    Strings parts{options, c.id, c.timed ? "timed" : "", c.device, device.name, device.driver, post.spec_digest};
-    for (const Code& code : c.codes) parts.push_back(files.of(code));
-    if (!c.reference.function.source.empty()) parts.push_back(files.of(c.reference.function));
-    std::vector<Fill> fills = c.reference.files;
-    for (const Tensor& tensor : c.tensors) append(fills, tensor.fills);
-    for (const Fill& fill : fills) parts.push_back(fill.kind == Fill::Kind::File ? file_stamp(fill.path) : "");
-    if (c.hosting) append(parts, {files.of_host(post.target), files.of_host(hub.name), hub.branch, hub.version});
+    const CaseAssignment& assignment = job.assignments()[i];
+    const DeviceInfo& device = assignment.supervisor->device().info;
+    Strings parts{shared,      c.id,          c.timed ? "timed" : "",       c.device,
+                  device.name, device.driver, std::to_string(device.units), assignment.spec_digest};
+    for (const std::string& file : data_files_of(c)) parts.push_back(file_stamp(file));
+    if (c.implementation.hosting)
+      append(parts, {stamp_of_host(assignment.target), stamp_of_host(hub.name), hub.branch, hub.version});
     all.push_back(digest(parts));
   }
   return all;

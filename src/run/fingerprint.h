@@ -9,7 +9,8 @@ namespace kgauge {
 std::string spec_digest(const Spec& spec);
 std::string options_digest(const RunOptions& options);
 
-// For each of the job's cases: its spec, sources, headers, libraries, data files, device and options.
+// For each of the job's cases: its spec, data files, device and options, the environment, and kgauge's own build. What
+// its compiler and linker read is known only from its builds.
 Strings fingerprints(const Job& job);
 
 }  // namespace kgauge

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "base/process.h"
+#include "run/protocol.h"
 #include "spec/spec.h"
 
 namespace kgauge {
@@ -39,11 +40,11 @@ bool is_script(const std::string& target) {
 }
 
 Strings program_command(const std::string& target) {
-  const std::string version = program_version(target).value_or(KGAUGE_VERSION);
+  const std::string linked = program_version(target).value_or(kHandshake);
   const Path path = std::filesystem::absolute(target);
-  if (version != KGAUGE_VERSION) {
-    fail({target}, "this was linked with kgauge {}, and this kgauge is {}; rebuild it, or run it by itself: {} run",
-         version, KGAUGE_VERSION, shell_quote(path.string()));
+  if (linked != kHandshake) {
+    fail({target}, "this was linked with {}, and this is {}; rebuild it, or run it by itself: {} run",
+         linked.starts_with("kgauge") ? linked : "an earlier kgauge " + linked, kHandshake, shell_quote(path.string()));
   }
   return {path};
 }

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-// A program that links the library holds these two joined, and then kgauge's version.
+// A program that links the library holds these two joined, and then the handshake of its kgauge.
 #define KGAUGE_MARK_START "this is a benchmark program"
 #define KGAUGE_MARK_END " of kgauge "
 
@@ -18,7 +18,7 @@ struct HubKernel {
   std::string branch, version;
 };
 
-// The version of kgauge that the file was linked with. Nothing if it is not such a program.
+// The handshake of the kgauge that the file was linked with. Nothing if it is not such a program.
 std::optional<std::string> program_version(const Path& file);
 // A .py file, or a folder that holds no spec and has benchmark*.py in it or in its `benchmarks`.
 bool is_script(const std::string& target);

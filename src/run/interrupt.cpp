@@ -25,8 +25,9 @@ void catch_interrupts() {
 
 int interrupted() { return caught_signal; }
 
-Watched run_interruptible(const Command& command, double timeout_s) {
-  Watched watched = run_watched(command, timeout_s, [] { return interrupted() != 0; });
+Watched run_interruptible(const Command& command, double timeout_s, const Path& named_pipe) {
+  Watched watched = run_watched(
+      command, timeout_s, [] { return interrupted() != 0; }, named_pipe);
   throw_if_interrupted();
   return watched;
 }

@@ -16,6 +16,6 @@ inline void throw_if_interrupted() {
   if (interrupted() != 0) throw Interrupted{};
 }
 // run_watched, which Ctrl-C ends with Interrupted.
-Watched run_interruptible(const Command& command, double timeout_s);
+Watched run_interruptible(const Command& command, double timeout_s, const Path& named_pipe = {});
 
 }  // namespace kgauge

@@ -61,9 +61,12 @@ std::vector<DeviceName> chosen_devices(std::vector<DeviceName> names, const std:
 
 }  // namespace
 
-Job::Job(const Path& program, Selection selection, const RunOptions& options)
-    : selection_(std::move(selection)), options_(options), device_list_(list_devices(selection_.devices)) {
-  std::vector<Group> groups = load_groups(program);
+Job::Job(const Spawner& spawner, Selection selection, const RunOptions& options)
+    : spawner_(spawner),
+      selection_(std::move(selection)),
+      options_(options),
+      device_list_(list_devices(selection_.devices)) {
+  std::vector<Group> groups = load_groups();
   std::vector<Spec*> specs;
   for (Group& group : groups) {
     for (Spec& spec : group.specs) specs.push_back(&spec);
@@ -75,30 +78,38 @@ Job::Job(const Path& program, Selection selection, const RunOptions& options)
       RunOptions own = options;
       // AddressSanitizer sees only code that was compiled for it.
       if (group.specs[0].hosted && !name.backend->has_kernels) own.verify.sanitize = false;
-      group.supervisors.push_back(&supervisors_.emplace_back(group.program, name, own));
+      group.supervisors.push_back(&supervisors_.emplace_back(spawner_, group.host, name, own));
     }
   }
+  assign_cases(groups);
+}
+
+// The devices of a pool get the same cases at the same positions.
+void Job::assign_cases(const std::vector<Group>& groups) {
   Owners owners;
-  Post post;
-  std::map<Strings, Post> firsts;  // of the teams
+  CaseAssignment next;
+  std::map<Strings, CaseAssignment> pools;  // where each starts
   for (const Group& group : groups) {
     for (Supervisor* supervisor : group.supervisors) {
-      const DeviceName name = supervisor->device().name;
-      post.supervisor = supervisor;
-      post.pool = contains(device_list_.pooled, name.backend) ? pool_name(*name.backend) : "";
-      ++post.team;
-      const Strings team{digest(group.program), post.pool.empty() ? std::to_string(post.team) : post.pool};
-      const auto [first, added] = firsts.try_emplace(team, post);
-      Post again = first->second;
+      const Backend* backend = supervisor->device().name.backend;
+      next.supervisor = supervisor;
+      next.pool = contains(device_list_.pooled, backend) ? pool_name(*backend) : "";
+      next.is_script = group.is_script;
+      ++next.pool_number;
+      const auto [start, is_first] =
+          pools.try_emplace({digest(group.host), group.is_script ? "script" : "",
+                             next.pool.empty() ? std::to_string(next.pool_number) : next.pool},
+                            next);
+      CaseAssignment again = start->second;
       again.supervisor = supervisor;
-      add_cases(group.specs, added ? post : again, owners);
+      add_cases(group.specs, is_first ? next : again, owners);
     }
   }
 }
 
 Job::Group Job::program_group(const std::string& target) {
   Group group{program_command(target)};
-  Supervisor lister(group.program, {find_backend("cpu")}, {});
+  Supervisor lister(spawner_, group.host, {find_backend("cpu")}, {.timeout_s = options_.timeout_s});
   const std::string absence = lister.device().absence;
   throw_if_interrupted();
   if (!absence.empty()) fail({target}, "{}", absence);
@@ -113,15 +124,15 @@ Job::Group Job::script_group(const Strings& targets, const std::string& device) 
   options.verify.sanitize = false;
   Strings command = script_command(targets, selection_.hub, device);
   if (selection_.in_round) command.emplace_back("--no-reference");
-  Supervisor& supervisor = supervisors_.emplace_back(command, DeviceName{find_backend("cpu")}, options);
+  Supervisor& supervisor = supervisors_.emplace_back(spawner_, command, DeviceName{find_backend("cpu")}, options);
   const Location where{targets.empty() ? "--kernel" : targets[0]};
   const std::string absence = supervisor.device().absence;
   throw_if_interrupted();
-  if (has_text(absence, kLostWorker))
+  if (supervisor.was_lost())
     fail(where, "{} could not start kgauge's worker; pip install kgauge there, or set KGAUGE_PYTHON", command[0]);
-  if (!absence.empty()) fail(where, "{}", absence.substr(absence.find(": ") + 2));
+  if (!absence.empty()) fail(where, "{}", supervisor.absence());
   Described described = supervisor.describe(where);
-  Group group{.supervisors = {&supervisor}};
+  Group group{.supervisors = {&supervisor}, .is_script = true};
   for (Item& root : described.specs) {
     const std::string script = targets.empty() ? "" : root.where.file;
     for (Item& kernel : child_item(root, "kernel", Item::Kind::List, {}).items)
@@ -132,7 +143,7 @@ Job::Group Job::script_group(const Strings& targets, const std::string& device) 
   return group;
 }
 
-std::vector<Job::Group> Job::load_groups(const Path& program) {
+std::vector<Job::Group> Job::load_groups() {
   Strings plain;
   Strings programs;
   Strings scripts;
@@ -143,7 +154,7 @@ std::vector<Job::Group> Job::load_groups(const Path& program) {
   const bool scripted = !scripts.empty() || (selection_.targets.empty() && !selection_.hub.name.empty());
   if (!scripted && !selection_.hub.name.empty() && !selection_.on_mistake)
     fail({"--kernel"}, "this is for scripts of Benchmark classes; name a .py file, or choose kernels with --filter");
-  std::vector<Group> groups{{{program}, load_specs(plain, selection_)}};
+  std::vector<Group> groups{{{}, load_specs(plain, selection_)}};
   for (const std::string& target : programs) groups.push_back(program_group(target));
   for (const std::string& device : selection_.devices.empty() ? Strings{""} : device_list_.texts) {
     if (scripted) groups.push_back(script_group(scripts, device));
@@ -151,25 +162,28 @@ std::vector<Job::Group> Job::load_groups(const Path& program) {
   return groups;
 }
 
-void Job::add_cases(const std::vector<Spec>& specs, Post& post, Owners& owners) {
-  DeviceChoice device = post.supervisor->device();
+void Job::add_cases(const std::vector<Spec>& specs, CaseAssignment& assignment, Owners& owners) {
+  DeviceChoice device = assignment.supervisor->device();
   for (const DeviceInfo& other : devices()) device.beside_gpu |= other.is_gpu;
   for (const Spec& spec : specs) {
-    std::vector<Case> cases;
-    tolerating_mistakes(selection_, [&] { cases = expand_spec(spec, device, selection_.filters); });
-    post.target = spec.target;
-    post.spec_digest = cases.empty() ? "" : spec_digest(spec);
+    Expansion expansion;
+    tolerating_mistakes(selection_, [&] { expansion = expand_spec(spec, device, selection_.filters); });
+    std::vector<Case>& cases = expansion.cases;
+    append(exclusions_, expansion.exclusions);
+    assignment.target = spec.target;
+    assignment.spec_digest = cases.empty() ? "" : spec_digest(spec);
     for (Case& c : cases) {
       const auto [owner, added] = owners.try_emplace({c.id, c.device}, &spec);
       if (!added && selection_.on_mistake) continue;
       if (!added)
         fail(spec.root.where, "the case {} is also in {}; give one of the specs another `name`", c.id,
              owner->second->root.where.file);
+      if (!c.refusal || c.refusal->cause != Cause::Excluded) ++assignment.counted;
       cases_.push_back(std::move(c));
-      posts_.push_back(post);
-      ++post.position;
+      assignments_.push_back(assignment);
+      ++assignment.position;
     }
-    if (static_cast<double>(post.position) > kMostCases)
+    if (static_cast<double>(assignment.counted) > kMostCases)
       fail(spec.root.where,
            "with this spec the run has more than {:.0f} cases; run fewer specs at once, or use --filter", kMostCases);
   }
@@ -184,21 +198,21 @@ std::vector<DeviceInfo> Job::devices() {
   return present;
 }
 
-void Job::keep(const std::function<bool(const Case&, const Post&)>& wanted) {
+void Job::keep(const std::function<bool(const Case&, const CaseAssignment&)>& wanted) {
   std::vector<size_t> kept;
   for (size_t i = 0; i < cases_.size(); ++i) {
-    if (wanted(cases_[i], posts_[i])) kept.push_back(i);
+    if (wanted(cases_[i], assignments_[i])) kept.push_back(i);
   }
   std::stable_sort(kept.begin(), kept.end(),
-                   [&](size_t a, size_t b) { return posts_[a].position < posts_[b].position; });
+                   [&](size_t a, size_t b) { return assignments_[a].position < assignments_[b].position; });
   std::vector<Case> cases;
-  std::vector<Post> posts;
+  std::vector<CaseAssignment> assignments;
   for (const size_t i : kept) {
     cases.push_back(std::move(cases_[i]));
-    posts.push_back(std::move(posts_[i]));
+    assignments.push_back(std::move(assignments_[i]));
   }
   cases_ = std::move(cases);
-  posts_ = std::move(posts);
+  assignments_ = std::move(assignments);
 }
 
 void Job::stop_workers() {

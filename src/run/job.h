@@ -22,22 +22,26 @@ struct Selection {
 };
 
 // What a job knows of a case, beyond the case itself.
-struct Post {
+struct CaseAssignment {
   Supervisor* supervisor = nullptr;
   std::string target, spec_digest;
-  std::string pool;      // "cuda:all", if its device shares the cases with others
-  int team = 0;          // the workers of one pool have the same
-  int64_t position = 0;  // in the whole suite
+  std::string pool;        // "cuda:all", if its device shares the cases with others
+  int pool_number = 0;     // the workers of one pool have the same, and any other has its own
+  bool is_script = false;  // whose kernel and reference are timed in turn
+  int64_t position = 0;    // in the whole suite
+  int64_t counted = 0;     // the same, without the cases that `where` excludes
 };
 
 class Job {
  public:
   // Reads the specs, opens the devices and makes the cases. Any mistake in a spec is found here, before anything runs.
   // Each device of a pool has all of the cases until the job is split.
-  Job(const Path& program, Selection selection, const RunOptions& options);
+  Job(const Spawner& spawner, Selection selection, const RunOptions& options);
 
   [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }
-  [[nodiscard]] const std::vector<Post>& posts() const { return posts_; }
+  [[nodiscard]] const std::vector<CaseAssignment>& assignments() const { return assignments_; }
+  [[nodiscard]] const std::vector<Exclusion>& exclusions() const { return exclusions_; }
+  [[nodiscard]] const Spawner& spawner() const { return spawner_; }
   [[nodiscard]] const Selection& selection() const { return selection_; }
   [[nodiscard]] const RunOptions& options() const { return options_; }
   [[nodiscard]] std::vector<DeviceInfo> devices();
@@ -45,31 +49,35 @@ class Job {
   [[nodiscard]] const Scope& script_facts() const { return script_facts_; }
 
   // Drops the other cases, and puts these in the order of the suite.
-  void keep(const std::function<bool(const Case&, const Post&)>& wanted);
+  void keep(const std::function<bool(const Case&, const CaseAssignment&)>& wanted);
   // They start again when they are needed.
   void stop_workers();
 
  private:
   // Specs that share their workers.
   struct Group {
-    Strings program;
+    Strings host;  // empty for kgauge's own worker
     std::vector<Spec> specs;
     std::vector<Supervisor*> supervisors;  // a script's comes from listing it
+    bool is_script = false;
   };
   using Owners = std::map<Strings, const Spec*>;
 
   Group program_group(const std::string& target);
   Group script_group(const Strings& targets, const std::string& device);
-  std::vector<Group> load_groups(const Path& program);
-  // `post` is that of the first case, and is left at the position after the last.
-  void add_cases(const std::vector<Spec>& specs, Post& post, Owners& owners);
+  std::vector<Group> load_groups();
+  void assign_cases(const std::vector<Group>& groups);
+  // `assignment` is that of the first case, and is left at the position after the last.
+  void add_cases(const std::vector<Spec>& specs, CaseAssignment& assignment, Owners& owners);
 
+  const Spawner& spawner_;
   Selection selection_;
   RunOptions options_;
   DeviceList device_list_;
   std::list<Supervisor> supervisors_;
   std::vector<Case> cases_;
-  std::vector<Post> posts_;
+  std::vector<CaseAssignment> assignments_;
+  std::vector<Exclusion> exclusions_;
   Scope script_facts_;
 };
 

@@ -8,12 +8,12 @@ namespace kgauge {
 
 struct RunOptions {
   bool timed = true;  // false for `check`
-  // For the kernel's part of one case. Compiling and the reference do not count against it.
+  // For the kernel's part of one case, loading included. Compiling and the reference do not count against it.
   double timeout_s = 60;
   VerifyOptions verify;
   MeasureOptions measure;
-  bool digest_code = false;
   bool roofline = true;
 };
+KGAUGE_FIELDS(RunOptions, timed, timeout_s, verify, measure, roofline)
 
 }  // namespace kgauge

@@ -1,55 +1,63 @@
-// The messages between kgauge and its workers. Both ends are the same release, so the encoding has no version.
+// The messages between kgauge and its workers.
 #pragma once
 
 #include <variant>
 
-#include "device/facts.h"
-#include "run/heat.h"
+#include "run/executor.h"
 #include "spec/item.h"
+
+// A benchmark program or a Python package may be of another build. Raise the number when a message changes its meaning.
+#define KGAUGE_HANDSHAKE "kgauge " KGAUGE_VERSION ", protocol 2"
 
 namespace kgauge {
 
-// To the worker.
-struct BuildRequest {
-  std::vector<Case> cases;
-};
-struct RunRequest {
-  Case c;
-  RunOptions options;
-};
-struct HeatRequest {
-  Heat heat;
-  RunOptions options;
-};
-struct ProbeRequest {
-  bool wanted = true;
-};
-struct DescribeRequest {
-  bool wanted = true;
-};
+// A worker's first line. It is plain text, so that every release can read it.
+constexpr const char* kHandshake = KGAUGE_HANDSHAKE;
 
-// From the worker. A build is answered by a Phase for each step done and then by Built, a run by Phases and a
-// Result, a heat by Phases and a HeatResult, a ProbeRequest by Probed, and a DescribeRequest by Described.
+// To a builder, which answers with Compiled. It has a code or the source of routines.
+struct BuildRequest {
+  DeviceInfo device;
+  bool sanitize = false;
+  std::optional<Code> code;
+  std::string routines;
+};
+KGAUGE_FIELDS(BuildRequest, device, sanitize, code, routines)
+
+struct Compiled {
+  std::string digest;  // of all that running the code depends on
+  Strings inputs;      // the user's files among that
+};
+KGAUGE_FIELDS(Compiled, digest, inputs)
+
+// To a device's worker, beside Tasks. A Task is answered by Phases and then its Results, Probe by Probed, Describe by
+// Described, and Restart by a new worker.
+enum class Order { Probe, Describe, Restart };
+
+// From a device's worker, after its handshake.
 struct Opened {
   DeviceInfo info;
   std::string absence;
+  bool restarts = false;  // it can make a clean process sooner than kgauge can start one
 };
-struct Built {
-  bool done = true;
-};
+KGAUGE_FIELDS(Opened, info, absence, restarts)
+
 struct Probed {
   Ceilings ceilings;
   std::string failure;
 };
+KGAUGE_FIELDS(Probed, ceilings, failure)
+
 // The benchmarks that a program or a script holds.
 struct Described {
   std::vector<Item> specs;
   Scope facts;  // for `hub_json`
   std::string failure;
 };
+KGAUGE_FIELDS(Described, specs, facts, failure)
+KGAUGE_FIELDS(Item, kind, key, value, items, where, text_line, relined)
 
-using Message = std::variant<BuildRequest, RunRequest, Opened, Phase, Built, Result, HeatRequest, HeatResult,
-                             ProbeRequest, Probed, DescribeRequest, Described>;
+using Results = std::vector<Result>;
+using Message = std::variant<BuildRequest, Compiled, Task, Phase, Results, Order, Opened, Probed, Described>;
 
 // One line, without a newline.
 std::string encode_message(const Message& message);

@@ -7,46 +7,47 @@
 namespace kgauge {
 namespace {
 
-// Those that hold a timed case are dealt first, so that they are spread evenly whatever the [check] shapes come to.
-struct Lots {
-  const Grain* grain = nullptr;
-  Bundles timed, checked;
+// Groups that hold a timed case are assigned first, so that they are spread evenly whatever the [check] shapes come to.
+struct Groups {
+  const GroupKey* group_key = nullptr;
+  GroupSizes timed, checked;
 };
 
-Lots lots_of(const std::vector<const Case*>& cases, const std::vector<Grain>& grains, size_t hands) {
-  Lots lots;
-  for (const Grain& grain : grains) {
+Groups groups_of(const std::vector<const Case*>& cases, const std::vector<GroupKey>& keys, size_t parts) {
+  Groups groups;
+  for (const GroupKey& group_key : keys) {
     // A case counts once, however many devices this host has for it.
     std::map<std::string, std::set<std::string>> ids;
     std::set<std::string> timed;
     for (const Case* c : cases) {
-      ids[grain(*c)].insert(c->id);
-      if (c->timed) timed.insert(grain(*c));
+      ids[group_key(*c)].insert(c->id);
+      if (c->timed) timed.insert(group_key(*c));
     }
-    lots = {&grain};
-    for (const auto& [key, its] : ids) (timed.contains(key) ? lots.timed : lots.checked)[key] = std::ssize(its);
-    if (lots.timed.size() >= hands) break;
+    groups = {&group_key};
+    for (const auto& [key, its] : ids) (timed.contains(key) ? groups.timed : groups.checked)[key] = std::ssize(its);
+    if (groups.timed.size() >= parts) break;
   }
-  return lots;
+  return groups;
 }
 
-void keep_shard(const std::vector<Job*>& jobs, const std::vector<Grain>& grains, Sharder& sharder) {
+void keep_shard(const std::vector<Job*>& jobs, const std::vector<GroupKey>& keys, Sharder& sharder) {
   std::vector<const Case*> cases;
   for (const Job* job : jobs) {
     std::set<std::string> facts;
     for (size_t i = 0; i < job->cases().size(); ++i) {
       const Case& c = *cases.emplace_back(&job->cases()[i]);
-      facts.insert(digest({c.id, split(c.device, ':')[0], job->posts()[i].spec_digest}));
+      facts.insert(digest({c.id, split(c.device, ':')[0], job->assignments()[i].spec_digest}));
     }
     sharder.agree_on(digest({facts.begin(), facts.end()}));
   }
-  const Lots lots = lots_of(cases, grains, sharder.shard().count);
-  std::set<std::string> own = sharder.take(lots.timed);
-  own.merge(sharder.take(lots.checked));
-  for (Job* job : jobs) job->keep([&](const Case& c, const Post&) { return own.contains((*lots.grain)(c)); });
+  const Groups groups = groups_of(cases, keys, sharder.shard().count);
+  std::set<std::string> own = sharder.take(groups.timed);
+  own.merge(sharder.take(groups.checked));
+  for (Job* job : jobs)
+    job->keep([&](const Case& c, const CaseAssignment&) { return own.contains((*groups.group_key)(c)); });
 }
 
-void spread_pools(const std::vector<Job*>& jobs, const std::vector<Grain>& grains) {
+void spread_pools(const std::vector<Job*>& jobs, const std::vector<GroupKey>& keys) {
   struct Members {
     Strings devices;
     std::vector<const Case*> cases;
@@ -55,7 +56,7 @@ void spread_pools(const std::vector<Job*>& jobs, const std::vector<Grain>& grain
     Members members;
     for (const Job* job : jobs) {
       for (size_t i = 0; i < job->cases().size(); ++i) {
-        if (job->posts()[i].pool != pool) continue;
+        if (job->assignments()[i].pool != pool) continue;
         add_unique(members.devices, job->cases()[i].device);
         members.cases.push_back(&job->cases()[i]);
       }
@@ -66,13 +67,13 @@ void spread_pools(const std::vector<Job*>& jobs, const std::vector<Grain>& grain
     const std::string pool = pool_name(backend);
     const Members members = members_of(pool);
     if (members.cases.empty()) continue;
-    const Lots lots = lots_of(members.cases, grains, members.devices.size());
-    Dealer dealer(static_cast<int>(members.devices.size()));
-    std::map<std::string, int> hands = dealer.deal(lots.timed);
-    hands.merge(dealer.deal(lots.checked));
+    const Groups groups = groups_of(members.cases, keys, members.devices.size());
+    Partitioner partitioner(static_cast<int>(members.devices.size()));
+    std::map<std::string, int> parts = partitioner.assign(groups.timed);
+    parts.merge(partitioner.assign(groups.checked));
     for (Job* job : jobs) {
-      job->keep([&](const Case& c, const Post& post) {
-        return post.pool != pool || members.devices[hands.at((*lots.grain)(c))] == c.device;
+      job->keep([&](const Case& c, const CaseAssignment& assignment) {
+        return assignment.pool != pool || members.devices[parts.at((*groups.group_key)(c))] == c.device;
       });
     }
   }
@@ -95,38 +96,38 @@ Shard parse_shard(const std::string& text) {
   return shard;
 }
 
-Dealer::Dealer(int hands) {
-  for (int hand = 0; hand < hands; ++hand) loads_.emplace(0, hand);
+Partitioner::Partitioner(int parts) {
+  for (int part = 0; part < parts; ++part) loads_.emplace(0, part);
 }
 
-std::map<std::string, int> Dealer::deal(const Bundles& bundles) {
-  std::map<std::string, int> hands;
-  for (const auto& [key, cases] : bundles) {
-    const auto [load, hand] = loads_.extract(loads_.begin()).value();
-    loads_.emplace(load + cases, hand);
-    hands.emplace(key, hand);
+std::map<std::string, int> Partitioner::assign(const GroupSizes& groups) {
+  std::map<std::string, int> parts;
+  for (const auto& [key, cases] : groups) {
+    const auto [load, part] = loads_.extract(loads_.begin()).value();
+    loads_.emplace(load + cases, part);
+    parts.emplace(key, part);
   }
-  return hands;
+  return parts;
 }
 
-std::set<std::string> Sharder::take(const Bundles& bundles) {
+std::set<std::string> Sharder::take(const GroupSizes& groups) {
   std::set<std::string> own;
-  for (const auto& [key, hand] : dealer_.deal(bundles)) {
+  for (const auto& [key, part] : partitioner_.assign(groups)) {
     agree_on(key);
-    if (hand + 1 == shard_.index) own.insert(key);
+    if (part + 1 == shard_.index) own.insert(key);
   }
   return own;
 }
 
 void Sharder::agree_on(const std::string& fact) { shard_.suite = digest({shard_.suite, fact}); }
 
-void split_jobs(const std::vector<Job*>& jobs, const std::vector<Grain>& grains, Sharder* sharder) {
-  if (sharder != nullptr) keep_shard(jobs, grains, *sharder);
-  spread_pools(jobs, grains);
+void split_jobs(const std::vector<Job*>& jobs, const std::vector<GroupKey>& keys, Sharder* sharder) {
+  if (sharder != nullptr) keep_shard(jobs, keys, *sharder);
+  spread_pools(jobs, keys);
 }
 
 void split_run(Job& job, Sharder* sharder) {
-  const Grain by_point = [](const Case& c) { return c.benchmark + "\n" + format_scope(c.axes); };
+  const GroupKey by_point = [](const Case& c) { return c.benchmark + "\n" + format_scope(c.axes); };
   split_jobs({&job}, {by_point, std::mem_fn(&Case::id)}, sharder);
 }
 

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "case/origin.h"
+#include "model/origin.h"
 #include "run/job.h"
 
 namespace kgauge {
@@ -12,43 +12,43 @@ namespace kgauge {
 // "2/3".
 Shard parse_shard(const std::string& text);
 
-// The number of cases in each bundle that must stay together, by its key.
-using Bundles = std::map<std::string, int64_t>;
+// The number of cases in each group that must stay together, by its key.
+using GroupSizes = std::map<std::string, int64_t>;
 
-// Gives each bundle, in the order of the keys, to the hand that holds the fewest cases so far.
-class Dealer {
+// Gives each group, in the order of the keys, to the part that holds the fewest cases so far.
+class Partitioner {
  public:
-  explicit Dealer(int hands);
-  // Hands count from 0.
-  std::map<std::string, int> deal(const Bundles& bundles);
+  explicit Partitioner(int parts);
+  // Parts count from 0.
+  std::map<std::string, int> assign(const GroupSizes& groups);
 
  private:
   std::set<std::pair<int64_t, int>> loads_;
 };
 
-// One shard's view of a suite that is dealt in several lots.
+// One shard's view of a suite that is assigned in several steps.
 class Sharder {
  public:
-  explicit Sharder(Shard shard) : shard_(std::move(shard)), dealer_(shard_.count) {}
+  explicit Sharder(Shard shard) : shard_(std::move(shard)), partitioner_(shard_.count) {}
 
   // The keys that fall to this shard.
-  std::set<std::string> take(const Bundles& bundles);
+  std::set<std::string> take(const GroupSizes& groups);
   // Shards that were told different facts do not merge.
   void agree_on(const std::string& fact);
   [[nodiscard]] const Shard& shard() const { return shard_; }
 
  private:
   Shard shard_;
-  Dealer dealer_;
+  Partitioner partitioner_;
 };
 
-// Names the bundle of a case.
-using Grain = std::function<std::string(const Case&)>;
+// Names the group of a case.
+using GroupKey = std::function<std::string(const Case&)>;
 
 // Leaves each job the cases of the shard, if there is one, and each case of a pool on one device. Cases of different
-// jobs that have one key stay together. Of the grains, the first that leaves no shard or device idle is used, or else
-// the last.
-void split_jobs(const std::vector<Job*>& jobs, const std::vector<Grain>& grains, Sharder* sharder);
+// jobs that have one key stay together. Of the group keys, the first that leaves no shard or device idle is used, or
+// else the last.
+void split_jobs(const std::vector<Job*>& jobs, const std::vector<GroupKey>& keys, Sharder* sharder);
 // The kernels at one point of the axes are compared with each other, so they are parted only if there are too few
 // points.
 void split_run(Job& job, Sharder* sharder);

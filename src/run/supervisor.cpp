@@ -1,5 +1,10 @@
 #include "run/supervisor.h"
 
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
 #include "base/clock.h"
 #include "run/interrupt.h"
 
@@ -8,12 +13,12 @@ namespace {
 
 // A driver's start, one compile or one reference. Large templates take minutes to compile.
 constexpr double kPatienceS = 900;
+// A program's static constructors are its own time, but --timeout may be shorter than loading its libraries takes.
+constexpr double kLeastStartS = 20;
 // The probes take a few seconds. Results that are already in hand must not wait long for them.
 constexpr double kProbingS = 60;
 // Loaded host code is never unloaded and may leak, so a worker is replaced now and then.
-constexpr int kCasesInOneWorker = 256;
-// Time for a worker that has closed its channel to be seen to exit, and for a sanitizer to finish its report.
-constexpr double kExitGraceS = 2;
+constexpr int kTasksInOneWorker = 256;
 
 // Twice what the pauses take, if the samples are as many as usual.
 double resting_s(const MeasureOptions& options) {
@@ -23,16 +28,25 @@ double resting_s(const MeasureOptions& options) {
                              (options.samples.value_or(kUsualSamples) + options.warmup.value_or(kUsualSamples)));
 }
 
-bool is_kernels_time(Phase phase) { return phase == Phase::Verify || phase == Phase::Time; }
+bool spoils_worker(const Result& result) {
+  return !result.shared_state.empty() || (result.cause && may_damage_process(*result.cause));
+}
+
+Results all_failed(const Task& task, const Failure& failure) {
+  Results results;
+  for (const Case& c : task.cases) {
+    results.push_back(result_for(c, failure));
+    results.back().seed = task.options.verify.seed;
+  }
+  return results;
+}
 
 }  // namespace
 
-bool may_have_damaged_worker(Status status, const std::string& reason) {
-  return status == Status::Crashed || (status == Status::Wrong && has_text(reason, "out of bounds"));
-}
-
-Supervisor::Supervisor(Strings program, const DeviceName& device, RunOptions options)
-    : program_(std::move(program)), name_(device), options_(std::move(options)) {
+Supervisor::Supervisor(const Spawner& spawner, Strings host, const DeviceName& device, RunOptions options)
+    : spawner_(spawner), host_(std::move(host)), name_(device), options_(std::move(options)) {
+  // A kernel may change the worker's folder.
+  if (std::string& folder = options_.verify.dump_folder; !folder.empty()) folder = std::filesystem::absolute(folder);
   start();
 }
 
@@ -45,179 +59,163 @@ void Supervisor::start() {
       start_failure_ = error.what();  // the device may be absent too, which would be the better thing to say
     }
   }
-  append(command.arguments, program_);
+  append(command.arguments, host_.empty() ? Strings{spawner_.program} : host_);
   append(command.arguments, {"worker", name_.id()});
   if (name_.backend->sanitizer == nullptr) options_.verify.sanitize = false;
   if (options_.verify.sanitize) command.arguments.emplace_back("--sanitize");
-  auto worker = std::make_unique<Worker>();
-  command.variables.push_back("TMPDIR=" + worker->temporary.path().string());
-  worker->process.emplace(command);
-  worker_ = std::move(worker);
+  // A host may compile sources of its own, and change them as it goes.
+  worker_ = std::make_unique<WorkerProcess>(command, host_.empty() ? spawner_.folder.path() : Path());
 }
 
 void Supervisor::retire() {
+  tasks_in_worker_ = 0;
+  must_restart_ |= opened_ && opened_->restarts;
+  opened_.reset();
+  if (must_restart_) return;
   if (worker_ && name_.backend->overlaps_workers) retired_ = std::move(worker_);
   worker_.reset();
-  opened_ = false;
-  cases_in_worker_ = 0;
 }
 
 void Supervisor::stop() {
   retire();
+  must_restart_ = false;
+  worker_.reset();
   retired_.reset();
 }
 
-bool Supervisor::worker_gone() { return worker_->process->channel().closed() || worker_->process->has_exited(); }
-
-std::optional<Message> Supervisor::receive(double timeout_s) {
-  constexpr double kLookS = 0.1;
-  for (const double deadline_s = now_s() + timeout_s; interrupted() == 0;) {
-    const bool gone = worker_gone();  // what it said before it went is still to be read
-    if (const auto line = worker_->process->channel().receive(gone ? 0 : std::min(kLookS, deadline_s - now_s())))
-      return decode_message(*line);
-    if (gone || now_s() >= deadline_s) break;
-  }
-  return std::nullopt;
-}
-
-Opened Supervisor::await_opening() {
+bool Supervisor::open() {
+  if (opened_) return true;
+  if (std::exchange(must_restart_, false)) worker_->send(Order::Restart);
   if (!worker_) start();
-  const std::optional<Message> message = receive(kPatienceS);
+  const bool is_program = host_.size() == 1;
+  const bool greeted = worker_->shake_hands(is_program ? std::max(options_.timeout_s, kLeastStartS) : kPatienceS);
+  const std::optional<Message> message = greeted ? worker_->receive(kPatienceS) : std::nullopt;
   retired_.reset();
-  Opened opened;
-  if (message && std::holds_alternative<Opened>(*message)) {
-    opened = std::get<Opened>(*message);
+  const Opened* opened = message ? std::get_if<Opened>(&*message) : nullptr;
+  lost_ = opened == nullptr;
+  if (!lost_) {
+    absence_ = opened->absence;
+  } else if (!greeted && !worker_->gone()) {
+    absence_ = "the worker hung while it started; look at its static constructors, or raise --timeout";
   } else {
-    opened.absence = fmt::format("{} {} while it opened the device; check the driver", kLostWorker,
-                                 describe_exit(worker_->process->stop(worker_gone() ? kExitGraceS : 0)));
+    absence_ =
+        fmt::format("the worker {} while it opened the device; check the driver", describe_exit(worker_->stop()));
   }
-  opened_ = opened.absence.empty();
+  if (absence_.empty()) opened_ = *opened;
   if (!opened_) stop();
-  return opened;
+  return opened_.has_value();
 }
 
 const DeviceChoice& Supervisor::device() {
-  if (!device_) {
-    const Opened opened = await_opening();
-    if (opened_ && !start_failure_.empty()) fail({"--sanitize"}, "{}", start_failure_);
-    // A script chooses its own.
-    if (opened_ && find_backend(split(opened.info.id, ':')[0]) != nullptr) name_ = parse_device_name(opened.info.id);
-    device_ = opened_ ? DeviceChoice{name_, opened.info} : absent_device(name_, opened.absence);
-  }
-  return *device_;
+  if (device_) return *device_;
+  if (!open()) return device_.emplace(absent_device(name_, absence_));
+  if (!start_failure_.empty()) fail({"--sanitize"}, "{}", start_failure_);
+  // A script chooses its own.
+  if (find_backend(split(opened_->info.id, ':')[0]) != nullptr) name_ = parse_device_name(opened_->info.id);
+  return device_.emplace(DeviceChoice{name_, opened_->info});
 }
 
 Described Supervisor::describe(const Location& where) {
-  worker_->process->channel().send(encode_message(DescribeRequest{}));
-  std::optional<Message> answer = receive(kPatienceS);
+  worker_->send(Order::Describe);
+  std::optional<Message> answer = worker_->receive(kPatienceS);
   throw_if_interrupted();
   auto* described = answer ? std::get_if<Described>(&*answer) : nullptr;
-  if (described == nullptr) {
-    fail(where, "it {} while it listed its benchmarks; see what it printed above",
-         describe_exit(worker_->process->stop(worker_gone() ? kExitGraceS : 0)));
-  }
+  if (described == nullptr)
+    fail(where, "it {} while it listed its benchmarks; see what it printed above", describe_exit(worker_->stop()));
   if (!described->failure.empty()) throw Error({}, described->failure);
   return std::move(*described);
 }
 
-void Supervisor::build(std::vector<Case> cases, const std::function<void()>& on_progress) {
-  if (!opened_ && !await_opening().absence.empty()) return;
-  worker_->process->channel().send(encode_message(BuildRequest{std::move(cases)}));
-  for (std::optional<Message> message; (message = receive(kPatienceS));) {
-    if (std::holds_alternative<Built>(*message)) return;
-    on_progress();
+Failure Supervisor::loss_of(const Case& c, Phase phase, double limit_s) {
+  const bool gone = worker_->gone();
+  const int status = worker_->stop();
+  const std::string ending = describe_exit(status);
+  if (phase == Phase::Build || phase == Phase::Reference || phase == Phase::LoadReference) {
+    const bool building = phase == Phase::Build;
+    const std::string where = (building ? c.implementation.where() : c.problem->reference.where).prefix();
+    const char* doing = building                    ? "building the code"
+                        : phase == Phase::Reference ? "computing the reference"
+                                                    : "loading the reference";
+    return {
+        building ? Cause::Build : Cause::Reference,
+        gone ? fmt::format("{}the worker {} while {}; correct that code, or use a smaller shape", where, ending, doing)
+             : fmt::format("{}{} took more than {:g} s; use a smaller shape, or raise --timeout above that", where,
+                           doing, limit_s)};
   }
-  stop();
+  const char* doing = phase == Phase::Time ? "being timed" : phase == Phase::Load ? "being loaded" : "being checked";
+  if (!gone) {
+    return {
+        Cause::Timeout,
+        fmt::format(
+            "it hung, or ran past the timeout of {:g} s, while {}; look for an endless loop {}, or raise --timeout",
+            limit_s, doing, phase == Phase::Load ? "in a static constructor" : "or a barrier that some threads miss")};
+  }
+  const Cause cause = !WIFSIGNALED(status)                                                       ? Cause::Exit
+                      : contains(std::array{SIGKILL, SIGTERM, SIGHUP, SIGINT}, WTERMSIG(status)) ? Cause::Killed
+                                                                                                 : Cause::Fault;
+  const char* advice = options_.verify.sanitize ? "see the sanitizer's report above"
+                       : cause == Cause::Exit   ? "a kernel must return to its caller"
+                       : name_.backend->sanitizer != nullptr && !c.implementation.hosting ? "--sanitize finds the line"
+                                                                                          : "check its indices";
+  return {cause, fmt::format("the process {} while the kernel was {}; {}", ending, doing, advice)};
 }
 
-Result Supervisor::lost_case(const Case& c, Phase phase, double limit_s) {
-  const bool gone = worker_gone();
-  const std::string ending = describe_exit(worker_->process->stop(gone ? kExitGraceS : 0));
-  if (!is_kernels_time(phase)) {
-    const Location where = phase == Phase::Build ? c.where() : c.reference.where;
-    const char* doing = phase == Phase::Build ? "building or loading the code" : "computing the reference";
-    return result_for(
-        c, Status::Error,
-        gone ? fmt::format("{}the worker {} while {}; correct that code, or use a smaller shape", where.prefix(),
-                           ending, doing)
-             : fmt::format("{}{} took more than {:g} s; use a smaller shape, or raise --timeout above that",
-                           where.prefix(), doing, limit_s));
-  }
-  const char* doing = phase == Phase::Time ? "being timed" : "being checked";
-  if (!gone)
-    return result_for(c, Status::Crashed,
-                      fmt::format("it hung, or ran past the timeout of {:g} s, while {}; look for an endless loop or a "
-                                  "barrier that some threads miss, or raise --timeout",
-                                  limit_s, doing));
-  const char* advice = options_.verify.sanitize                            ? "see the sanitizer's report above"
-                       : ending.starts_with("exited")                      ? "a kernel must return to its caller"
-                       : name_.backend->sanitizer != nullptr && !c.hosting ? "--sanitize finds the line"
-                                                                           : "check its indices";
-  return result_for(c, Status::Crashed,
-                    fmt::format("the process {} while the kernel was {}; {}", ending, doing, advice));
-}
-
-std::optional<Message> Supervisor::ask(const Message& request, const Case& c, double timeout_s) {
-  if (!opened_) {
-    const Opened opened = await_opening();
-    if (interrupted() != 0) return std::nullopt;
-    if (!opened_) return result_for(c, Status::Error, "the device no longer opens: " + opened.absence);
-  }
-  worker_->process->channel().send(encode_message(request));
-  const double kernel_limit_s = timeout_s + options_.measure.sustained_s + resting_s(options_.measure);
-  const double own_limit_s = std::max(kPatienceS, timeout_s);
-  double kernel_s = 0;
+std::optional<Results> Supervisor::ask(const Task& task, const OnPhase& on_phase) {
+  worker_->send(task);
+  const auto cases = static_cast<double>(task.cases.size());
+  const double users_limit_s =
+      cases * (options_.timeout_s + options_.measure.sustained_s + resting_s(options_.measure));
+  const double own_limit_s = std::max(kPatienceS, options_.timeout_s);
+  double users_s = 0;
   for (Phase phase = Phase::Build;;) {
     const double start_s = now_s();
-    std::optional<Message> message = receive(is_kernels_time(phase) ? kernel_limit_s - kernel_s : own_limit_s);
-    if (is_kernels_time(phase)) kernel_s += now_s() - start_s;
+    std::optional<Message> message = worker_->receive(is_users_time(phase) ? users_limit_s - users_s : own_limit_s);
+    if (is_users_time(phase)) users_s += now_s() - start_s;
     if (message && std::holds_alternative<Phase>(*message)) {
-      phase = std::get<Phase>(*message);
+      on_phase(phase = std::get<Phase>(*message));
       continue;
     }
-    if (message) return message;
-    if (interrupted() == 0) message = lost_case(c, phase, is_kernels_time(phase) ? timeout_s : own_limit_s);
+    if (auto* results = message ? std::get_if<Results>(&*message) : nullptr) return std::move(*results);
+    std::optional<Results> lost;
+    if (interrupted() == 0)
+      lost = all_failed(task,
+                        loss_of(task.cases[0], phase, is_users_time(phase) ? cases * options_.timeout_s : own_limit_s));
     stop();
-    return message;
+    return lost;
   }
 }
 
-void Supervisor::retire_worker_after(Status status, const std::string& reason) {
-  if (may_have_damaged_worker(status, reason) || ++cases_in_worker_ >= kCasesInOneWorker) retire();
+bool Supervisor::needs_own_process(const Task& task) const {
+  return !host_.empty() || (name_.backend->opens_quickly && runs_on_host(task.cases.at(0).implementation));
 }
 
-std::optional<Result> Supervisor::run(const Case& c) {
-  RunOptions options = options_;
+std::optional<Results> Supervisor::run(Task task, const OnPhase& on_phase) {
+  task.options = options_;
   // Sampling must never be what runs a sound kernel into the timeout.
-  options.measure.budget_s = std::min(options.measure.budget_s, options.timeout_s / 4) + resting_s(options.measure) / 2;
-  std::optional<Message> answer = ask(RunRequest{c, options}, c, options.timeout_s);
-  if (!answer) return std::nullopt;
-  Result result = std::get<Result>(std::move(*answer));
-  result.seed = options.verify.seed;
-  retire_worker_after(result.status, result.reason);
-  return result;
-}
-
-std::optional<HeatResult> Supervisor::run(const Heat& heat) {
-  const std::optional<Message> answer = ask(HeatRequest{heat, options_}, heat.entrants.at(0).c,
-                                            options_.timeout_s * static_cast<double>(heat.entrants.size()));
-  if (!answer) return std::nullopt;
-  const auto* lost = std::get_if<Result>(&*answer);
-  const HeatResult result =
-      lost != nullptr ? HeatResult{{}, lost->status, lost->reason} : std::get<HeatResult>(*answer);
-  retire_worker_after(result.status, result.reason);
-  return result;
+  task.options.measure.budget_s =
+      std::min(options_.measure.budget_s, options_.timeout_s / 4) + resting_s(options_.measure) / 2;
+  const bool is_open = open();
+  if (interrupted() != 0) return std::nullopt;
+  if (!is_open) return all_failed(task, {Cause::Driver, "the device no longer opens: " + absence_});
+  std::optional<Results> results = ask(task, on_phase);
+  if (!results) return std::nullopt;
+  // The wire names a param's value only as JSON can.
+  for (size_t i = 0; i < task.cases.size(); ++i) static_cast<CaseName&>(results->at(i)) = task.cases[i];
+  if (needs_own_process(task) || ++tasks_in_worker_ >= kTasksInOneWorker ||
+      std::any_of(results->begin(), results->end(), spoils_worker))
+    retire();
+  return results;
 }
 
 Ceilings Supervisor::probe() {
-  if (cases_in_worker_ > 0) retire();
-  if (const Opened opened = opened_ ? Opened{} : await_opening(); !opened_) fail({}, "{}", opened.absence);
-  worker_->process->channel().send(encode_message(ProbeRequest{}));
-  const std::optional<Message> answer = receive(kProbingS);
-  const bool gone = worker_gone();
+  if (tasks_in_worker_ > 0) retire();
+  if (!open()) fail({}, "{}", absence_);
+  worker_->send(Order::Probe);
+  const std::optional<Message> answer = worker_->receive(kProbingS);
+  const bool gone = worker_->gone();
   const auto* probed = answer ? std::get_if<Probed>(&*answer) : nullptr;
   if (probed != nullptr && probed->failure.empty()) return probed->ceilings;
-  const std::string ending = describe_exit(worker_->process->stop(gone ? kExitGraceS : 0));
+  const std::string ending = describe_exit(worker_->stop());
   stop();
   if (interrupted() != 0) fail({}, "the probes were interrupted; run `kgauge roofline`");
   if (probed != nullptr) fail({}, "{}", probed->failure);

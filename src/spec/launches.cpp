@@ -50,8 +50,8 @@ Argument read_argument(const Point& point, const Item& item, const std::vector<T
     if (fields == nullptr) return read_argument(point, item.require("value", "{ value = \"x\", slot = 4 }"), tensors);
     if (item.find("value") != nullptr) fail(item.where, "this argument has both `struct` and `value`; keep one");
     Argument argument{.kind = Argument::Kind::Struct, .label = "struct"};
-    for (const Item* field : fields->elements()) argument.fields.push_back(read_plain_value(point, *field, tensors));
-    if (argument.fields.empty())
+    for (const Item* field : fields->elements()) argument.members.push_back(read_plain_value(point, *field, tensors));
+    if (argument.members.empty())
       fail(item.where, "this struct is empty; list its fields, as in {{ struct = [\"x\", \"i32(n)\"] }}");
     return argument;
   }
@@ -164,7 +164,7 @@ Strings read_strings(const Point& point, const Item& step, const char* key) {
   return words;
 }
 
-// Folders given by -I join `include`, so that their headers count in the cache's key.
+// Folders given by -I join `include`, which compilers reach through plain links.
 void read_options(const Point& point, const Item& step, Code& code) {
   Strings folders = read_strings(point, step, "include");
   const Strings flags = read_strings(point, step, "flags");
@@ -207,25 +207,27 @@ Code read_code(const Point& point, const Item& step, const std::vector<Tensor>& 
   return code;
 }
 
-void read_steps(const Point& point, const KernelSpec& kernel, Case& c) {
+void read_steps(const Point& point, const KernelSpec& kernel, const std::vector<Tensor>& tensors,
+                Implementation& implementation) {
   for (const Item& entry : entries_of(kernel.item, "constants")) {
     if (!can_name_constant(point.backend, entry.key))
       fail(entry.where, "'{}' cannot name a constant; use the symbol's name in the source", entry.key);
-    c.constants.push_back({entry.key, read_plain_value(point, entry, c.tensors), entry.where});
+    implementation.constants.push_back({entry.key, read_plain_value(point, entry, tensors), entry.where});
   }
   for (const Item& step : kernel.steps) {
-    Code code = read_code(point, step, c.tensors);
+    Code code = read_code(point, step, tensors);
     for (const std::string& name : kernel.defines)
       code.defines.emplace_back(name, macro_value(point, name, step.where));
-    for (const Constant& constant : c.constants) code.constants.push_back(constant.name);
-    auto same =
-        std::find_if(c.codes.begin(), c.codes.end(), [&](const Code& other) { return builds_alike(code, other); });
-    if (same != c.codes.end()) {
+    for (const Constant& constant : implementation.constants) code.constants.push_back(constant.name);
+    auto same = std::find_if(implementation.codes.begin(), implementation.codes.end(),
+                             [&](const Code& other) { return builds_alike(code, other); });
+    if (same != implementation.codes.end()) {
       same->launches.push_back(code.launches[0]);
     } else {
-      same = c.codes.insert(same, std::move(code));
+      same = implementation.codes.insert(same, std::move(code));
     }
-    c.steps.push_back({static_cast<int>(same - c.codes.begin()), static_cast<int>(same->launches.size()) - 1});
+    implementation.steps.push_back(
+        {static_cast<int>(same - implementation.codes.begin()), static_cast<int>(same->launches.size()) - 1});
   }
 }
 

@@ -122,19 +122,34 @@ double Sweep::size() const {
   return size;
 }
 
-std::vector<Scope> Sweep::points() const {
-  Shape lengths;
-  for (const Group& group : groups_) lengths.push_back(static_cast<int64_t>(group.rows.size()));
-  std::vector<Scope> points(element_count(lengths));
-  for (size_t i = 0; i < points.size(); ++i) {
-    const Shape rows = unflatten(lengths, static_cast<int64_t>(i));
-    Scope unordered;
-    for (size_t g = 0; g < groups_.size(); ++g) {
-      for (size_t column = 0; column < groups_[g].names.size(); ++column)
-        unordered.emplace_back(groups_[g].names[column], groups_[g].rows[rows[g]][column]);
+void Sweep::walk(const std::function<bool(const Scope&, bool)>& enter) const {
+  Scope scope;
+  const std::function<void(size_t)> descend = [&](size_t depth) {
+    const Group& group = groups_[depth];
+    const size_t first = scope.size();
+    for (const std::string& name : group.names) scope.emplace_back(name, Value());
+    const bool last = depth + 1 == groups_.size();
+    for (const std::vector<Value>& row : group.rows) {
+      for (size_t column = 0; column < row.size(); ++column) scope[first + column].second = row[column];
+      if (enter(scope, last) && !last) descend(depth + 1);
     }
-    for (const std::string& name : names_) points[i].emplace_back(name, *find_value(unordered, name));
-  }
+    scope.resize(first);
+  };
+  groups_.empty() ? static_cast<void>(enter(scope, true)) : descend(0);
+}
+
+Scope Sweep::in_order(const Scope& values) const {
+  Scope ordered;
+  for (const std::string& name : names_) ordered.emplace_back(name, *find_value(values, name));
+  return ordered;
+}
+
+std::vector<Scope> Sweep::points() const {
+  std::vector<Scope> points;
+  walk([&](const Scope& values, bool whole) {
+    if (whole) points.push_back(in_order(values));
+    return true;
+  });
   return points;
 }
 

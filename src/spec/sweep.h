@@ -1,6 +1,7 @@
 // The values that axes, params or defines run through.
 #pragma once
 
+#include <functional>
 #include "spec/item.h"
 
 namespace kgauge {
@@ -20,6 +21,11 @@ class Sweep {
   [[nodiscard]] double size() const;
   // The product of the lists, with the last moving fastest.
   [[nodiscard]] std::vector<Scope> points() const;
+  // The same points one at a time. After each group of names is set, `enter` gets those that are set so far, and
+  // whether that is all of them. If it returns false, no point that starts so is visited.
+  void walk(const std::function<bool(const Scope& so_far, bool whole)>& enter) const;
+  // The values in the order of `names`.
+  [[nodiscard]] Scope in_order(const Scope& values) const;
   bool operator==(const Sweep&) const = default;
 
  private:

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <deque>
+#include <set>
 
 #include "base/process.h"
 #include "spec/spec.h"
@@ -7,33 +9,59 @@
 namespace kgauge {
 namespace {
 
+// A file far beyond any limit is not even read.
+constexpr uintmax_t kLargestReadBytes = uintmax_t{64} << 20;
+
 Spec load_spec(const Path& path) {
-  // A file far beyond any limit is not even read.
-  constexpr uintmax_t kHopelessBytes = uintmax_t{64} << 20;
-  if (is_file(path) && std::filesystem::file_size(path) > kHopelessBytes)
+  if (is_file(path) && std::filesystem::file_size(path) > kLargestReadBytes)
     fail({display_path(path), 1}, "this is far too large to be a spec; name a .toml file");
   return parse_spec(read_file(path), path);
 }
 
-// Other tools' files, such as pyproject.toml, share folders with specs.
+// Other tools' files share folders with specs. One that has none of a spec's own tables is theirs, but a spec with a
+// mistake in it must not be passed over.
 bool looks_like_spec(const Path& path) {
   if (lower_case(path.extension().string()) != ".toml" || !is_file(path) || path.filename().string().starts_with('.'))
     return false;
-  return !contains(Strings{"pyproject.toml", "cargo.toml", "build.toml", "ruff.toml", "pixi.toml", "uv.toml"},
-                   lower_case(path.filename().string()));
+  if (contains(Strings{"pyproject.toml", "cargo.toml", "build.toml", "ruff.toml", "pixi.toml", "uv.toml"},
+               lower_case(path.filename().string())))
+    return false;
+  if (std::filesystem::file_size(path) > kLargestReadBytes) return true;
+  try {
+    const Item root = parse_toml(read_file(path), "");
+    return std::any_of(root.items.begin(), root.items.end(), [](const Item& item) {
+      return contains(std::array{"kernel", "kernels", "op", "axes", "inputs", "outputs", "reference"},
+                      lower_case(item.key));
+    });
+  } catch (const Error&) {
+    const std::string text = lower_case(try_read_file(path).value_or("kernel"));
+    return is_utf16(text) || has_text(text, "kernel") || has_text(text, "axes") || has_text(text, "outputs");
+  }
+}
+
+// Links to folders are followed after the folders themselves, so that a spec is found once, and under its own path.
+void find_specs(const Path& folder, std::set<Path>& seen, std::deque<Path>& links, std::vector<Path>& paths) {
+  std::error_code error;
+  if (!seen.insert(std::filesystem::canonical(folder, error)).second) return;
+  for (std::filesystem::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
+    if (looks_like_spec(it->path())) paths.push_back(it->path());
+    if (!is_folder(it->path()) || it->path().filename().string().starts_with('.')) continue;
+    it->is_symlink() ? links.push_back(it->path()) : find_specs(it->path(), seen, links, paths);
+  }
 }
 
 }  // namespace
 
 std::vector<Path> specs_under(const Path& folder) {
   std::vector<Path> paths;
+  std::set<Path> seen;
+  // A link to a folder above would lead out of the target.
   std::error_code error;
-  for (std::filesystem::recursive_directory_iterator
-           it(folder, std::filesystem::directory_options::skip_permission_denied, error),
-       end;
-       !error && it != end; it.increment(error)) {
-    if (it->path().filename().string().starts_with('.')) it.disable_recursion_pending();
-    if (looks_like_spec(it->path())) paths.push_back(it->path());
+  for (Path above = std::filesystem::canonical(folder, error); above.has_relative_path();)
+    seen.insert(above = above.parent_path());
+  for (std::deque<Path> links{folder}; !links.empty(); links.pop_front()) {
+    find_specs(links.front(), seen, links, paths);
+    std::sort(links.begin() + 1, links.end());
   }
   std::sort(paths.begin(), paths.end());
   return paths;

@@ -1,7 +1,7 @@
 // Reads a spec's tensors and their fills.
 #pragma once
 
-#include "case/case.h"
+#include "model/case.h"
 #include "spec/point.h"
 
 namespace kgauge {

@@ -19,11 +19,11 @@ constexpr std::array<Poison, CheckedLaunch::kPoisons> kPoisonTable{
 
 }  // namespace
 
-CheckedLaunch::CheckedLaunch(const Case& c, Device& device, Kernel& kernel, Bench& bench, Copies staged)
-    : case_(c),
+CheckedLaunch::CheckedLaunch(Device& device, Kernel& kernel, VerificationContext& context, Copies staged)
+    : tensors_(kernel.tensors()),
       device_(device),
       kernel_(kernel),
-      bench_(bench),
+      context_(context),
       staged_(std::move(staged)),
       call_(kernel.bind(staged_.slot(0))),
       timer_info_(device.timer()->info()) {}
@@ -31,7 +31,7 @@ CheckedLaunch::CheckedLaunch(const Case& c, Device& device, Kernel& kernel, Benc
 void CheckedLaunch::set_inputs(const std::vector<Block>& row_major) {
   arranged_.assign(row_major.size(), {});
   for (size_t i = 0; i < row_major.size(); ++i) {
-    if (row_major[i].buffer != nullptr) arranged_[i] = bench_.arranged(case_.tensors[i], row_major[i]);
+    if (row_major[i].buffer != nullptr) arranged_[i] = context_.arranged(tensors_[i], row_major[i]);
   }
 }
 
@@ -40,21 +40,21 @@ uint8_t CheckedLaunch::output_poison() const { return kPoisonTable.at(poison_).o
 void CheckedLaunch::stage(int poison, Outputs outputs) {
   poison_ = poison;
   std::vector<uint8_t> bands;
-  for (size_t i = 0; i < case_.tensors.size(); ++i) {
-    bands.push_back(case_.tensors[i].is_written() ? kPoisonTable.at(poison).around_written
-                                                  : kPoisonTable.at(poison).around_read);
+  for (size_t i = 0; i < tensors_.size(); ++i) {
+    bands.push_back(tensors_[i].is_written() ? kPoisonTable.at(poison).around_written
+                                             : kPoisonTable.at(poison).around_read);
     if (arranged_.at(i).buffer != nullptr) {
-      bench_.to_device(arranged_[i], staged_.at(i));
+      context_.to_device(arranged_[i], staged_.at(i));
     } else if (outputs != Outputs::Kept) {
-      const uint8_t byte = case_.tensors[i].output ? output_poison() : kPoisonTable.at(poison).around_read;
+      const uint8_t byte = tensors_[i].output ? output_poison() : kPoisonTable.at(poison).around_read;
       device_.set(staged_.at(i), outputs == Outputs::Zeroed ? 0 : byte);
     }
   }
   staged_.poison_guards(bands);
   kernel_.set_constants(staged_.slot(0));
-  if (case_.callable) {
+  if (kernel_.callable() != nullptr) {
     const uint8_t byte = outputs == Outputs::Zeroed ? 0 : output_poison();
-    case_.callable->before_check(outputs == Outputs::Kept ? std::nullopt : std::optional(byte));
+    kernel_.callable()->before_check(outputs == Outputs::Kept ? std::nullopt : std::optional(byte));
   }
   device_.finish();
 }
@@ -67,35 +67,38 @@ Sample CheckedLaunch::launch() {
   return sample;
 }
 
-std::string CheckedLaunch::find_trespass(const Copies& copies, int64_t first, int64_t count) {
+std::optional<Failure> CheckedLaunch::find_stray_write(const Copies& copies, int64_t first, int64_t count) {
   if (const std::optional<Copies::Damage> damage = copies.find_damage()) {
-    const Tensor& tensor = case_.tensors[damage->tensor];
+    const Tensor& tensor = tensors_[damage->tensor];
     const auto elements = [&](int64_t bytes) {
       return ceil_div(bytes, block_bytes(tensor.dtype)) * block_values(tensor.dtype);
     };
     const int64_t nearest = elements(damage->nearest_bytes);
     const int64_t farthest = elements(damage->farthest_bytes);
-    return fmt::format("it wrote out of bounds, {}{} {} of {}; check the test of its indices against the shape",
-                       nearest < farthest ? fmt::format("{} to ", nearest) : "", count_of(farthest, "element"),
-                       damage->after ? "past the end" : "before the start", tensor.name);
+    return Failure{Cause::OutOfBounds,
+                   fmt::format("it wrote out of bounds, {}{} {} of {}; check the test of its indices against the shape",
+                               nearest < farthest ? fmt::format("{} to ", nearest) : "", count_of(farthest, "element"),
+                               damage->after ? "past the end" : "before the start", tensor.name)};
   }
-  for (size_t i = 0; i < case_.tensors.size(); ++i) {
-    const Tensor& tensor = case_.tensors[i];
+  for (size_t i = 0; i < tensors_.size(); ++i) {
+    const Tensor& tensor = tensors_[i];
     if (tensor.is_written()) continue;
-    const std::optional<int64_t> byte =
-        bench_.first_difference(arranged_[i], bench_.view(copies.at(i, first, count)), count, copies.stride_bytes(i));
+    const std::optional<int64_t> byte = context_.first_difference(
+        arranged_[i], context_.view(copies.at(i, first, count)), count, copies.stride_bytes(i));
     if (!byte) continue;
-    return fmt::format(
-        "it changed its input {0}, first at element {1} in memory; if that is meant, list {0} under [outputs] too",
-        tensor.name, *byte / block_bytes(tensor.dtype) * block_values(tensor.dtype));
+    return Failure{
+        Cause::InputChanged,
+        fmt::format(
+            "it changed its input {0}, first at element {1} in memory; if that is meant, list {0} under [outputs] too",
+            tensor.name, *byte / block_bytes(tensor.dtype) * block_values(tensor.dtype))};
   }
-  return "";
+  return std::nullopt;
 }
 
 uint64_t CheckedLaunch::checksum() {
   uint64_t sum = 0;
-  for (size_t i = 0; i < case_.tensors.size(); ++i) {
-    if (case_.tensors[i].output) sum = kg::random_bits(sum, bench_.checksum(bench_.view(staged_.at(i))));
+  for (size_t i = 0; i < tensors_.size(); ++i) {
+    if (tensors_[i].output) sum = kg::random_bits(sum, context_.checksum(context_.view(staged_.at(i))));
   }
   return sum;
 }

@@ -1,9 +1,9 @@
 // Launches a kernel between poisoned guard bands, and finds what it did to memory that is not its own.
 #pragma once
 
-#include "case/copies.h"
-#include "case/kernel.h"
-#include "verify/bench.h"
+#include "launch/copies.h"
+#include "launch/kernel.h"
+#include "verify/context.h"
 
 namespace kgauge {
 
@@ -14,15 +14,15 @@ class CheckedLaunch {
   // How outputs and scratch with no starting value are left for a launch. Zeros serve only to explain a failure.
   enum class Outputs { Poisoned, Kept, Zeroed };
 
-  CheckedLaunch(const Case& c, Device& device, Kernel& kernel, Bench& bench, Copies staged);
+  CheckedLaunch(Device& device, Kernel& kernel, VerificationContext& context, Copies staged);
 
   void set_inputs(const std::vector<Block>& row_major);
   // Copies the inputs in and poisons the rest.
   void stage(int poison, Outputs outputs = Outputs::Poisoned);
   Sample launch();
 
-  // What the kernel did to the guard bands or the inputs of these copies, or nothing.
-  std::string find_trespass(const Copies& copies, int64_t first, int64_t count);
+  // What the kernel did to the guard bands or the inputs of these copies, if anything.
+  std::optional<Failure> find_stray_write(const Copies& copies, int64_t first, int64_t count);
   // Of all outputs.
   uint64_t checksum();
 
@@ -31,10 +31,10 @@ class CheckedLaunch {
   [[nodiscard]] const TimerInfo& timer_info() const { return timer_info_; }
 
  private:
-  const Case& case_;
+  const std::vector<Tensor>& tensors_;
   Device& device_;
   Kernel& kernel_;
-  Bench& bench_;
+  VerificationContext& context_;
   Copies staged_;
   Call call_;
   TimerInfo timer_info_;

@@ -17,11 +17,11 @@ class FormulaEvaluator {
  public:
   explicit FormulaEvaluator(const ReferenceJob& request)
       : request_(request),
-        bench_(request.bench),
-        on_gpu_(bench_.workbench().info().is_gpu),
-        plan_(plan_stages(formula_of(request.c))),
-        routines_(bench_.workbench().load_routines(emit_source(plan_))),
-        fault_(bench_.allocate(sizeof(uint64_t))) {}
+        context_(request.context),
+        on_gpu_(context_.device().info().is_gpu),
+        plan_(plan_stages(formula_of(request.problem))),
+        routines_(context_.device().load_routines(emit_source(plan_))),
+        fault_(context_.allocate(sizeof(uint64_t))) {}
 
   std::vector<Expected> evaluate() {
     const Tile first = first_tile(plan_, request_.tile_elements > 0 ? request_.tile_elements
@@ -29,7 +29,7 @@ class FormulaEvaluator {
                                                                     : kHostTileElements);
     binding_ = {.tile = first, .precision = request_.precision};
     std::vector<Expected> expected = allocate_tensors();
-    bench_.workbench().set(fault_, 0);
+    context_.device().set(fault_, 0);
     // A stage that lacks a tile's index gives the same again, and is not repeated.
     std::vector<std::optional<std::vector<Window>>> done(plan_.stages.size());
     do {
@@ -38,7 +38,7 @@ class FormulaEvaluator {
         if (std::exchange(done[stage_], windows) != windows) run_stage();
       }
     } while (next_tile(plan_, first, binding_.tile));
-    if (const uint64_t fault = bench_.read<uint64_t>(fault_)[0]) fail_on_subscript(plan_, fault);
+    if (const uint64_t fault = context_.read<uint64_t>(fault_)[0]) fail_on_subscript(plan_, fault);
     return expected;
   }
 
@@ -59,7 +59,7 @@ class FormulaEvaluator {
   }
 
   std::vector<Expected> allocate_tensors() {
-    std::vector<Expected> expected(request_.c.tensors.size());
+    std::vector<Expected> expected(request_.problem.tensors.size());
     double total_bytes = 0;
     for (size_t id = 0; id < plan_.formula.tensors.size(); ++id) {
       const FormulaTensor& tensor = plan_.formula.tensors[id];
@@ -71,13 +71,13 @@ class FormulaEvaluator {
       const double bytes =
           static_cast<double>(points_in(stored_windows(plan_, binding_.tile, defining))) * sizeof(kg::Bounded);
       total_bytes += bytes;
-      if (total_bytes > static_cast<double>(bench_.workbench().info().memory_bytes)) {
+      if (total_bytes > static_cast<double>(context_.device().info().memory_bytes)) {
         fail(plan_.formula.where.at_line(defining.line),
              "'{}' needs {} and cannot be cut into tiles; give each leading index the same name in every statement, or "
              "use a smaller shape",
              tensor.name, human_bytes(bytes));
       }
-      const Block& block = computed_.emplace_back(bench_.allocate(static_cast<int64_t>(bytes)));
+      const Block& block = computed_.emplace_back(context_.allocate(static_cast<int64_t>(bytes)));
       binding_.addresses.push_back(block.address());
       if (tensor.role == FormulaTensor::Role::Output)
         expected[tensor.source] = {block, tensor.number == Number::Integer};
@@ -89,8 +89,8 @@ class FormulaEvaluator {
   void* scratch(size_t which, int64_t size_bytes) {
     Block& block = scratch_[which];
     if (block.size_bytes < size_bytes) {
-      bench_.workbench().finish();
-      block = bench_.allocate(size_bytes);
+      context_.device().finish();
+      block = context_.allocate(size_bytes);
     }
     return block.pointer();
   }
@@ -111,7 +111,7 @@ class FormulaEvaluator {
     const Shape extents = plan_.formula.extents(stage().value.over);
     const int64_t longest = *std::max_element(extents.begin(), extents.end());
     const int64_t worthwhile = std::min({longest, element_count(extents) / kLeastTermsInSplit, kMostSplits});
-    job.splits = std::max<int64_t>(std::min(bench_.workbench().lanes() / elements, worthwhile), 1);
+    job.splits = std::max<int64_t>(std::min(context_.device().lanes() / elements, worthwhile), 1);
     if (job.splits > 1) job.partials = scratch(0, elements * job.splits * static_cast<int64_t>(sizeof(kg::Sum)));
     run("reduce", job, elements * job.splits);
     if (job.splits > 1) run("merge", job, elements);
@@ -136,8 +136,8 @@ class FormulaEvaluator {
   void multiply_block(const kg::Job& job, const kg::Planes& a, const kg::Planes& b, const kg::Planes& c) {
     const auto multiply = [&](const double* left, const double* right, double* result, bool again = false) {
       if (left == nullptr || right == nullptr) return;
-      bench_.workbench().multiply({left, right, result, job.batch.count, job.rows.count, job.columns.count,
-                                   job.depth.count, again || job.depth.start > 0});
+      context_.device().multiply({left, right, result, job.batch.count, job.rows.count, job.columns.count,
+                                  job.depth.count, again || job.depth.start > 0});
     };
     multiply(a.values, b.values, c.values);
     multiply(a.squares, b.squares, c.squares);
@@ -187,7 +187,7 @@ class FormulaEvaluator {
   }
 
   const ReferenceJob& request_;
-  const Bench& bench_;
+  const VerificationContext& context_;
   bool on_gpu_;
   Plan plan_;
   Routines routines_;

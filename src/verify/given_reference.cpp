@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/process_state.h"
 #include "device/backend.h"
 #include "verify/inputs.h"
 #include "verify/reference.h"
@@ -23,7 +24,7 @@ Values values_of(const HostTensor& tensor) {
 
 // Calls the user's function on a copy of `tensors`, and returns that copy.
 std::vector<Values> call_function(const Function& function, std::vector<Values> tensors) {
-  Workbench& host = host_workbench();
+  ReferenceDevice& host = host_device();
   std::vector<Block> blocks;
   for (const Values& values : tensors) {
     const auto size = static_cast<int64_t>(values.size() * sizeof(double));
@@ -38,7 +39,7 @@ std::vector<Values> call_function(const Function& function, std::vector<Values> 
 }
 
 // How far each output moves, at most, for a relative change of 1 in the inputs: the size of the terms inside it.
-Values sensitivities(const Case& c, const Function& function, const std::vector<Values>& before,
+Values sensitivities(const Problem& problem, const Function& function, const std::vector<Values>& before,
                      const std::vector<Values>& after) {
   constexpr double kNudge = 0x1p-30;
   constexpr uint64_t kTries = 3;
@@ -46,7 +47,7 @@ Values sensitivities(const Case& c, const Function& function, const std::vector<
   for (uint64_t attempt = 0; attempt < kTries; ++attempt) {
     std::vector<Values> nudged = before;
     for (size_t t = 0; t < nudged.size(); ++t) {
-      for (size_t i = 0; i < nudged[t].size() && !kg::is_integer(c.tensors[t].dtype); ++i) {
+      for (size_t i = 0; i < nudged[t].size() && !kg::is_integer(problem.tensors[t].dtype); ++i) {
         nudged[t][i] *= 1 + (kg::random_bits(attempt * nudged.size() + t, i) % 2 == 0 ? kNudge : -kNudge);
       }
     }
@@ -63,10 +64,11 @@ Values sensitivities(const Case& c, const Function& function, const std::vector<
 }
 
 // A sort, a gather or a selection does no arithmetic, and is allowed no error.
-bool only_moves_data(const Case& c, const std::vector<Values>& inputs, const Values& output) {
+bool only_moves_data(const Problem& problem, const std::vector<Values>& inputs, const Values& output) {
   Values known{0};
   for (size_t t = 0; t < inputs.size(); ++t) {
-    if (c.tensors[t].input) std::copy_if(inputs[t].begin(), inputs[t].end(), std::back_inserter(known), kg::is_finite);
+    if (problem.tensors[t].input)
+      std::copy_if(inputs[t].begin(), inputs[t].end(), std::back_inserter(known), kg::is_finite);
   }
   // Most outputs fail at once, which saves the sort.
   if (kg::is_finite(output.back()) && !contains(known, output.back())) return false;
@@ -87,41 +89,42 @@ std::vector<kg::Bounded> bound_values(const ReferenceJob& job, const Values& val
   return bounded;
 }
 
-Expected upload_expected(const Bench& bench, const std::vector<kg::Bounded>& bounded, bool exact_integers) {
-  Expected expected{bench.allocate(static_cast<int64_t>(bounded.size() * sizeof(kg::Bounded))), exact_integers};
-  bench.workbench().write(expected.values, bounded.data());
+Expected upload_expected(const VerificationContext& context, const std::vector<kg::Bounded>& bounded,
+                         bool exact_integers) {
+  Expected expected{context.allocate(static_cast<int64_t>(bounded.size() * sizeof(kg::Bounded))), exact_integers};
+  context.device().write(expected.values, bounded.data());
   return expected;
 }
 
 Expected expect_values(const ReferenceJob& job, size_t tensor, const std::vector<Values>& inputs, const Values& values,
                        double sensitivity, DType stored_as) {
   std::vector<kg::Bounded> bounded;
-  if (kg::is_integer(job.c.tensors[tensor].dtype) || only_moves_data(job.c, inputs, values)) {
+  if (kg::is_integer(job.problem.tensors[tensor].dtype) || only_moves_data(job.problem, inputs, values)) {
     for (const double v : values) bounded.push_back({v, 0});
-    return upload_expected(job.bench, bounded, false);
+    return upload_expected(job.context, bounded, false);
   }
   bounded = bound_values(job, values, sensitivity);
   for (kg::Bounded& each : bounded)
     each = kg::rounded(each, rounding_unit(kg::float_format(stored_as)) / kg::kSafety, 0);
-  return upload_expected(job.bench, bounded, false);
+  return upload_expected(job.context, bounded, false);
 }
 
 Expected expect_file(const ReferenceJob& job, size_t tensor, const std::vector<Values>& inputs, const Fill& source) {
-  const HostTensor file = read_fill_file(source, job.c.tensors[tensor]);
-  if (file.shape != job.c.tensors[tensor].shape)
+  const HostTensor file = read_fill_file(source, job.problem.tensors[tensor]);
+  if (file.shape != job.problem.tensors[tensor].shape)
     fail(source.where, "'{}' changed while kgauge was running; run again", display_path(source.path));
-  if (!kg::is_integer(file.dtype) || !kg::is_integer(job.c.tensors[tensor].dtype))
+  if (!kg::is_integer(file.dtype) || !kg::is_integer(job.problem.tensors[tensor].dtype))
     return expect_values(job, tensor, inputs, values_of(file), 0, file.dtype);
   std::vector<kg::Bounded> exact;
   for (int64_t i = 0; i < element_count(file.shape); ++i)
     exact.push_back(kg::stored(kg::load_integer(file.dtype, file.bytes.data(), i)));
-  return upload_expected(job.bench, exact, true);
+  return upload_expected(job.context, exact, true);
 }
 
 }  // namespace
 
 double unit_of_unknown_arithmetic(const ReferenceJob& job, double elements, double terms) {
-  for (const Tensor& tensor : job.c.tensors) {
+  for (const Tensor& tensor : job.problem.tensors) {
     if (!tensor.input) continue;
     terms = std::max(terms, approximate_elements(tensor.shape) / elements);
     for (const int64_t extent : tensor.shape) terms = std::max(terms, static_cast<double>(extent));
@@ -131,29 +134,36 @@ double unit_of_unknown_arithmetic(const ReferenceJob& job, double elements, doub
 }
 
 std::vector<Expected> evaluate_given(const ReferenceJob& job) {
-  const Case& c = job.c;
-  std::vector<Values> before(c.tensors.size());
+  const Problem& problem = job.problem;
+  std::vector<Values> before(problem.tensors.size());
   bool has_small_output = false;
   for (size_t t = 0; t < before.size(); ++t) {
-    const Tensor& tensor = c.tensors[t];
-    if (job.inputs[t].buffer != nullptr) before[t] = values_of(job.bench.read_tensor(tensor, job.inputs[t]));
+    const Tensor& tensor = problem.tensors[t];
+    if (job.inputs[t].buffer != nullptr) before[t] = values_of(job.context.read_tensor(tensor, job.inputs[t]));
     if (tensor.output) before[t].resize(element_count(tensor.shape));
     has_small_output |= tensor.output && before[t].size() < kFewElements;
   }
   std::vector<Values> after;
   Values sensitivity(before.size());
-  if (c.reference.kind == Reference::Kind::Function) {
-    const std::unique_ptr<Module> module = c.callable ? nullptr : host_workbench().load(c.reference.function);
+  if (problem.reference.kind == Reference::Kind::Function) {
+    std::unique_ptr<Module> module;
+    if (!problem.host) {
+      const Artifact artifact = host_device().compile(problem.reference.function);
+      job.on_phase(Phase::LoadReference);
+      module = host_device().load(problem.reference.function, artifact);
+      job.on_phase(Phase::Reference);
+    }
     const Function function = [&](const std::vector<Span>& tensors) {
-      (module ? module->bind(0, tensors) : c.callable->bind_reference(tensors))();
+      const DefaultFloatMode mode;
+      (module ? module->bind(0, tensors) : problem.host->bind_reference(tensors))();
     };
     after = call_function(function, before);
-    if (has_small_output) sensitivity = sensitivities(c, function, before, after);
+    if (has_small_output) sensitivity = sensitivities(problem, function, before, after);
   }
   std::vector<Expected> expected(before.size());
   for (size_t t = 0, output = 0; t < before.size(); ++t) {
-    if (!c.tensors[t].output) continue;
-    expected[t] = after.empty() ? expect_file(job, t, before, c.reference.files.at(output++))
+    if (!problem.tensors[t].output) continue;
+    expected[t] = after.empty() ? expect_file(job, t, before, problem.reference.files.at(output++))
                                 : expect_values(job, t, before, after[t], sensitivity[t], DType::F64);
   }
   return expected;

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "formula/sparse.h"
-#include "verify/bench.h"
+#include "verify/context.h"
 
 namespace kgauge {
 
@@ -16,24 +16,28 @@ struct Trial {
   double scale = 1;                    // how inputs that are not random are made new
   std::map<size_t, SparseMask> masks;  // by the tensor's place in the case
   bool nudged = false;                 // random floats move by a few ulps of bf16, so that every rounding falls anew
+  // Values follow a tensor's place among those of its type, and not its name. This tells a problem under other names.
+  bool by_order = false;
+  std::string key;  // for a trial that every implementation gets
 };
 
 // Row-major, for each tensor that has a fill; empty for the others. A tensor's values depend only on the seed, its
 // name and its fill.
-std::vector<Block> make_inputs(const Case& c, const Bench& bench, const Trial& trial);
+std::vector<Block> make_inputs(const std::vector<Tensor>& tensors, ProblemHost* host,
+                               const VerificationContext& context, const Trial& trial);
 
-bool can_nudge(const Case& c, size_t fill_set);
-bool has_random_input(const Case& c, size_t fill_set);
-bool has_given_floats(const Case& c);
+bool can_nudge(const Problem& problem, size_t fill_set);
+bool has_random_input(const Problem& problem, size_t fill_set);
+bool has_given_floats(const Problem& problem);
 // Whether a sum's terms may repeat, so that its roundings lean one way.
-bool is_correlated(const Case& c, const Trial& trial);
+bool is_correlated(const Problem& problem, const Trial& trial);
 
 // Thins the inputs of the formula's long sums. `masks` is empty if there is nothing to thin.
 struct SparseTrial {
   Trial trial;
   int64_t longest_sum = 0;
 };
-SparseTrial sparse_trial(const Case& c, uint64_t seed);
+SparseTrial sparse_trial(const Problem& problem, uint64_t seed);
 
 HostTensor read_fill_file(const Fill& fill, const Tensor& tensor);
 // Any dtype, block formats too.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include "base/archive.h"
 
 namespace kgauge {
 
@@ -11,5 +12,7 @@ struct VerifyOptions {
   std::string dump_folder;
   bool sanitize = false;  // a sanitizer watches the edges of the buffers, so there are no guard bands
 };
+
+KGAUGE_FIELDS(VerifyOptions, seed, dump_folder, sanitize)
 
 }  // namespace kgauge

@@ -1,6 +1,7 @@
 #include "verify/output.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -18,18 +19,18 @@ int64_t worst_item(const kg::Tally& tally) { return static_cast<int64_t>(~tally.
 kg::Judgement judge_element(const OutputCheck& check, int64_t index) {
   const int64_t size = block_bytes(check.tensor.dtype);
   const int64_t place = kg::place_of(check.job().layout, index);
-  const std::vector<char> bytes = check.bench.read<char>(check.got.part(place * size, size));
+  const std::vector<char> bytes = check.context.read<char>(check.got.part(place * size, size));
   constexpr int64_t kSize = sizeof(kg::Bounded);
-  return kg::judge(check.standard(), bytes.data(), 0,
-                   check.bench.read<kg::Bounded>(check.expected.values.part(index * kSize, kSize))[0]);
+  return kg::judge(check.accuracy(), bytes.data(), 0,
+                   check.context.read<kg::Bounded>(check.expected.values.part(index * kSize, kSize))[0]);
 }
 
 std::pair<kg::Tally, std::vector<kg::Mark>> mark_elements(const OutputCheck& check) {
-  const Block marked = check.bench.allocate(element_count(check.tensor.shape));
+  const Block marked = check.context.allocate(element_count(check.tensor.shape));
   kg::CompareJob marking = check.job();
   marking.marks = marked.pointer<kg::Mark>();
-  const kg::Tally found = check.bench.compare(marking, 1);
-  return {found, check.bench.read<kg::Mark>(marked)};
+  const kg::Tally found = check.context.compare(marking, 1);
+  return {found, check.context.read<kg::Mark>(marked)};
 }
 
 std::vector<int64_t> sample_of_wrong(const kg::Tally& found, const std::vector<kg::Mark>& marks) {
@@ -51,7 +52,7 @@ bool passes_transposed(const OutputCheck& check) {
   std::swap(order[order.size() - 1], order[order.size() - 2]);
   kg::CompareJob job = check.job();
   job.layout = layout_of(check.tensor.shape, order);
-  return check.bench.compare(job, 1).wrong == 0;
+  return check.context.compare(job, 1).wrong == 0;
 }
 
 HostTensor doubles_tensor(const Shape& shape, const std::vector<double>& values) {
@@ -60,7 +61,7 @@ HostTensor doubles_tensor(const Shape& shape, const std::vector<double>& values)
 
 }  // namespace
 
-kg::Standard OutputCheck::standard() const {
+kg::Accuracy OutputCheck::accuracy() const {
   const Tolerance given = tolerance.value_or(Tolerance{});
   return {tensor.dtype, expected.exact_integers, tolerance.has_value(), finite_only, given.rtol, given.atol};
 }
@@ -72,8 +73,9 @@ kg::CompareJob OutputCheck::job() const {
           .stride_bytes = stride_bytes,
           .element_bytes = static_cast<int>(block_bytes(tensor.dtype)),
           .poison = poison,
-          .standard = standard(),
-          .layout = layout_of(tensor.shape, tensor.layout)};
+          .accuracy = accuracy(),
+          .layout = layout_of(tensor.shape, tensor.layout),
+          .sketches = sketches};
 }
 
 OutputCheck OutputCheck::worst_copy(const kg::Tally& tally) const {
@@ -83,7 +85,10 @@ OutputCheck OutputCheck::worst_copy(const kg::Tally& tally) const {
   return one;
 }
 
-OutputFacts OutputCheck::facts(const kg::Tally& tally) const {
+void OutputCheck::add_facts(const kg::Tally& tally, TensorFacts& facts) const {
+  facts.sketches.push_back(
+      {std::to_array(tally.signed_sums), std::sqrt(tally.squared_reach), static_cast<int64_t>(tally.not_finite)});
+  if (facts.sketches.size() > 1) return;
   // The largest error of a few elements may by luck be far below what the kernel usually makes.
   constexpr double kSmallOutput = 64, kUsualShareOfBound = 0.02;
   const double elements = approximate_elements(tensor.shape);
@@ -91,7 +96,9 @@ OutputFacts OutputCheck::facts(const kg::Tally& tally) const {
                      ? kg::unit_in_last_place(kg::float_format(tensor.dtype), tally.sizes / elements) / 2
                      : 0;
   if (elements < kSmallOutput && !tolerance) floor = std::max(floor, kUsualShareOfBound * tally.bounds / elements);
-  return {tally.digest, kg::from_bits(tally.max_abs_bits), floor};
+  facts.max_abs = kg::from_bits(tally.max_abs_bits);
+  facts.error_floor = floor;
+  facts.mean_bound = tally.bounds / elements;
 }
 
 std::vector<int64_t> OutputCheck::some_wrong() const {
@@ -108,7 +115,7 @@ std::vector<double> OutputCheck::errors_at(const std::vector<int64_t>& elements)
   return errors;
 }
 
-std::pair<Strings, WrongMap> OutputCheck::explain() const {
+Explanation OutputCheck::explain() const {
   const int64_t elements = element_count(tensor.shape);
   const auto [found, marks] = mark_elements(*this);
   const auto wrong = static_cast<int64_t>(found.wrong);
@@ -130,12 +137,12 @@ std::pair<Strings, WrongMap> OutputCheck::explain() const {
   } else if (const std::string values = describe_values(sample); !values.empty()) {
     lines.push_back(values);
   }
-  return {lines, map_marks(tensor, marks)};
+  return {lines, map_marks(tensor, marks), !pattern.empty() || lines.size() > 2};
 }
 
 void dump_output(const OutputCheck& check, const Path& folder) {
   const Tensor& tensor = check.tensor;
-  const HostTensor arranged = check.bench.read_tensor(tensor, check.got);
+  const HostTensor arranged = check.context.read_tensor(tensor, check.got);
   const kg::Layout layout = layout_of(tensor.shape, tensor.layout);
   const int64_t size = block_bytes(tensor.dtype);
   HostTensor got = arranged;
@@ -145,9 +152,9 @@ void dump_output(const OutputCheck& check, const Path& folder) {
   if (check.expected.values.buffer == nullptr) return;
   std::vector<double> expected;
   std::vector<double> bounds;
-  const kg::Standard standard = check.standard();
-  for (const kg::Bounded& each : check.bench.read<kg::Bounded>(check.expected.values)) {
-    const kg::Judgement judgement = kg::judge(standard, got.bytes.data(), static_cast<int64_t>(expected.size()), each);
+  const kg::Accuracy accuracy = check.accuracy();
+  for (const kg::Bounded& each : check.context.read<kg::Bounded>(check.expected.values)) {
+    const kg::Judgement judgement = kg::judge(accuracy, got.bytes.data(), static_cast<int64_t>(expected.size()), each);
     expected.push_back(judgement.expected);
     bounds.push_back(judgement.bound);
   }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "case/result.h"
+#include "model/result.h"
 #include "verify/portable/compare.h"
 
 namespace kgauge {

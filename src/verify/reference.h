@@ -2,17 +2,19 @@
 #pragma once
 
 #include "formula/plan.h"
-#include "verify/bench.h"
+#include "verify/context.h"
+#include "verify/phase.h"
 
 namespace kgauge {
 
 struct ReferenceJob {
-  const Case& c;
-  const Bench& bench;
+  const Problem& problem;
+  const VerificationContext& context;
   const std::vector<Block>& inputs;  // row-major
   Precision precision;
   bool correlated = false;
   double tile_elements = 0;  // the most that a formula's intermediates may hold at once; 0 for what suits the device
+  OnPhase on_phase = [](Phase) {};
 };
 
 // One for each of the case's tensors; those of outputs are set.
@@ -23,8 +25,8 @@ std::vector<Expected> evaluate_given(const ReferenceJob& job);
 std::vector<Expected> evaluate_twofold(const ReferenceJob& job);
 
 inline std::vector<Expected> evaluate_reference(const ReferenceJob& job) {
-  if (job.c.reference.kind == Reference::Kind::Twofold) return evaluate_twofold(job);
-  return job.c.reference.kind == Reference::Kind::Formula ? evaluate_formula(job) : evaluate_given(job);
+  if (job.problem.reference.kind == Reference::Kind::Twofold) return evaluate_twofold(job);
+  return job.problem.reference.kind == Reference::Kind::Formula ? evaluate_formula(job) : evaluate_given(job);
 }
 
 // The error of an output of this many elements, as a share of its terms' size. Nothing is known of the arithmetic, so

@@ -19,11 +19,12 @@ bool depends_on_inputs(const Formula& formula, int tensor) {
 
 }  // namespace
 
-Strength::Strength(const Case& c) : case_(c), outputs_(c.tensors.size()) {
+Strength::Strength(const Problem& problem, bool user_set_tolerance)
+    : problem_(problem), user_set_tolerance_(user_set_tolerance), outputs_(problem.tensors.size()) {
   for (size_t i = 0; i < outputs_.size(); ++i)
-    outputs_[i].judged = c.tensors[i].output && c.reference.kind != Reference::Kind::None;
-  if (c.reference.kind != Reference::Kind::Formula) return;
-  const Formula formula = formula_of(c);
+    outputs_[i].judged = problem.tensors[i].output && problem.reference.kind != Reference::Kind::None;
+  if (problem.reference.kind != Reference::Kind::Formula) return;
+  const Formula formula = formula_of(problem);
   for (const Statement& statement : formula.statements) {
     const int source = formula.tensors[statement.target].source;
     if (source >= 0) outputs_[source].judged = depends_on_inputs(formula, statement.target);
@@ -32,7 +33,7 @@ Strength::Strength(const Case& c) : case_(c), outputs_(c.tensors.size()) {
 
 void Strength::observe(size_t tensor, const kg::Tally& tally) {
   Seen& seen = outputs_.at(tensor);
-  const double elements = approximate_elements(case_.tensors[tensor].shape);
+  const double elements = approximate_elements(problem_.tensors[tensor].shape);
   seen.varies |= tally.unlike_first > 0 || elements == 1;
   seen.finite = std::max(seen.finite, 1 - static_cast<double>(tally.not_finite) / elements);
   seen.far_from_zero = std::max(seen.far_from_zero, static_cast<double>(tally.far_from_zero) / elements);
@@ -43,14 +44,14 @@ std::string Strength::why_too_weak() const {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const Seen& seen = outputs_[i];
     if (!seen.judged || seen.far_from_zero > 0) continue;
-    const std::string& name = case_.tensors[i].name;
+    const std::string& name = problem_.tensors[i].name;
     if (seen.finite == 0)
       return fmt::format(
           "the check is too weak: the reference for {} is not finite anywhere; use a fill within the formula's domain",
           name);
     const char* cause =
         !seen.varies ? "its reference is zero or nearly so; use a fill that gives it larger values"
-        : case_.tolerance
+        : user_set_tolerance_
             ? "the tolerance is larger than its values; remove `tolerance` or tighten it"
             : "its values are within the bound of zero; use a fill that gives larger values, or a wider type";
     return fmt::format("the check is too weak: zeros would pass for {}, because {}", name, cause);
@@ -64,7 +65,7 @@ Strings Strength::warnings() const {
   Strings warnings;
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const Seen& seen = outputs_[i];
-    const std::string& name = case_.tensors[i].name;
+    const std::string& name = problem_.tensors[i].name;
     if (!seen.judged || seen.far_from_zero == 0) continue;
     if (!seen.varies) {
       warnings.push_back(fmt::format(
@@ -80,7 +81,7 @@ Strings Strength::warnings() const {
     }
   }
   constexpr double kCoarsestTwofold = 0.1;
-  if (case_.reference.kind == Reference::Kind::Twofold && !case_.tolerance && coarsest_ > kCoarsestTwofold) {
+  if (problem_.reference.kind == Reference::Kind::Twofold && !user_set_tolerance_ && coarsest_ > kCoarsestTwofold) {
     warnings.push_back(fmt::format(
         "the check is weak: at this precision the bound is {:.0f}% of a typical value; a formula gives a tighter one",
         100 * coarsest_));

@@ -1,14 +1,14 @@
 // The check's check on itself: whether the reference could tell a wrong kernel from a right one.
 #pragma once
 
-#include "case/case.h"
+#include "model/case.h"
 #include "verify/portable/compare.h"
 
 namespace kgauge {
 
 class Strength {
  public:
-  explicit Strength(const Case& c);
+  Strength(const Problem& problem, bool user_set_tolerance);
 
   // Takes in what one of the user's fills showed of one output's reference.
   void observe(size_t tensor, const kg::Tally& tally);
@@ -27,7 +27,8 @@ class Strength {
     double finite = 0, far_from_zero = 0;  // shares of the elements
   };
 
-  const Case& case_;
+  const Problem& problem_;
+  bool user_set_tolerance_;
   std::vector<Seen> outputs_;
   double coarsest_ = 0;  // the largest ratio of bounds to values
 };

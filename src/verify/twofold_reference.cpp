@@ -22,12 +22,13 @@ double unit_of(DType type) { return kg::is_float(type) ? rounding_unit(kg::float
 
 Expected expect_twofold(const ReferenceJob& request, const Tensor& tensor, const Span& truth, const Span& working,
                         DType computed_in, double longest_sum) {
-  const Bench& bench = request.bench;
+  const VerificationContext& context = request.context;
   const int64_t elements = element_count(tensor.shape);
   const int64_t rows = ceil_div(elements, row_length(tensor.shape));
-  const Block row_sizes = bench.allocate(rows * static_cast<int64_t>(sizeof(double)));
-  const Block spread = bench.allocate(sizeof(kg::Spread));
-  Expected expected{bench.allocate(elements * static_cast<int64_t>(sizeof(kg::Bounded))), !kg::is_float(tensor.dtype)};
+  const Block row_sizes = context.allocate(rows * static_cast<int64_t>(sizeof(double)));
+  const Block spread = context.allocate(sizeof(kg::Spread));
+  Expected expected{context.allocate(elements * static_cast<int64_t>(sizeof(kg::Bounded))),
+                    !kg::is_float(tensor.dtype)};
   kg::SpreadJob job{.truth = truth.pointer<double>(),
                     .working = working.pointer(),
                     .row_sizes = row_sizes.pointer<double>(),
@@ -38,34 +39,34 @@ Expected expect_twofold(const ReferenceJob& request, const Tensor& tensor, const
                     .row = row_length(tensor.shape),
                     .floor_unit = unit_of_unknown_arithmetic(request, static_cast<double>(elements), longest_sum)};
   if (kg::is_float(tensor.dtype)) {
-    bench.workbench().set(spread, 0);
-    bench.run("measure_rows", &job, rows);
-    job.size = kg::root(bench.read<kg::Spread>(spread)[0].squares / static_cast<double>(elements));
-    bench.run("measure_errors", &job, elements);
+    context.device().set(spread, 0);
+    context.run("measure_rows", &job, rows);
+    job.size = kg::root(context.read<kg::Spread>(spread)[0].squares / static_cast<double>(elements));
+    context.run("measure_errors", &job, elements);
     const double least =
         computed_in == DType::F64 ? 0 : kRoundingsInNarrowTruth * std::max(unit_of(computed_in), unit_of(tensor.dtype));
-    job.allowed = kTimesWorkingError * std::max(kg::from_bits(bench.read<kg::Spread>(spread)[0].share_bits), least);
+    job.allowed = kTimesWorkingError * std::max(kg::from_bits(context.read<kg::Spread>(spread)[0].share_bits), least);
   }
-  bench.run("set_expected", &job, elements);
-  bench.workbench().finish();
+  context.run("set_expected", &job, elements);
+  context.device().finish();
   return expected;
 }
 
 }  // namespace
 
 std::vector<Expected> evaluate_twofold(const ReferenceJob& job) {
-  const std::vector<Tensor>& tensors = job.c.tensors;
+  const std::vector<Tensor>& tensors = job.problem.tensors;
   std::vector<Block> truths(tensors.size());
   std::vector<Block> workings(tensors.size());
   for (size_t i = 0; i < tensors.size(); ++i) {
     if (!tensors[i].output) continue;
-    truths[i] = job.bench.allocate(size_bytes(DType::F64, tensors[i].shape));
-    workings[i] = job.bench.allocate(tensors[i].bytes());
+    truths[i] = job.context.allocate(size_bytes(DType::F64, tensors[i].shape));
+    workings[i] = job.context.allocate(tensors[i].bytes());
   }
-  job.bench.workbench().finish();
-  const Callable::Evaluated found = job.c.callable->evaluate(
+  job.context.device().finish();
+  const ProblemHost::Evaluated found = job.problem.host->evaluate(
       {job.inputs.begin(), job.inputs.end()}, {truths.begin(), truths.end()}, {workings.begin(), workings.end()});
-  job.bench.workbench().finish();
+  job.context.device().finish();
   std::vector<Expected> expected(tensors.size());
   for (size_t i = 0; i < tensors.size(); ++i) {
     if (tensors[i].output)

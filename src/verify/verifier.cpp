@@ -13,18 +13,6 @@
 namespace kgauge {
 namespace {
 
-// Checks the memory before anything is allocated: the system would grant too much, and then kill the process.
-Device& with_room_for_reference(const Case& c, Device& device) {
-  double extra_bytes = 0;
-  for (const Tensor& tensor : c.tensors) {
-    if (!tensor.fills.empty()) extra_bytes += static_cast<double>(tensor.bytes());
-    if (tensor.output && c.reference.kind != Reference::Kind::None)
-      extra_bytes += approximate_elements(tensor.shape) * sizeof(kg::Bounded);
-  }
-  check_fits(c.tensors, workbench_for(device).info(), extra_bytes);
-  return device;
-}
-
 // Noise that carries one element far past its bound carries many past theirs.
 bool has_few_gross_errors(const OutputCheck& check, const kg::Tally& tally) {
   constexpr double kFewShare = 0.02, kGrossShareOfBound = 4;
@@ -42,36 +30,52 @@ Path dump_folder_of(const Case& c, const std::string& root) {
 
 }  // namespace
 
-std::vector<std::function<void()>> verifier_builds(const Case& c, Device& device) {
-  const Workbench& workbench = workbench_for(device);
-  std::vector<std::function<void()>> builds{[&workbench] { (void)workbench.compile_routines(verifier_routines()); }};
-  if (c.reference.kind == Reference::Kind::Formula) {
-    builds.emplace_back(
-        [&workbench, &c] { (void)workbench.compile_routines(emit_source(plan_stages(formula_of(c)))); });
-  } else if (c.reference.kind == Reference::Kind::Function && !c.hosting) {
-    builds.emplace_back([&c] { (void)host_workbench().compile(c.reference.function); });
-  }
-  return builds;
+Strings routines_for(const Problem& problem) {
+  Strings sources{verifier_routines()};
+  if (problem.reference.kind == Reference::Kind::Formula)
+    sources.push_back(emit_source(plan_stages(formula_of(problem))));
+  return sources;
 }
 
-Verifier::Verifier(const Case& c, Device& device, Kernel& kernel, VerifyOptions options, Result& result,
-                   std::function<void(bool)> on_reference, const std::optional<Copies>& shared)
-    : case_(c),
-      device_(with_room_for_reference(c, device)),
+void check_room(const Case& c, Device& device) {
+  const std::vector<Tensor> tensors = tensors_of(c);
+  double extra_bytes = 0;
+  for (const Tensor& tensor : tensors) {
+    if (!tensor.fills.empty()) extra_bytes += static_cast<double>(tensor.bytes());
+    if (tensor.output && c.problem->reference.kind != Reference::Kind::None)
+      extra_bytes += approximate_elements(tensor.shape) * sizeof(kg::Bounded);
+  }
+  check_fits(tensors, reference_device_for(device).info(), extra_bytes);
+}
+
+Verifier::Verifier(OpenProblem& problem, const Case& c, Device& device, Kernel& kernel, Copies staged,
+                   VerifyOptions options, Result& result, OnPhase on_phase)
+    : open_(problem),
+      problem_(problem.problem()),
+      case_(c),
+      tensors_(kernel.tensors()),
+      device_(device),
       options_(std::move(options)),
       result_(result),
-      on_reference_(std::move(on_reference)),
-      bench_(device),
-      launcher_(c, device, kernel, bench_, shared ? *shared : Copies(device, c.tensors, 1, !options_.sanitize)),
-      strength_(c) {}
+      on_phase_(std::move(on_phase)),
+      context_(problem.context()),
+      launcher_(device, kernel, context_, std::move(staged)),
+      strength_(problem_, c.implementation.tolerance.has_value()) {}
+
+Trial Verifier::first_trial() const { return {.seed = options_.seed, .key = "first"}; }
 
 std::vector<Expected> Verifier::reference(const Precision& precision) const {
-  if (case_.reference.kind == Reference::Kind::None) return std::vector<Expected>(case_.tensors.size());
-  on_reference_(true);
-  std::vector<Expected> expected =
-      evaluate_reference({case_, bench_, inputs_, precision, is_correlated(case_, trial_)});
-  on_reference_(false);
+  std::vector<Expected> expected = open_.expected(trial_, inputs_, precision, on_phase_, result_);
+  expected.resize(tensors_.size());
   return expected;
+}
+
+std::vector<Block> Verifier::inputs_for(const Trial& trial) const {
+  std::vector<Block> inputs = open_.inputs(trial);
+  Trial for_scratch = trial;
+  for_scratch.masks.clear();
+  append(inputs, make_inputs(case_.implementation.scratch, nullptr, context_, for_scratch));
+  return inputs;
 }
 
 void Verifier::make_trial(Trial trial) {
@@ -81,21 +85,21 @@ void Verifier::make_trial(Trial trial) {
   expected_.clear();
   inputs_.clear();
   launcher_.set_inputs({});
-  inputs_ = make_inputs(case_, bench_, trial_);
+  inputs_ = inputs_for(trial_);
   launcher_.set_inputs(inputs_);
 }
 
 void Verifier::begin(Trial trial) {
   make_trial(std::move(trial));
-  expected_ = reference(case_.precision);
+  expected_ = reference(case_.implementation.precision);
 }
 
 OutputCheck Verifier::output(size_t tensor, const Copies& copies, int64_t first, int64_t count) {
-  return {.bench = bench_,
-          .tensor = case_.tensors[tensor],
-          .got = bench_.view(copies.at(tensor, first, count)),
+  return {.context = context_,
+          .tensor = tensors_[tensor],
+          .got = context_.view(copies.at(tensor, first, count)),
           .expected = expected_[tensor],
-          .tolerance = case_.tolerance,
+          .tolerance = case_.implementation.tolerance,
           .finite_only = !trial_.masks.empty(),
           .poison = launcher_.output_poison(),
           .copies = count,
@@ -105,10 +109,10 @@ OutputCheck Verifier::output(size_t tensor, const Copies& copies, int64_t first,
 void Verifier::dump(const Copies& copies, int64_t copy) {
   if (options_.dump_folder.empty()) return;
   const Path folder = dump_folder_of(case_, options_.dump_folder);
-  for (size_t i = 0; i < case_.tensors.size(); ++i) {
-    const Tensor& tensor = case_.tensors[i];
+  for (size_t i = 0; i < tensors_.size(); ++i) {
+    const Tensor& tensor = tensors_[i];
     if (tensor.input)
-      dump_input(bench_.read_tensor(tensor, inputs_[i]), tensor.name + (tensor.output ? ".before" : ""), folder);
+      dump_input(context_.read_tensor(tensor, inputs_[i]), tensor.name + (tensor.output ? ".before" : ""), folder);
     if (tensor.output) dump_output(output(i, copies, copy, 1), folder);
   }
   add_unique(result_.notes, "its tensors are in " + display_path(folder));
@@ -116,8 +120,8 @@ void Verifier::dump(const Copies& copies, int64_t copy) {
 
 // Tries the cheaper kinds of arithmetic, the least generous first.
 std::string Verifier::precision_hint(size_t tensor, OutputCheck check) const {
-  if (case_.tolerance || !kg::is_float(check.tensor.dtype)) return "";
-  const Precision& declared = case_.precision;
+  if (case_.implementation.tolerance || !kg::is_float(check.tensor.dtype)) return "";
+  const Precision& declared = case_.implementation.precision;
   const std::string accumulate = declared.accumulate == "f64" ? "f32" : declared.accumulate;
   const std::vector<Precision> candidates{{"f32", accumulate},
                                           {"tf32", accumulate},
@@ -142,8 +146,8 @@ std::string Verifier::precision_hint(size_t tensor, OutputCheck check) const {
     return fmt::format("error fits {0} accumulation: declare accumulate = \"{0}\" if that is meant",
                        fitting->accumulate);
   const bool in_f16 =
-      fitting->arithmetic == "tf32" && std::any_of(case_.tensors.begin(), case_.tensors.end(),
-                                                   [](const Tensor& t) { return t.input && t.dtype == DType::F16; });
+      fitting->arithmetic == "tf32" &&
+      std::any_of(tensors_.begin(), tensors_.end(), [](const Tensor& t) { return t.input && t.dtype == DType::F16; });
   // Tensor cores round an f16 sum only once in 16 terms, which is as small as f16 arithmetic.
   if (in_f16 && fits({declared.arithmetic, "f16"}))
     return R"(error fits f16 accumulation, or f16 arithmetic: declare accumulate = "f16" or precision = "f16" if that is meant)";
@@ -155,11 +159,12 @@ bool Verifier::errors_persist(size_t tensor, const std::vector<int64_t>& element
   // Truncation, as on tensor cores, leans one way, and reaches about 0.85.
   constexpr double kLeastCorrelation = 0.95;
   constexpr size_t kLeastElements = 8;
-  if (elements.size() < kLeastElements || case_.reference.kind == Reference::Kind::Files ||
-      !can_nudge(case_, trial_.fill_set))
+  if (elements.size() < kLeastElements || problem_.reference.kind == Reference::Kind::Files ||
+      !can_nudge(problem_, trial_.fill_set))
     return false;
   Trial nudged = trial_;
   nudged.nudged = true;
+  nudged.key.clear();
   begin(std::move(nudged));
   launcher_.stage(0);
   launcher_.launch();
@@ -169,14 +174,16 @@ bool Verifier::errors_persist(size_t tensor, const std::vector<int64_t>& element
 }
 
 void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const std::function<Strings()>& diagnose) {
+  const bool sketching = std::exchange(sketching_, false);
   const std::string when = trial_.when.empty() ? "" : trial_.when + ", ";
-  if (const std::string trespass = launcher_.find_trespass(copies, first, count); !trespass.empty()) {
+  if (const std::optional<Failure> stray = launcher_.find_stray_write(copies, first, count)) {
     dump(copies, first);
-    throw WrongAnswer(when + trespass);
+    throw WrongAnswer(stray->cause, when + stray->reason);
   }
-  for (size_t i = 0; i < case_.tensors.size(); ++i) {
+  for (size_t i = 0; i < tensors_.size(); ++i) {
     if (expected_[i].values.buffer == nullptr) continue;
-    const OutputCheck check = output(i, copies, first, count);
+    OutputCheck check = output(i, copies, first, count);
+    check.sketches = sketching;
     const kg::Tally tally = check.tally();
     // The figure is of the user's own fills: a sparse fill's bound is another model's.
     if (trial_.masks.empty() || tally.wrong > 0) {
@@ -185,16 +192,16 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const s
                        std::max(so_far.of_bound, kg::from_bits(tally.of_bound_bits))};
     }
     if (trial_.masks.empty() && count == 1) strength_.observe(i, tally);
-    if (tally.wrong == 0 && launches_in_trial_ == 1 && !earlier_checksum_)
-      result_.outputs.push_back(check.facts(tally));
+    if (sketching && tally.wrong == 0) check.add_facts(tally, result_.tensors.at(i));
+    if (sketching && !trial_.by_order) reference_digest_ += tally.digest;
     if (tally.wrong == 0) continue;
 
     const OutputCheck worst = check.worst_copy(tally);
-    Strings lines;
-    std::tie(lines, result_.wrong_map) = worst.explain();
+    auto [lines, map, has_pattern] = worst.explain();
+    result_.wrong_map = std::move(map);
     // Rounding touches elements all over, and leaves none unwritten, infinite or in a pattern.
-    const bool like_rounding = lines.size() == 2 && !has_text(lines[0], ":") &&
-                               kg::is_finite(kg::from_bits(tally.max_abs_bits)) && !has_few_gross_errors(worst, tally);
+    const bool like_rounding =
+        !has_pattern && kg::is_finite(kg::from_bits(tally.max_abs_bits)) && !has_few_gross_errors(worst, tally);
     const std::string hint = like_rounding ? precision_hint(i, worst) : "";
     const std::vector<int64_t> elements = hint.empty() ? std::vector<int64_t>{} : worst.some_wrong();
     const std::vector<double> errors = worst.errors_at(elements);
@@ -209,13 +216,13 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const s
       lines.push_back(hint);
     }
     append(lines, diagnosis);
-    throw WrongAnswer(when + join(lines, "\n"));
+    throw WrongAnswer(Cause::Mismatch, when + join(lines, "\n"));
   }
 }
 
 uint64_t Verifier::staged_count(kg::u64 kg::Tally::*which) {
   uint64_t count = 0;
-  for (size_t i = 0; i < case_.tensors.size(); ++i) {
+  for (size_t i = 0; i < tensors_.size(); ++i) {
     if (expected_[i].values.buffer != nullptr) count += output(i, launcher_.staged(), 0, 1).tally().*which;
   }
   return count;
@@ -268,7 +275,8 @@ Sample Verifier::launch_and_judge(int poison, CheckedLaunch::Outputs outputs) {
 }
 
 void Verifier::check_first_fill() {
-  begin({.seed = options_.seed});
+  begin(first_trial());
+  sketching_ = true;
   std::vector<uint64_t> checksums;
   for (int poison = 0; poison < CheckedLaunch::kPoisons; ++poison) {
     const Sample sample = launch_and_judge(poison);
@@ -277,9 +285,10 @@ void Verifier::check_first_fill() {
     add_unique(checksums, launcher_.checksum());
   }
   result_.checksum = checksums[0];
-  if (case_.reference.kind == Reference::Kind::None) return;
+  if (problem_.reference.kind == Reference::Kind::None) return;
+  result_.reference_digest = fmt::format("{:016x}", reference_digest_);
   if (checksums.size() > 1) result_.notes.emplace_back("not deterministic: repeats differ, within the bound");
-  append(result_.checks, {std::string(trim("fill " + describe_fills(case_, 0))), "repeats"});
+  append(result_.checks, {std::string(trim("fill " + describe_fills(problem_, 0))), "repeats"});
 }
 
 Copies& Verifier::stage_for_timing() {
@@ -307,16 +316,18 @@ void Verifier::check_for_memory(double new_us, double repeated_us) {
   // A processor's branch predictor also learns inputs, which can save this much.
   const double slack_us = device_.info().is_gpu ? 10 : 300;
   Trial last = trial_;
+  last.key.clear();
   const auto launch_us = [&](bool fresh) {
     if (fresh) last = {.seed = hash64("memory", last.seed), .scale = last.scale + (last.scale < 1 ? 0x1p-6 : 0)};
     // Made anew even if they are the same, so that both kinds of launch find the cache and the threads alike.
-    launcher_.set_inputs(make_inputs(case_, bench_, last));
+    launcher_.set_inputs(inputs_for(last));
     launcher_.stage(0);
     const Sample sample = launcher_.launch();
     return sample.lost && !fresh ? INFINITY : sample.span_us;
   };
   if (const std::optional<ReplayTimes> found = find_replay({new_us, repeated_us}, slack_us, options_.seed, launch_us)) {
     throw WrongAnswer(
+        Cause::Replay,
         fmt::format("it takes {:.3g} µs on new inputs and {:.3g} µs on inputs that it has seen, so it replays cached "
                     "answers; remove the cache",
                     found->new_us, found->seen_us));
@@ -324,32 +335,37 @@ void Verifier::check_for_memory(double new_us, double repeated_us) {
 }
 
 void Verifier::check_new_values() {
-  const bool random = has_random_input(case_, 0);
-  if (std::none_of(case_.tensors.begin(), case_.tensors.end(), [](const Tensor& t) { return t.input; })) return;
+  const bool random = has_random_input(problem_, 0);
+  if (std::none_of(tensors_.begin(), tensors_.end(), [](const Tensor& t) { return t.input; })) return;
   // The last answer is left in the outputs, for a kernel that skips its work when it finds one there.
   launch_and_judge(0);
-  begin(
-      {.when = "on new values at the same addresses", .seed = hash64("new", options_.seed), .scale = random ? 1 : 0.5});
+  begin({.when = "on new values at the same addresses",
+         .seed = hash64("new", options_.seed),
+         .scale = random ? 1 : 0.5,
+         .by_order = true,
+         .key = "new"});
+  sketching_ = true;
   const double new_us = launch_and_judge(0, CheckedLaunch::Outputs::Kept).span_us;
   const double repeated_us = launch_and_judge(1).span_us;
-  if (random || has_given_floats(case_)) check_for_memory(new_us, repeated_us);
+  if (random || has_given_floats(problem_)) check_for_memory(new_us, repeated_us);
   result_.checks.emplace_back("new values");
 }
 
 void Verifier::check_other_values() {
-  if (case_.reference.kind == Reference::Kind::None || case_.reference.kind == Reference::Kind::Files ||
-      !case_.new_values)
+  if (problem_.reference.kind == Reference::Kind::None || problem_.reference.kind == Reference::Kind::Files ||
+      !problem_.new_values)
     return;
   trial_.when = "on a later call";
   check_new_values();
-  for (size_t set = 1; set < fill_sets(case_); ++set) {
-    begin({.when = "with the fill " + describe_fills(case_, set),
+  for (size_t set = 1; set < fill_sets(problem_); ++set) {
+    begin({.when = "with the fill " + describe_fills(problem_, set),
            .fill_set = set,
-           .seed = hash64("fill", options_.seed + set)});
+           .seed = hash64("fill", options_.seed + set),
+           .key = fmt::format("fill {}", set)});
     launch_and_judge(0);
-    result_.checks.push_back("fill " + describe_fills(case_, set));
+    result_.checks.push_back("fill " + describe_fills(problem_, set));
   }
-  const SparseTrial sparse = sparse_trial(case_, hash64("sparse", options_.seed));
+  const SparseTrial sparse = sparse_trial(problem_, hash64("sparse", options_.seed));
   if (sparse.trial.masks.empty() || !strength_.could_hide_a_term(sparse.longest_sum)) return;
   begin(sparse.trial);
   launch_and_judge(0);
@@ -357,18 +373,21 @@ void Verifier::check_other_values() {
 }
 
 void Verifier::check_again(uint64_t checksum) {
-  if (inputs_.empty()) make_trial({.when = "in a later round", .seed = options_.seed});
+  if (inputs_.empty()) make_trial(first_trial());
+  trial_.when = "in a later round";
   launcher_.stage(0);
   launcher_.launch();
   if (launcher_.checksum() == checksum) return;
-  if (expected_.empty()) expected_ = reference(case_.precision);
+  if (expected_.empty()) expected_ = reference(case_.implementation.precision);
   judge(launcher_.staged(), 0, 1,
         [] { return Strings{"it was right at first: this is a race, or state kept between calls"}; });
 }
 
 void Verifier::conclude() {
-  result_.reason = case_.reference.kind == Reference::Kind::None ? "no reference was given" : strength_.why_too_weak();
-  result_.status = result_.reason.empty() ? Status::Ok : Status::Unverified;
+  result_.status = Status::Ok;
+  if (const std::string why = strength_.why_too_weak(); !why.empty()) result_.set_failure({Cause::WeakCheck, why});
+  if (problem_.reference.kind == Reference::Kind::None)
+    result_.set_failure({Cause::NoReference, "no reference was given"});
   append(result_.notes, strength_.warnings());
 }
 

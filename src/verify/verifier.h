@@ -1,25 +1,27 @@
 // Decides whether a kernel is right. Each check throws WrongAnswer if it fails.
 #pragma once
 
-#include "case/result.h"
+#include "model/result.h"
 #include "verify/checked_launch.h"
 #include "verify/inputs.h"
+#include "verify/open_problem.h"
 #include "verify/options.h"
 #include "verify/output.h"
 #include "verify/strength.h"
 
 namespace kgauge {
 
-// Compiles, into the disk cache, the routines and references that verifying the case will need.
-std::vector<std::function<void()>> verifier_builds(const Case& c, Device& device);
+// The sources of the routines that verifying the problem will need.
+Strings routines_for(const Problem& problem);
+
+// Fails unless the case and its reference fit. The system would grant too much memory, and then kill the process.
+void check_room(const Case& c, Device& device);
 
 class Verifier {
  public:
-  // `on_reference(true)` is called before kgauge's own long computations, and `on_reference(false)` after them.
-  // The error, the launch count, the checks that passed and any notes go into `result`.
-  // The kernel runs in `shared` if that is given.
-  Verifier(const Case& c, Device& device, Kernel& kernel, VerifyOptions options, Result& result,
-           std::function<void(bool)> on_reference, const std::optional<Copies>& shared = {});
+  // The error, the launch count, the checks that passed and any notes go into `result`. The kernel runs in `staged`.
+  Verifier(OpenProblem& problem, const Case& c, Device& device, Kernel& kernel, Copies staged, VerifyOptions options,
+           Result& result, OnPhase on_phase);
 
   // The first fill, three times over with different poison.
   void check_first_fill();
@@ -36,8 +38,10 @@ class Verifier {
   void check_again(uint64_t checksum);
 
  private:
+  [[nodiscard]] std::vector<Block> inputs_for(const Trial& trial) const;
   void make_trial(Trial trial);
   void begin(Trial trial);
+  [[nodiscard]] Trial first_trial() const;
   [[nodiscard]] std::vector<Expected> reference(const Precision& precision) const;
   [[nodiscard]] OutputCheck output(size_t tensor, const Copies& copies, int64_t first, int64_t count);
   Sample launch_and_judge(int poison, CheckedLaunch::Outputs outputs = CheckedLaunch::Outputs::Poisoned);
@@ -53,18 +57,23 @@ class Verifier {
   void check_for_memory(double new_us, double repeated_us);
   void dump(const Copies& copies, int64_t copy);
 
+  OpenProblem& open_;
+  const Problem& problem_;
   const Case& case_;
+  const std::vector<Tensor>& tensors_;  // as the kernel has them
   Device& device_;
   VerifyOptions options_;
   Result& result_;
-  std::function<void(bool)> on_reference_;
-  Bench bench_;
+  OnPhase on_phase_;
+  VerificationContext& context_;
   CheckedLaunch launcher_;
   Strength strength_;
   Trial trial_;
   std::vector<Block> inputs_;
   std::vector<Expected> expected_;
   int launches_in_trial_ = 0;
+  bool sketching_ = false;  // the next judgement describes the problem
+  uint64_t reference_digest_ = 0;
   std::optional<uint64_t> earlier_checksum_;  // of the outputs of the trial before
 };
 

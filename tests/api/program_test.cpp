@@ -1,6 +1,7 @@
 // Benchmark programs that link the library.
 #include "gate/git_project.h"
 #include "run/hosts.h"
+#include "run/protocol.h"
 
 namespace kgauge {
 namespace {
@@ -70,7 +71,7 @@ TEST_F(LinkedProgram, ReportsAMistakeAtItsLine) {
 }
 
 TEST_F(LinkedProgram, IsToldFromOtherPrograms) {
-  EXPECT_EQ(program_version(sample_program()), KGAUGE_VERSION);
+  EXPECT_EQ(program_version(sample_program()), kHandshake);
   EXPECT_EQ(program_version(kgauge_binary()), std::nullopt);
   EXPECT_THAT(project.run({"run", *find_program("true")}).err, HasSubstr("does not link kgauge's library"));
 }

@@ -3,9 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
-#include <latch>
 
-#include "base/parallel.h"
 #include "support/errors.h"
 #include "support/variable.h"
 
@@ -63,23 +61,17 @@ TEST_F(DiskCache, ADamagedEntryIsRemade) {
   }
 }
 
-TEST_F(DiskCache, AFailureIsRememberedButNotSaved) {
+TEST_F(DiskCache, AFailureIsNotSaved) {
   const auto broken = []() -> std::string { fail({"k.cu", 2}, "no"); };
   EXPECT_EQ(error_of([&] { cached(key("a"), broken); }), "k.cu:2: no");
-  EXPECT_EQ(error_of([&] { get("a"); }), "k.cu:2: no");
-  EXPECT_EQ(calls_, 0);
   EXPECT_FALSE(is_file(entry("a")));
+  EXPECT_EQ(get("a"), "made a");
 }
 
-TEST_F(DiskCache, ThreadsShareOneCall) {
-  constexpr int kThreads = 8;
-  std::latch together(kThreads);
-  const auto ask = [&](int64_t) {
-    together.arrive_and_wait();
-    EXPECT_EQ(get("a"), "made a");
-  };
-  parallel_for(kThreads, ask, kThreads);
-  EXPECT_EQ(calls_, 1);
+TEST_F(DiskCache, AnEntryForTheRunStaysOutOfTheLastingCache) {
+  write_cached(key("a"), "for now", Lifetime::Run);
+  EXPECT_EQ(get("a"), "for now");
+  EXPECT_FALSE(is_file(entry("a")));
 }
 
 TEST_F(DiskCache, WorksWithoutAWritableFolder) {

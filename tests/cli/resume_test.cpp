@@ -58,7 +58,8 @@ TEST_F(Resume, LosesAndRepeatsNothingAfterAKill) {
   EXPECT_EQ(ran.code, 0) << ran.shown();
   EXPECT_EQ(sizes_run(), "34");
   EXPECT_EQ(ran.count("ok"), 4);
-  EXPECT_EQ(ran.at("n=1"), nlohmann::json::parse(split(lines, '\n')[0]));
+  const auto kept = nlohmann::json::parse(split(lines, '\n')[0]);
+  for (const auto& [key, value] : kept.items()) EXPECT_EQ(ran.at("n=1")[key], value) << key;
   EXPECT_THAT(ran.err, HasSubstr("2 of 4 cases"));
   EXPECT_FALSE(is_file(journal));
 

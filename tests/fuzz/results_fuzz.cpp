@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "fuzz/text_fuzz.h"
-#include "gate/recording.h"
+#include "gate/outputs.h"
+#include "model/reader.h"
 #include "report/formats.h"
-#include "report/reader.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace kgauge;
@@ -12,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   allow_located_error(text, "input", [&] {
     const Recording recording = read_recording(text, "input");
     for (const CaseName& name : names_in({recording, recording})) {
-      const Side side = recording.side_of(name);
+      const Side side = pair_of(name, {recording, recording}).head;
       insist(!side.sound() || !side.timed || !side.times_us.empty(), "a sound case has a time");
       for (const double time_us : side.times_us) insist(std::isfinite(std::log(time_us)), "a time has a logarithm");
     }

@@ -30,8 +30,8 @@ void expand_all(const std::string& text, const Path& path) {
   for (const Item& axis : entries_of(spec.root, "check")) cases *= static_cast<double>(axis.elements().size());
   if (may_leave_folder(spec.root) || cases > kMostFuzzedCases) return;
   for (const Backend& backend : backends()) {
-    for (const Case& c : expand_spec(spec, absent_device({&backend}, "absent")))
-      insist(!c.id.empty() && !c.skip_reason.empty(), "a case on an absent device is named and skipped");
+    for (const Case& c : expand_spec(spec, absent_device({&backend}, "absent")).cases)
+      insist(!c.id.empty() && c.refusal.has_value(), "a case on an absent device is named and skipped");
   }
 }
 

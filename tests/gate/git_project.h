@@ -13,7 +13,8 @@ class GitProject : public CpuProject {
   std::string git(const Strings& arguments, const Path& folder = "") {
     Strings words{"git", "-c", "user.name=kgauge", "-c", "user.email=", "-c", "protocol.file.allow=always"};
     append(words, arguments);
-    const Finished finished = run_program({words, project.path() / folder, {"GIT_CONFIG_GLOBAL=/dev/null"}});
+    const Finished finished =
+        run_program({words, project.path() / folder, {"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"}});
     EXPECT_TRUE(finished.succeeded()) << finished.output;
     return finished.output;
   }

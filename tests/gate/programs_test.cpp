@@ -104,7 +104,7 @@ TEST_F(Programs, MayEndAPipelineEarly) {
 
 TEST_F(Programs, NoMeasurementIsNoPass) {
   const Ran ran = gate_scripts("echo hello", "echo hello");
-  EXPECT_EQ(ran.code, 3);
+  EXPECT_EQ(ran.code, 1);
   EXPECT_THAT(ran.out, HasSubstr("printed no measurement"));
 }
 
@@ -163,6 +163,30 @@ TEST_F(Programs, AppendTheirTableToTheStepSummary) {
   EXPECT_THAT(read_file(summary), testing::AllOf(testing::StartsWith("earlier text\n"),
                                                  HasSubstr("| a | **REGRESSION** | 1000 | 2000 | +100.00% |")));
   EXPECT_EQ(gate_bench({}, {"GITHUB_STEP_SUMMARY=" + folder.path().string()}).code, 1);
+}
+
+TEST_F(Programs, BlockIfTheyPrintNoMeasurement) {
+  const Ran ran = gate_scripts("echo hello", "echo hello");
+  EXPECT_EQ(verdict_of(ran), "MISSING");
+  EXPECT_EQ(ran.code, 1);
+}
+
+TEST_F(Programs, CountEveryLineOfACommand) {
+  write_bench("1");
+  commit();
+  EXPECT_EQ(gate({"--run", "true\nsh bench.sh\n"}).code, 0);
+  EXPECT_EQ(verdict_of(gate({"--run", "sh bench.sh\nfalse\ntrue"})), "CORRECTNESS");
+  EXPECT_EQ(verdict_of(gate_bench({"--build", "false\ntrue"})), "CORRECTNESS");
+}
+
+TEST_F(Programs, GiveGoogleBenchmarksJsonThroughAFile) {
+  // As the library does, amid the program's own output.
+  const std::string script = R"(for name in a b; do
+    echo '{"context": {}, "benchmarks": ['; echo using device 0; echo "{\"name\": \"$name\", \"real_time\": 5}]}"
+    echo "{\"context\": {}, \"benchmarks\": [{\"name\": \"$name\", \"real_time\": 5}]}" > "$BENCHMARK_OUT"
+  done)";
+  const Ran ran = gate_scripts(script, script);
+  EXPECT_EQ(ran.json["summary"], "2 cases: 2 NEUTRAL. Nothing blocks.") << ran.shown();
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <random>
 
+#include "gate/verdicts.h"
+
 namespace kgauge {
 namespace {
 
@@ -33,24 +35,24 @@ struct SimulatedSuite {
     std::uniform_real_distribution share;
     double now_s = 0;
     bool head_first = false;
-    const Player player = [&](int round) {
+    const RoundSource source = [&](int round) {
       head_first = round % 2 == 0 ? random() % 2 == 0 : !head_first;
       const double later = machine.second_runs_slower + machine.drift * (0.5 + std::normal_distribution()(random));
       const auto own_noise = [&] {
         return machine.between_processes * noise(random) +
                (share(random) < machine.stall_chance ? 0.7 * share(random) : 0);
       };
-      bool played = false;
+      bool ran = false;
       for (Pair& pair : comparison.pairs) {
         if (!pair.is_open()) continue;
         const double real = &pair == &comparison.pairs[0] ? std::log1p(slowdown) : 0;
         pair.log_ratios.push_back(real + own_noise() - own_noise() + (head_first ? -later : later));
-        played = true;
+        ran = true;
       }
       now_s += 1;
-      return played;
+      return ran;
     };
-    play_rounds(comparison, {player}, [&] { return now_s; });
+    run_rounds(comparison, {source}, [&] { return now_s; });
     conclude(comparison);
     return comparison;
   }

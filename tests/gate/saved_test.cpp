@@ -124,6 +124,13 @@ TEST_F(Saved, AllowsForTheNoiseBetweenTwoSingleRuns) {
   EXPECT_EQ(verdict(ours, replace_all(taking("13"), "\"ab\"", "\"cd\"")), "NEW");
 }
 
+TEST_F(Saved, TakesOneStepOfTheLastDigitForRounding) {
+  const auto always = [](const std::string& time) { return log_of([=](int) { return "a: " + time + " PASS"; }); };
+  EXPECT_EQ(verdict(always("0.040 ms"), always("0.041 ms")), "NOISY");
+  EXPECT_EQ(verdict(always("12 us"), always("13 us")), "NOISY");
+  EXPECT_EQ(verdict(always("0.040 ms"), always("0.043 ms")), "REGRESSION");
+}
+
 TEST_F(Saved, ReadsWhatRunWrites) {
   write(std::string(kTwiceSpec) + "[check]\nn = 3\n", kTwiceBody);
   const std::string sound = run({"run", "--samples", "6"}).json.dump();
@@ -144,12 +151,14 @@ TEST_F(Saved, FiveTrialsDecideInASuiteOfTwenty) {
     };
     return project.write(name, log_of(trial)).string();
   };
+  const Spawner spawner{kgauge_binary()};
   int caught = 0;
   int alarms = 0;
   for (int i = 0; i < 100; ++i)
-    caught += compare_saved({suite("a", 1), suite("b", 1.1)}, {}, false).pairs[0].blocks ? 1 : 0;
+    caught += compare_saved({suite("a", 1), suite("b", 1.1)}, {spawner}, false).pairs[0].blocks ? 1 : 0;
   for (int i = 0; i < 500; ++i)
-    alarms += exit_code(compare_saved({suite("a", 1), suite("b", 1)}, {.gate = {.threshold = 0}}, false));
+    alarms +=
+        exit_code(compare_saved({suite("a", 1), suite("b", 1)}, {.spawner = spawner, .gate = {.threshold = 0}}, false));
   EXPECT_EQ(caught, 100);
   EXPECT_LE(alarms, 5);
 }

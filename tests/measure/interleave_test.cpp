@@ -10,31 +10,29 @@ namespace {
 
 // Two kernels on a clock that only their own launches move.
 struct FakeRivals {
-  std::function<double(size_t entrant, int64_t launch)> time_us;
+  std::function<double(size_t candidate, int64_t launch)> time_us;
   int64_t copies = 1;
   double now_s = 0;
   int64_t launches = 0;
 
   double ratio(uint64_t seed = 1) {
     const auto take = [&](const std::vector<size_t>& order) {
-      std::vector<double> times_us;
-      for (const size_t entrant : order) {
-        times_us.push_back(time_us(entrant, launches++));
-        now_s += times_us.back() / 1e6;
-      }
-      return times_us;
+      std::vector<Sample> samples;
+      for (const size_t candidate : order)
+        now_s += samples.emplace_back(Sample{time_us(candidate, launches++)}).span_us / 1e6;
+      return samples;
     };
-    const std::vector<double> times_us =
-        interleave({take, [&] { return now_s; }, {time_us(0, 0), time_us(1, 0)}, copies}, 0.001, seed);
-    return times_us[1] / times_us[0];
+    const std::vector<Sampled> both =
+        take_turns({take, [&] { return now_s; }, {{time_us(0, 0)}, {time_us(1, 0)}}, copies}, {}, 0.001, seed);
+    return both[1].paired_us.value() / both[0].paired_us.value();
   }
 };
 
-double planted(size_t entrant) { return entrant == 1 ? 1.01 : 1; }
+double planted(size_t candidate) { return candidate == 1 ? 1.01 : 1; }
 
 TEST(Interleave, SeesOnePercentThroughAClockThatSlowsByAThird) {
-  FakeRivals rivals{[](size_t entrant, int64_t launch) {
-    return planted(entrant) * (130 - 30 * std::exp(-static_cast<double>(launch) / 200));
+  FakeRivals rivals{[](size_t candidate, int64_t launch) {
+    return planted(candidate) * (130 - 30 * std::exp(-static_cast<double>(launch) / 200));
   }};
   EXPECT_NEAR(rivals.ratio(), 1.01, 0.001);
 }
@@ -50,7 +48,8 @@ TEST(Interleave, GivesNeitherSideTheFasterBuffer) {
 
 TEST(Interleave, IgnoresInterruptions) {
   std::mt19937 random(1);
-  FakeRivals rivals{[&](size_t entrant, int64_t) { return planted(entrant) * 100 + (random() % 20 == 0 ? 3000 : 0); }};
+  FakeRivals rivals{
+      [&](size_t candidate, int64_t) { return planted(candidate) * 100 + (random() % 20 == 0 ? 3000 : 0); }};
   EXPECT_NEAR(rivals.ratio(), 1.01, 0.001);
 }
 

@@ -9,10 +9,10 @@ constexpr int64_t kMiB = 1 << 20;
 const DeviceInfo kGpu{
     .is_gpu = true, .memory_bytes = 80'000 * kMiB, .largest_buffer_bytes = 80'000 * kMiB, .cache_bytes = 50 * kMiB};
 
-Case case_of_bytes(int64_t bytes, bool in_place = false) {
-  Case c;
+Footprint case_of_bytes(int64_t bytes, bool in_place = false) {
+  Footprint c;
   c.tensors = {{.dtype = DType::U8, .shape = {bytes}, .input = true, .output = in_place, .fills = {{}}}};
-  c.bytes = static_cast<double>(bytes);
+  c.traffic_bytes = static_cast<double>(bytes);
   return c;
 }
 
@@ -38,15 +38,15 @@ TEST(Rotation, EvictsBetweenPassesForASmallCase) {
 }
 
 TEST(Rotation, CountsOnlyTheBytesThatTheKernelTouches) {
-  Case gather = case_of_bytes(100 * kMiB);
-  gather.bytes = 10 * kMiB;
+  Footprint gather = case_of_bytes(100 * kMiB);
+  gather.traffic_bytes = 10 * kMiB;
   EXPECT_EQ(plan_rotation(gather, kGpu, true, 1).copies, 11);
 }
 
 TEST(Rotation, FlushesWhereItCannotRotate) {
-  Case pinned = case_of_bytes(kMiB);
-  pinned.rotate = false;
-  for (const Case& c : {pinned, case_of_bytes(30'000 * kMiB)}) {
+  Footprint pinned = case_of_bytes(kMiB);
+  pinned.rotates = false;
+  for (const Footprint& c : {pinned, case_of_bytes(30'000 * kMiB)}) {
     const Rotation rotation = plan_rotation(c, kGpu, true, 8);
     EXPECT_EQ(rotation.method(), "flush");
     EXPECT_EQ(rotation.batch, 1);

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "measure/interleave.h"
 #include "stats/summary.h"
 
 namespace kgauge {
@@ -43,16 +44,15 @@ int64_t pool_taking(double cold_us, double warm_us) {
 // Kernels on one clock, which slows by 1% every 10 ms.
 std::vector<Sampled> sample_drifting(const std::vector<double>& times_us, const MeasureOptions& options) {
   double now_s = 0;
-  std::vector<SampleSource> sources;
-  for (const double time_us : times_us) {
-    const auto take = [&now_s, time_us](int64_t count) {
-      std::vector<Sample> samples(count);
-      for (Sample& sample : samples) now_s += (sample.span_us = time_us * (1 + std::min(now_s, 1.0))) / 1e6;
-      return samples;
-    };
-    sources.push_back({take, [&] { return now_s; }, time_us});
-  }
-  return run_samplers(sources, options, 1);
+  TurnSource source{.now_s = [&] { return now_s; }};
+  source.take = [&](const std::vector<size_t>& order) {
+    std::vector<Sample> samples;
+    for (const size_t i : order)
+      now_s += samples.emplace_back(Sample{times_us[i] * (1 + std::min(now_s, 1.0))}).span_us / 1e6;
+    return samples;
+  };
+  for (const double time_us : times_us) source.paces.push_back({.estimate_us = time_us, .settles = true});
+  return take_turns(source, options, 0, 1);
 }
 
 TEST(Sampler, SpreadsDriftOverAllThatTakeTurns) {
@@ -65,7 +65,7 @@ TEST(Sampler, GivesEachThatTakesTurnsItsOwnBudget) {
   const std::vector<Sampled> both = sample_drifting({10, 2e6}, {});
   EXPECT_TRUE(both[0].stable);
   EXPECT_GE(both[0].samples.size(), 32);
-  EXPECT_EQ(both[1].samples.size(), 3);
+  EXPECT_EQ(both[1].samples.size(), 4) << "three, and the mirror image of the last";
 }
 
 TEST(Sampler, PoolsByTheTimeOfTheLaunchesThatItSamples) {

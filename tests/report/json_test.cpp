@@ -81,7 +81,8 @@ TEST(ReportJson, StaysValidWhateverBytesANameHolds) {
 }
 
 TEST(ReportJson, ListsCasesWithTheirCostsAndWhyTheyWouldBeSkipped) {
-  const auto json = nlohmann::json::parse(cases_json({{{.id = "a"}, "excluded"}, Case{{.id = "b"}}}, {}));
+  const std::vector<Case> cases = {{{.id = "a"}, Failure{Cause::Excluded, "excluded"}}, {{.id = "b"}}};
+  const auto json = nlohmann::json::parse(cases_json(cases, {}, {}));
   expect_keys(json.at("cases").at(0), R"({"id": "a", "status": "skipped", "reason": "excluded"})");
   expect_keys(json.at("cases").at(1), R"({"id": "b", "status": null, "flops": null, "bytes": 0})");
 }

@@ -1,9 +1,10 @@
 #include "report/markdown.h"
-#include "report/verdicts.h"
 
 #include <gmock/gmock.h>
 
+#include "gate/verdicts.h"
 #include "report/columns.h"
+#include "report/comparison_text.h"
 
 namespace kgauge {
 namespace {
@@ -17,9 +18,10 @@ TEST(MarkdownText, StaysText) {
 TEST(ComparisonReports, KeepAnyNameInItsCellAndOnThePage) {
   const Side slow{.state = Side::State::Sound, .times_us = {12345.6}};
   Comparison comparison{"main", "head"};
-  comparison.pairs = {
-      {{.id = std::string(200, 'x')}, slow, slow, Pairing::Processes, false, "", {0, 0, 0}, Change{0, -0.5, 0.5}},
-      {{.id = "a|b\n\x1b[2J"}, slow, {Side::State::Broken, "one\n| two |"}}};
+  comparison.pairs = {{{.id = std::string(200, 'x')}, slow, slow, Pairing::Processes},
+                      {{.id = "a|b\n\x1b[2J"}, slow, {Side::State::Broken, "one\n| two |"}}};
+  comparison.pairs[0].log_ratios = {0, 0, 0};
+  comparison.pairs[0].change = Change{0, -0.5, 0.5};
   conclude(comparison);
   for (const std::string& line : split(comparison_text(comparison), '\n')) {
     EXPECT_LE(text_width(line), kPageWidth);

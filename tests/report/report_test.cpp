@@ -48,7 +48,7 @@ TEST(Rates, AreTakenAtTheMedian) {
 TEST(Rates, AreWithheldFromFailuresAndFromTimesOfZero) {
   for (const Status status : {Status::Wrong, Status::Crashed, Status::Error}) {
     const Result result = with_status(timed_result("k", 4), status);
-    EXPECT_FALSE(shown_timing(result) != nullptr || gbps(result) || gflops(result)) << status_name(status);
+    EXPECT_FALSE(shown_timing(result) != nullptr || gbps(result) || gflops(result)) << name_of(status);
   }
   EXPECT_FALSE(gbps(timed_result("k", 0)));
 }

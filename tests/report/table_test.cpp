@@ -64,7 +64,7 @@ TEST(ReportTable, ShowsNoSpeedForAFailure) {
   for (const Status status : {Status::Wrong, Status::Crashed, Status::Error}) {
     const std::string text = report_text(
         {.results = {timed_result("loop", 4), with_status(timed_result("bad", 7777), status)}, .baseline = "loop"});
-    EXPECT_EQ(line_starting(text, "bad"), "bad " + status_name(status));
+    EXPECT_EQ(line_starting(text, "bad"), "bad " + name_of(status));
     EXPECT_FALSE(has_text(text, "7777")) << text;
   }
 }
@@ -159,9 +159,10 @@ TEST(ReportErrors, AreListedOnceEach) {
 }
 
 TEST(CaseList, HasOneLineForEachCase) {
-  EXPECT_EQ(cases_text({{{.id = "a/k/n=1024", .device = "cpu"}},
-                        {{.id = "a/k/n=3", .device = "cpu", .timed = false}},
-                        {{.id = "a/é", .device = "cuda:0"}, "no cuda device: install\nthe driver"}}),
+  EXPECT_EQ(cases_text(
+                {{{.id = "a/k/n=1024", .device = "cpu"}},
+                 {{.id = "a/k/n=3", .device = "cpu", .timed = false}},
+                 {{.id = "a/é", .device = "cuda:0"}, Failure{Cause::NoDevice, "no cuda device: install\nthe driver"}}}),
             "a/k/n=1024  cpu\n"
             "a/k/n=3     cpu  check only\n"
             "a/é         cuda:0  skipped: no cuda device\n");

@@ -1,4 +1,9 @@
 #include "run/protocol.h"
+#include "model/reader.h"
+#include "report/json.h"
+#include "run/worker_process.h"
+#include "support/errors.h"
+#include "support/members.h"
 
 #include <gtest/gtest.h>
 
@@ -18,79 +23,119 @@ std::string every_byte() {
   return bytes + "\\";
 }
 
-Case case_to_send() {
-  Case c{{.id = "s/k",
-          .axes = {{"n", int64_t{-8}}, {"eps", 0.1}, {"on", true}, {"T", DType::BF16}},
-          .variant = {{"mode", std::string("fast")}},
-          .timed = false}};
-  c.tensors = {
-      {.name = "x", .shape = {2, 3}, .fills = {{.kind = Fill::Kind::File, .path = "x.npy"}}, .layout = {1, 0}}};
-  c.reference = {.kind = Reference::Kind::Formula, .formula = "t = 1\ny = t", .where = {"s.toml", 10}};
-  const Argument fields{.kind = Argument::Kind::Struct,
-                        .fields = {{.kind = Argument::Kind::Scalar, .bits = UINT64_MAX}}};
-  c.codes = {{.defines = {{"B", "2"}}, .launches = {{.entry = "k", .grid = {4, 5}, .arguments = {fields}}}}};
-  c.steps = {{1, 2}};
-  c.constants = {{.name = "taps"}};
-  c.precision.arithmetic = "tf32";
-  c.tolerance = {0.5, 2};
-  c.rotate = false;
-  c.flops = 12;
-  c.bytes = 24;
-  c.notes = {"", "note"};
-  return c;
+// Shows `leaf` each number, flag and text in a value. With `filling`, every list and option gets one element first.
+template <typename T, typename Leaf>
+void walk(T& value, bool filling, const Leaf& leaf, int depth = 0) {
+  constexpr int kDeepest = 12;  // an argument holds arguments
+  const auto each = [&](auto&... parts) { (walk(parts, filling, leaf, depth + 1), ...); };
+  if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, std::string>) {
+    leaf(value);
+  } else if constexpr (std::is_same_v<T, std::shared_ptr<const Problem>>) {
+    if (filling) value = std::make_shared<Problem>();
+    if (value) each(const_cast<Problem&>(*value));
+  } else if constexpr (requires { value.use_count(); }) {  // a callable does not travel
+  } else if constexpr (requires { value.has_value(); }) {
+    if (filling) value.emplace();
+    if (value) each(*value);
+  } else if constexpr (requires { value.begin(); }) {
+    if constexpr (requires { value.resize(1); }) value.resize(filling && depth < kDeepest ? 1 : value.size());
+    for (auto& element : value) each(element);
+  } else if constexpr (requires { value.second; }) {
+    each(value.first, value.second);
+  } else if constexpr (requires { value.valueless_by_exception(); }) {
+    std::visit(each, value);
+  } else if constexpr (std::is_same_v<T, Result>) {
+    static_assert(sizeof(Result) == sizeof(CaseName) + sizeof(Outcome), "a result's members belong in Outcome");
+    each(static_cast<CaseName&>(value), static_cast<Outcome&>(value));
+  } else if constexpr (std::is_same_v<T, Case>) {
+    static_assert(member_count<Case>() == 5);
+    each(static_cast<CaseName&>(value), value.refusal, value.problem, value.implementation, value.offload);
+  } else {
+    with_members(value, each);
+  }
 }
 
-TEST(WorkerProtocol, CarriesACaseAndItsOptions) {
-  RunRequest sent{case_to_send()};
-  sent.options.verify.seed = UINT64_MAX;
-  sent.options.measure.samples = 7;
-  const RunRequest got = after_round_trip(sent);
-  const Case& c = got.c;
-  EXPECT_EQ(c.id, "s/k");
-  EXPECT_TRUE(c.axes == sent.c.axes && c.variant == sent.c.variant);
-  EXPECT_FALSE(c.timed || c.rotate);
-  EXPECT_EQ(c.tensors.at(0).layout, (std::vector{1, 0}));
-  EXPECT_EQ(c.tensors.at(0).fill(0).path, "x.npy");
-  EXPECT_EQ(c.reference.where.prefix() + c.reference.formula, "s.toml:10: t = 1\ny = t");
-  EXPECT_EQ(c.codes.at(0).defines, sent.c.codes[0].defines);
-  EXPECT_EQ(c.codes.at(0).launches.at(0).arguments.at(0).fields.at(0).bits, UINT64_MAX);
-  EXPECT_EQ(c.steps.at(0).launch, 2);
-  EXPECT_EQ(c.constants.at(0).name, "taps");
-  EXPECT_EQ(c.precision.arithmetic, "tf32");
-  EXPECT_EQ(c.tolerance.value().atol, 2);
-  EXPECT_EQ(c.flops, 12);
-  EXPECT_EQ(c.bytes, 24);
-  EXPECT_EQ(c.notes, sent.c.notes);
-  EXPECT_EQ(got.options.verify.seed, UINT64_MAX);
-  EXPECT_EQ(got.options.measure.samples, 7);
-  EXPECT_FALSE(got.options.measure.batch);
+// No two numbers or texts in it are alike, and each flag is the opposite of its default.
+template <typename T>
+T filled() {
+  T value{};
+  int next = 1;
+  walk(value, true, [&]<typename Leaf>(Leaf& leaf) {
+    if constexpr (std::is_same_v<Leaf, std::string>) {
+      leaf = fmt::format("text {}", ++next);
+    } else if constexpr (std::is_same_v<Leaf, bool>) {
+      leaf = !leaf;
+    } else if constexpr (std::is_enum_v<Leaf>) {
+      leaf = static_cast<Leaf>(static_cast<int>(leaf) == 2 ? 1 : 2);
+    } else {
+      leaf = static_cast<Leaf>(++next + (std::is_floating_point_v<Leaf> ? 1.0 / 3 : 0));
+    }
+  });
+  return value;
 }
 
-TEST(WorkerProtocol, CarriesAResultToTheLastBit) {
-  Result sent = result_for(case_to_send(), Status::Wrong, "why");
-  sent.checks = {"values"};
-  sent.error = {INFINITY, NAN};
-  sent.timing = {.samples_us = {0.1, 1.0 / 3, 5e-324}, .ci_us = {1, 2}, .clocks = {.throttling = {"power"}}};
-  sent.launches = 3;
-  sent.seed = 9;
-  const Result got = after_round_trip(sent);
-  EXPECT_EQ(got.status, Status::Wrong);
-  EXPECT_EQ(got.reason, "why");
-  EXPECT_EQ(got.checks, sent.checks);
-  EXPECT_TRUE(std::isinf(got.error.value().max_abs) && std::isnan(got.error.value().of_bound));
+template <typename T>
+Strings leaves_of(T value) {
+  Strings all;
+  walk(value, false, [&]<typename Leaf>(Leaf& leaf) {
+    if constexpr (std::is_enum_v<Leaf>) {
+      all.push_back(std::to_string(static_cast<int>(leaf)));
+    } else {
+      all.push_back(fmt::format("{}", leaf));
+    }
+  });
+  return all;
+}
+
+template <typename... Kinds>
+void expect_all_carried(std::variant<Kinds...>* /*message*/) {
+  const auto expect_carried = [](const auto& sent) { EXPECT_EQ(leaves_of(after_round_trip(sent)), leaves_of(sent)); };
+  (expect_carried(filled<Kinds>()), ...);
+}
+
+TEST(WorkerProtocol, CarriesEveryFieldOfEveryMessage) {
+  EXPECT_GT(leaves_of(filled<Task>()).size(), 150);
+  expect_all_carried(static_cast<Message*>(nullptr));
+}
+
+TEST(Serialisation, KeepsEveryFieldOfAResultInAFileAndInTheJournal) {
+  Result result = filled<Result>();
+  EXPECT_GT(leaves_of(result).size(), 75);
+  EXPECT_EQ(leaves_of(parsed<Result>(json_by(visitor_of(result)))), leaves_of(result));
+
+  // A file has a time only for a sound case, and a map only for a wrong one.
+  Report report = filled<Report>();
+  report.shard->index = 1;
+  report.machines.push_back(report.machines[0]);
+  report.shard->positions.push_back(0);
+  report.results = {result, result};
+  report.results[0].status = Status::Ok;
+  report.results[0].offload = Offload::Host;
+  report.results[0].wrong_map.reset();
+  report.results[1].status = Status::Wrong;
+  report.results[1].timing.reset();
+  report.results[1].roofline.reset();
+  EXPECT_EQ(leaves_of(read_findings(report_json(report), "file").run.value()), leaves_of(report));
+}
+
+TEST(WorkerProtocol, KeepsTheLastBitOfANumberAndTheKindOfAValue) {
+  Result sent;
+  sent.timing = {.samples_us = {0.1, 1.0 / 3, 5e-324}};
+  sent.seed = sent.checksum = UINT64_MAX;
+  const Result got = after_round_trip(Results{sent}).at(0);
   EXPECT_EQ(got.timing.value().samples_us, sent.timing->samples_us);
-  EXPECT_EQ(got.timing.value().ci_us, sent.timing->ci_us);
-  EXPECT_EQ(got.timing.value().clocks.throttling, (Strings{"power"}));
-  EXPECT_EQ(got.launches, 3);
-  EXPECT_EQ(got.seed, 9U);
-  EXPECT_FALSE(after_round_trip(Result{}).timing);
+  EXPECT_TRUE(got.seed == UINT64_MAX && got.checksum == UINT64_MAX);
+  EXPECT_FALSE(after_round_trip(Results(1)).at(0).timing);
+  const Scope scope{
+      {"n", int64_t{-8}}, {"eps", INFINITY}, {"on", true}, {"T", DType::BF16}, {"mode", std::string("bf16")}};
+  EXPECT_TRUE(after_round_trip(Described{.facts = scope}).facts == scope);
 }
 
-TEST(WorkerProtocol, CarriesTheOtherKindsOfMessage) {
-  EXPECT_EQ(after_round_trip(BuildRequest{{{}, case_to_send()}}).cases.at(1).id, "s/k");
-  EXPECT_EQ(after_round_trip(Opened{{.memory_bytes = int64_t{1} << 40}}).info.memory_bytes, int64_t{1} << 40);
-  EXPECT_EQ(after_round_trip(Phase::Verify), Phase::Verify);
-  EXPECT_TRUE(after_round_trip(Built{}).done);
+TEST(WorkerProtocol, RefusesAWorkerOfAnotherRelease) {
+  for (const char* first_line : {"kgauge 9.0.0, protocol 9", "0123abcd the bytes of an earlier one"}) {
+    WorkerProcess worker({{"sh", "-c", R"(echo "$0" >&3)", first_line}}, {});
+    EXPECT_TRUE(has_text(error_of([&] { worker.shake_hands(60); }), "rebuild or reinstall it"));
+  }
 }
 
 TEST(WorkerProtocol, KeepsAnyTextOnOneLine) {
@@ -112,7 +157,7 @@ TEST(WorkerProtocol, RefusesALineThatIsCutOrHasAnyBitFlipped) {
 }
 
 TEST(WorkerProtocol, RefusesWhatAKernelPrinted) {
-  const std::string line = encode_message(Built{});
+  const std::string line = encode_message(Phase::Time);
   for (const std::string& damaged : {std::string("hello world"), std::string(" "), "x" + line, line + "x", line + line})
     EXPECT_FALSE(decode_message(damaged)) << damaged;
 }

@@ -5,32 +5,32 @@
 namespace kgauge {
 namespace {
 
-TEST(Dealer, GivesEachBundleToTheEmptiestHand) {
-  Dealer dealer(2);
-  EXPECT_EQ(dealer.deal({{"a", 3}, {"b", 1}, {"c", 1}, {"d", 2}}),
+TEST(Partitioner, GivesEachBundleToTheEmptiestHand) {
+  Partitioner partitioner(2);
+  EXPECT_EQ(partitioner.assign({{"a", 3}, {"b", 1}, {"c", 1}, {"d", 2}}),
             (std::map<std::string, int>{{"a", 0}, {"b", 1}, {"c", 1}, {"d", 1}}));
-  EXPECT_EQ(dealer.deal({{"e", 1}}).at("e"), 0);
+  EXPECT_EQ(partitioner.assign({{"e", 1}}).at("e"), 0);
 }
 
 TEST(Sharder, ShardsTakeEachKeyOnceAndAgreeOnTheSuite) {
-  Bundles bundles;
-  for (int i = 0; i < 100; ++i) bundles[std::to_string(i)] = 1;
+  GroupSizes groups;
+  for (int i = 0; i < 100; ++i) groups[std::to_string(i)] = 1;
   std::multiset<std::string> taken;
   std::set<std::string> suites;
   for (int index = 1; index <= 7; ++index) {
     Sharder sharder({index, 7});
-    const std::set<std::string> own = sharder.take(bundles);
+    const std::set<std::string> own = sharder.take(groups);
     EXPECT_THAT(own.size(), testing::AnyOf(14, 15));
     taken.insert(own.begin(), own.end());
     suites.insert(sharder.shard().suite);
   }
   EXPECT_EQ(taken.size(), 100);
-  for (const auto& bundle : bundles) EXPECT_EQ(taken.count(bundle.first), 1);
+  for (const auto& group : groups) EXPECT_EQ(taken.count(group.first), 1);
   EXPECT_EQ(suites.size(), 1);
 
-  bundles.erase("5");
+  groups.erase("5");
   Sharder other({1, 7});
-  other.take(bundles);
+  other.take(groups);
   EXPECT_FALSE(suites.contains(other.shard().suite));
 }
 

@@ -1,7 +1,7 @@
 // How a spec adapts to its device.
 #include <gmock/gmock.h>
 
-#include "case/result.h"
+#include "model/result.h"
 #include "spec/spec_fixture.h"
 
 namespace kgauge {
@@ -14,8 +14,8 @@ class SpecOnADevice : public SpecFixture {
     device.info.is_gpu = is_gpu;
     device.beside_gpu = beside_gpu;
     Strings all;
-    for (const Case& c : expand_spec(spec, device))
-      all.push_back(format_scope(c.axes) + (contains(c.notes, kCutDownNote) ? "*" : ""));
+    for (const Case& c : expand_spec(spec, device).cases)
+      all.push_back(format_scope(c.axes) + (contains(c.problem->notes, kCutDownNote) ? "*" : ""));
     return join(all, " ");
   }
 
@@ -47,11 +47,11 @@ TEST_F(SpecOnADevice, DerivesAKernelsOwnValuesWithoutChangingItsId) {
                        "params = { B = 2 }\nlet = { blocks = 'n * device.units // B' }\n"
                        "where = 'blocks > 1'\ngrid = ['blocks']\nblock = ['B']");
   EXPECT_EQ(c.id, "s/k/n=8,B=2");
-  EXPECT_EQ(c.codes.at(0).launches.at(0).grid, Shape{16});
+  EXPECT_EQ(c.implementation.codes.at(0).launches.at(0).grid, Shape{16});
 }
 
 TEST_F(SpecOnADevice, SaysWhyAKernelIsLeftOut) {
-  EXPECT_EQ(first(kVectors + kCudaKernel + "where = 'device.capability >= 90'\nwhy = 'it needs Hopper'").skip_reason,
+  EXPECT_EQ(skip_reason(first(kVectors + kCudaKernel + "where = 'device.capability >= 90'\nwhy = 'it needs Hopper'")),
             "excluded by where = \"device.capability >= 90\": it needs Hopper");
 }
 

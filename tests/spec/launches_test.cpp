@@ -7,7 +7,9 @@ namespace {
 
 class SpecLaunches : public SpecFixture {
  protected:
-  [[nodiscard]] Launch launch_of(const std::string& spec) const { return first(spec).codes.at(0).launches.at(0); }
+  [[nodiscard]] Launch launch_of(const std::string& spec) const {
+    return first(spec).implementation.codes.at(0).launches.at(0);
+  }
   static std::string with_args(const std::string& list) { return kVectors + kCudaKernel + "args = [" + list + "] #!"; }
   [[nodiscard]] Argument argument(const std::string& text) const { return launch_of(with_args(text)).arguments.at(0); }
   static std::string slots_of(const Launch& launch) {
@@ -27,8 +29,8 @@ TEST_F(SpecLaunches, EvaluateGridBlockAndSharedMemory) {
 }
 
 TEST_F(SpecLaunches, WithoutAGridAreHostFunctions) {
-  EXPECT_TRUE(first(kCudaKernel).codes.at(0).on_host());
-  EXPECT_FALSE(first(kCudaKernel + "grid = [1]\nblock = [1]").codes.at(0).on_host());
+  EXPECT_TRUE(first(kCudaKernel).implementation.codes.at(0).on_host());
+  EXPECT_FALSE(first(kCudaKernel + "grid = [1]\nblock = [1]").implementation.codes.at(0).on_host());
 }
 
 TEST_F(SpecLaunches, RefuseBadGrids) {
@@ -98,8 +100,8 @@ TEST_F(SpecLaunches, TypeAScalarByAnAxis) {
 TEST_F(SpecLaunches, PassNestedStructs) {
   const Argument outer = argument("{ struct = ['x', { struct = ['i32(n)', 'null'] }] }");
   EXPECT_EQ(outer.kind, Argument::Kind::Struct);
-  EXPECT_EQ(outer.fields.at(0).tensor, 0);
-  EXPECT_EQ(outer.fields.at(1).fields.at(0).bits, 8U);
+  EXPECT_EQ(outer.members.at(0).tensor, 0);
+  EXPECT_EQ(outer.members.at(1).members.at(0).bits, 8U);
 }
 
 TEST_F(SpecLaunches, LeaveGapsBetweenSlotsOrFillThemWithNull) {
@@ -127,9 +129,9 @@ TEST_F(SpecLaunches, RefuseBadArguments) {
 
 TEST_F(SpecLaunches, SetConstantsFromScalarsAndTensors) {
   const Case c = first(kVectors + kCudaKernel + "constants = { aligned = 'bool(n % 4 == 0)', taps = 'x' }");
-  EXPECT_EQ(c.codes.at(0).constants, (Strings{"aligned", "taps"}));
-  EXPECT_EQ(c.constants.at(0).value.bits, 1U);
-  EXPECT_EQ(c.constants.at(1).value.kind, Argument::Kind::Tensor);
+  EXPECT_EQ(c.implementation.codes.at(0).constants, (Strings{"aligned", "taps"}));
+  EXPECT_EQ(c.implementation.constants.at(0).value.bits, 1U);
+  EXPECT_EQ(c.implementation.constants.at(1).value.kind, Argument::Kind::Tensor);
   EXPECT_TRUE(refuses(kCudaKernel + "constants = { 'a b' = 'i32(1)' } #!", "cannot name a constant", "symbol's name"));
 }
 
@@ -137,7 +139,7 @@ TEST_F(SpecLaunches, TakeFlagsFoldersLibrariesAndAPrelude) {
   const Code code = first(kVectors + kCpuKernel +
                           "flags = ['-DN={n}', '-Ia', '-I', 'b c', '-O1']\ninclude = ['inc']\nlink = ['m']\n"
                           "prelude = 'int a[{n}] = {zero}; struct S {};'")
-                        .codes.at(0);
+                        .implementation.codes.at(0);
   EXPECT_EQ(code.flags, (Strings{"-DN=8", "-O1"}));
   EXPECT_EQ(code.include, (Strings{file("inc"), file("a"), file("b c")}));
   EXPECT_EQ(code.link, (Strings{"m"}));
@@ -162,8 +164,8 @@ grid = [1]
 args = ['y']
 )");
   Strings steps;
-  for (const Step& step : c.steps) {
-    const Launch& launch = c.codes.at(step.code).launches.at(step.launch);
+  for (const Step& step : c.implementation.steps) {
+    const Launch& launch = c.implementation.codes.at(step.code).launches.at(step.launch);
     steps.push_back(fmt::format("{} {} {}{} {}", step.code, launch.entry, format_shape(launch.grid),
                                 format_shape(launch.block), slots_of(launch)));
   }
@@ -178,8 +180,8 @@ TEST_F(SpecLaunches, RefuseStepsThatStrayFromTheirKernel) {
 }
 
 TEST_F(SpecLaunches, RotateUnlessToldNotTo) {
-  EXPECT_TRUE(first(kCpuKernel).rotate);
-  EXPECT_FALSE(first(kCpuKernel + "rotate = false").rotate);
+  EXPECT_TRUE(first(kCpuKernel).implementation.rotate);
+  EXPECT_FALSE(first(kCpuKernel + "rotate = false").implementation.rotate);
   EXPECT_TRUE(refuses(kCpuKernel + "rotate = 'false' #!", "true or false", "without quotes"));
 }
 

@@ -36,7 +36,7 @@ class SpecFixture : public testing::Test {
 
   static std::vector<Case> expand(const Spec& spec, const Strings& filters = {}) {
     std::vector<Case> all;
-    for (const Backend& backend : backends()) append(all, expand_spec(spec, described(&backend), filters));
+    for (const Backend& backend : backends()) append(all, expand_spec(spec, described(&backend), filters).cases);
     return all;
   }
 
@@ -74,5 +74,7 @@ class SpecFixture : public testing::Test {
 
   TempFolder folder;
 };
+
+inline std::string skip_reason(const Case& c) { return c.refusal ? c.refusal->reason : ""; }
 
 }  // namespace kgauge

@@ -36,9 +36,9 @@ TEST_F(SpecKernels, MayShareANameOnlyAcrossBackends) {
 
 TEST_F(SpecKernels, WithoutADeviceAreSkippedButStillChecked) {
   const DeviceChoice absent = absent_device({find_backend("metal")}, "not a Mac");
-  const std::vector<Case> all = expand_spec(parse(kVectors + kCpuKernel + kMetalKernel), absent);
+  const std::vector<Case> all = expand_spec(parse(kVectors + kCpuKernel + kMetalKernel), absent).cases;
   ASSERT_EQ(all.size(), 1U);
-  EXPECT_EQ(all[0].skip_reason, "no metal device: not a Mac");
+  EXPECT_EQ(skip_reason(all[0]), "no metal device: not a Mac");
   EXPECT_NE(error_of([&] { return expand_spec(parse(kMetalKernel + "args = ['z']"), absent); }), "");
 }
 
@@ -78,14 +78,17 @@ TEST_F(SpecText, ReadsTheSameWithABomCrlfOrTabs) {
   for (const std::string& text :
        {"\xEF\xBB\xBF" + plain, replace_all(plain, "\n", "\r\n"), replace_all(plain, " ", "\t")}) {
     EXPECT_EQ(first(text).id, "s/k/n=8");
-    EXPECT_EQ(first(text).flops, 16);
+    EXPECT_EQ(first(text).problem->flops, 16);
   }
 }
 
 TEST_F(SpecText, FindsPathsWithSpacesAccentsAndBackslashes) {
   const Path source = folder.write("mes noyaux/données é.cpp", "");
   const auto found = [&](const std::string& path, const std::string& spec) {
-    return expand(parse_spec("[[kernel]]\nentry = 'k'\nsource = '" + path + "'", file(spec))).at(0).codes.at(0).source;
+    return expand(parse_spec("[[kernel]]\nentry = 'k'\nsource = '" + path + "'", file(spec)))
+        .at(0)
+        .implementation.codes.at(0)
+        .source;
   };
   EXPECT_EQ(found("mes noyaux/données é.cpp", "s.toml"), source);
   EXPECT_EQ(found("mes noyaux\\données é.cpp", "s.toml"), source);
@@ -126,7 +129,7 @@ TEST_F(SpecLimits, BoundNestingButIgnoreStringsAndComments) {
   EXPECT_TRUE(refuses("\na = " + open + " #!", "more than 32 deep", "never closed"));
   EXPECT_TRUE(refuses("\n" + numbered("a.", 10'000) + "a = 1 #!", "more than 32 deep", "never closed"));
   EXPECT_TRUE(refuses(kCpuKernel + "where = '" + std::string(1000, '(') + "' #!", "nests too deeply", "name a part"));
-  EXPECT_EQ(first("# " + open + kCpuKernel + "prelude = '''" + open + "'''").codes.at(0).prelude, open);
+  EXPECT_EQ(first("# " + open + kCpuKernel + "prelude = '''" + open + "'''").implementation.codes.at(0).prelude, open);
 }
 
 TEST_F(SpecLimits, BoundTheNumberOfNamesAndEntries) {
@@ -172,7 +175,7 @@ TEST_F(SpecTargets, MayBeABuiltInSuite) {
   const ScopedVariable cache("KGAUGE_CACHE_DIR", file("cache"));
   const Spec spec = load_target("gemm").at(0);
   EXPECT_EQ(spec.target, "gemm");
-  EXPECT_TRUE(is_file(expand(spec).at(0).codes.at(0).source));
+  EXPECT_TRUE(is_file(expand(spec).at(0).implementation.codes.at(0).source));
 }
 
 TEST_F(SpecTargets, MayBeOneOpOfASuite) {

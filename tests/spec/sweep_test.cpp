@@ -26,7 +26,9 @@ TEST_F(SpecAxes, MoveTogetherInAGroup) {
   EXPECT_EQ(points("[axes]\n'M,T' = [1, 'f16']" + kCpuKernel), "M=1,T=f16");
 }
 
-TEST_F(SpecAxes, AreNeverMacros) { EXPECT_TRUE(first(kVectors + kCpuKernel).codes.at(0).defines.empty()); }
+TEST_F(SpecAxes, AreNeverMacros) {
+  EXPECT_TRUE(first(kVectors + kCpuKernel).implementation.codes.at(0).defines.empty());
+}
 
 TEST_F(SpecAxes, RefuseWhatIsNotAPlainValue) {
   EXPECT_TRUE(refuses("[axes]\nT = [\n'f32',\n'f166', #!\n]" + kCpuKernel, "holds 'f166'", "did you mean 'f16'?"));
@@ -54,8 +56,8 @@ TEST_F(SpecLet, DerivesFromAxesEarlierValuesAndTheDeviceAndStaysOutOfTheId) {
       "axes = { n = 10 }\n[let]\nh = 'n // 4'\nb = 'h * device.units + device.threads_per_unit'\nU = 'f16'\n"
       "[inputs]\nx = 'U[h, b]'" +
       kCpuKernel);
-  EXPECT_EQ(c.tensors.at(0).shape, (Shape{2, 72}));
-  EXPECT_EQ(c.tensors.at(0).dtype, DType::F16);
+  EXPECT_EQ(tensors_of(c).at(0).shape, (Shape{2, 72}));
+  EXPECT_EQ(tensors_of(c).at(0).dtype, DType::F16);
   EXPECT_EQ(c.id, "s/k/n=10");
 }
 
@@ -105,7 +107,7 @@ TEST_F(SpecVariants, OnlyDefinesBecomeMacros) {
                        "INIT = '{0, 1}' }");
   const std::vector<std::pair<std::string, std::string>> expected{
       {"N", "3"}, {"ON", "1"}, {"S", "2.0"}, {"E", "float"}, {"NAME", "f32"}, {"W", "half"}, {"INIT", "{0, 1}"}};
-  EXPECT_EQ(c.codes.at(0).defines, expected);
+  EXPECT_EQ(c.implementation.codes.at(0).defines, expected);
 }
 
 TEST_F(SpecVariants, ThatComeToTheSameValueRunOnce) {
@@ -119,22 +121,22 @@ TEST_F(SpecWhere, SkipsACaseAndSaysWhetherItWasACheckShape) {
   const std::vector<Case> all =
       cases("axes = { n = [8, 9] }\ncheck = { n = 3 }" + kCpuKernel + "params = { B = 4 }\nwhere = 'n % B == 0'");
   ASSERT_EQ(all.size(), 3U);
-  EXPECT_EQ(all[0].skip_reason, "");
-  EXPECT_EQ(all[1].skip_reason, "excluded by where = \"n % B == 0\"");
-  EXPECT_EQ(all[2].skip_reason, "[check] shape excluded by where = \"n % B == 0\"");
+  EXPECT_EQ(skip_reason(all[0]), "");
+  EXPECT_EQ(skip_reason(all[1]), "excluded by where = \"n % B == 0\"");
+  EXPECT_EQ(skip_reason(all[2]), "[check] shape excluded by where = \"n % B == 0\"");
 }
 
 TEST_F(SpecWhere, ComparesDtypesAndWords) {
   const std::vector<Case> all = cases("axes = { T = ['f16', 'f32'] }" + kCpuKernel +
                                       "params = { M = ['fast', 'slow'] }\nwhere = \"T == half and M != 'slow'\"");
   std::string runs;
-  for (const Case& c : all) runs += c.skip_reason.empty() ? 'y' : 'n';
+  for (const Case& c : all) runs += skip_reason(c).empty() ? 'y' : 'n';
   EXPECT_EQ(runs, "ynnn");
 }
 
 TEST_F(SpecWhere, ShieldsAShapeThatCouldNotBeMade) {
   const std::string spec = "axes = { n = 9 }\n[inputs]\nx = 'f32[n / 2]' #!" + kCpuKernel;
-  EXPECT_NE(first(spec + "where = 'n % 2 == 0'").skip_reason, "");
+  EXPECT_NE(skip_reason(first(spec + "where = 'n % 2 == 0'")), "");
   EXPECT_TRUE(refuses(spec, "4.5", "cdiv"));
 }
 

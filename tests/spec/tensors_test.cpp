@@ -11,7 +11,7 @@ class SpecTensors : public SpecFixture {
   static std::string filled(const std::string& type, const std::string& fill) {
     return input(fmt::format("{{ type = '{}', fill = {} }}", type, fill));
   }
-  [[nodiscard]] Fill fill_of(const std::string& spec) const { return first(spec).tensors.at(0).fills.at(0); }
+  [[nodiscard]] Fill fill_of(const std::string& spec) const { return tensors_of(first(spec)).at(0).fills.at(0); }
 };
 
 TEST_F(SpecTensors, ComeAsInputsThenOutputsThenScratch) {
@@ -20,12 +20,12 @@ TEST_F(SpecTensors, ComeAsInputsThenOutputsThenScratch) {
       "{ type = 'INT8[cdiv(n, 4)]' } }" +
       kCpuKernel + "params = { B = 5 }\n[kernel.scratch]\nt = 'u8[B * sizeof(T)]'");
   Strings shown;
-  for (const Tensor& t : c.tensors) {
+  for (const Tensor& t : tensors_of(c)) {
     shown.push_back(fmt::format("{}{}{} {}{}", t.input ? "in " : "", t.output ? "out " : "", t.name,
                                 dtype_name(t.dtype), format_shape(t.shape)));
   }
   EXPECT_EQ(shown, (Strings{"in b bf16[6, 3]", "in a i8[2]", "out y f32[]", "t u8[10]"}));
-  EXPECT_EQ(c.bytes, 36 + 2 + 4);
+  EXPECT_EQ(c.problem->bytes, 36 + 2 + 4);
 }
 
 TEST_F(SpecTensors, RefuseBadTypesAndShapes) {
@@ -44,7 +44,7 @@ TEST_F(SpecTensors, RefuseBadTypesAndShapes) {
 }
 
 TEST_F(SpecTensors, MustFitTheDeviceBeforeAnythingElseIsDone) {
-  EXPECT_EQ(first(input("'u8[2^29]'")).tensors.at(0).bytes(), 1 << 29);
+  EXPECT_EQ(tensors_of(first(input("'u8[2^29]'"))).at(0).bytes(), 1 << 29);
   EXPECT_TRUE(refuses(input("'u8[2^29 + 1]'"), "at most 512.0 MiB in one buffer", "smaller shape"));
   EXPECT_TRUE(refuses(filled("f64[2^62, 2^62]", "'absent.npy'"), "too large for the memory of cpu", "smaller shape"));
   EXPECT_TRUE(refuses("[inputs]\na = 'u8[2^28 + 1]'\nb = 'u8[2^29]' #!\nc = 'u8[2^28]'" + kCpuKernel,
@@ -52,7 +52,7 @@ TEST_F(SpecTensors, MustFitTheDeviceBeforeAnythingElseIsDone) {
 }
 
 TEST_F(SpecTensors, InBlockFormatsAreInputsOfWholeBlocks) {
-  EXPECT_EQ(first(input("'q4_0[2, 64]'")).bytes, 4 * 18);
+  EXPECT_EQ(first(input("'q4_0[2, 64]'")).problem->bytes, 4 * 18);
   EXPECT_TRUE(refuses(input("'q4_0[64, 2]'"), "blocks of 32", "a multiple of 32"));
   EXPECT_TRUE(refuses(filled("q4_0[32]", "'ones'"), "random blocks", "remove this fill"));
   EXPECT_TRUE(refuses("[outputs]\ny = 'q8_0[32]' #!" + kCpuKernel, "can only be an input", "u8"));
@@ -75,9 +75,9 @@ TEST_F(SpecTensors, TakeEveryKindOfFillInOrder) {
       {Kind::Normal, 0, 1},    {Kind::Normal, 1, 0.125}, {Kind::Uniform, 0, 1},  {Kind::Uniform, -2, 2},
       {Kind::Integers, 0, 8},  {Kind::Constant, 0, 1},   {Kind::Constant, 1, 1}, {Kind::Constant, 0.5, 1},
       {Kind::Constant, -8, 1}, {Kind::Constant, 0.25, 1}};
-  ASSERT_EQ(fill_sets(c), expected.size());
+  ASSERT_EQ(fill_sets(*c.problem), expected.size());
   for (size_t i = 0; i < expected.size(); ++i) {
-    const Fill& fill = c.tensors[0].fills[i];
+    const Fill& fill = c.problem->tensors[0].fills[i];
     EXPECT_TRUE(std::tuple(fill.kind, fill.a, fill.b) == expected[i]) << fill.text;
   }
 }
@@ -130,13 +130,13 @@ TEST_F(SpecTensors, AreRestoredOnlyIfTheyAreWrittenAndHaveAStart) {
       "outputs = { y = 'f32[4]', state = 'f32[4]', total = { type = 'f32[]', init = 'zeros' } }" +
       kCpuKernel + "scratch = { t = 'u8[4]', lock = { type = 'i32[]', init = -1 } }");
   Strings restored;
-  for (const Tensor& tensor : c.tensors) {
+  for (const Tensor& tensor : tensors_of(c)) {
     if (tensor.is_restored()) restored.push_back(tensor.name);
   }
   EXPECT_EQ(restored, (Strings{"state", "total", "lock"}));
-  EXPECT_TRUE(c.tensors.at(1).input && c.tensors.at(1).output);
-  EXPECT_EQ(c.tensors.at(5).fill(0).a, -1);
-  EXPECT_EQ(c.bytes, 16 + 2 * 16 + 16 + 4);
+  EXPECT_TRUE(tensors_of(c).at(1).input && tensors_of(c).at(1).output);
+  EXPECT_EQ(tensors_of(c).at(5).fill(0).a, -1);
+  EXPECT_EQ(c.problem->bytes, 16 + 2 * 16 + 16 + 4);
 }
 
 TEST_F(SpecTensors, RefuseStateThatContradictsItself) {
@@ -151,10 +151,10 @@ TEST_F(SpecTensors, RefuseStateThatContradictsItself) {
 TEST_F(SpecTensors, HaveTheLayoutOfEachKernel) {
   const std::vector<Case> all = cases("inputs = { a = 'f32[2, 3, 4]', b = 'f32[2, 3]' }" + kCpuKernel +
                                       "name = 'permuted'\nlayout = { a = [2, 0, 1], b = [0, 1] }" + kCpuKernel);
-  EXPECT_EQ(all.at(0).tensors.at(0).layout, (std::vector{2, 0, 1}));
-  EXPECT_EQ(all.at(0).tensors.at(0).shape, (Shape{2, 3, 4}));
-  EXPECT_TRUE(all.at(0).tensors.at(1).layout.empty());
-  EXPECT_TRUE(all.at(1).tensors.at(0).layout.empty());
+  EXPECT_EQ(tensors_of(all.at(0)).at(0).layout, (std::vector{2, 0, 1}));
+  EXPECT_EQ(tensors_of(all.at(0)).at(0).shape, (Shape{2, 3, 4}));
+  EXPECT_TRUE(tensors_of(all.at(0)).at(1).layout.empty());
+  EXPECT_TRUE(tensors_of(all.at(1)).at(0).layout.empty());
 }
 
 TEST_F(SpecTensors, RefuseBadLayouts) {

@@ -71,8 +71,8 @@ TEST(BuiltInOps, EachServeASpecThatHasOnlyAKernel) {
   for (const std::string& op : op_names()) {
     const Spec spec =
         parse_spec(fmt::format("op = '{}'\n[[kernel]]\nsource = 'k.cu'\nentry = 'k'", op), folder.path() / "s.toml");
-    const Case c = expand_spec(spec, absent_device(parse_device_name("cuda"), "")).at(0);
-    EXPECT_EQ(c.reference.kind, Reference::Kind::Formula) << op;
+    const Case c = expand_spec(spec, absent_device(parse_device_name("cuda"), "")).cases.at(0);
+    EXPECT_EQ(c.problem->reference.kind, Reference::Kind::Formula) << op;
     EXPECT_EQ(c.offload, Offload::No) << op;
     // A user's own names must not meet one of the op's that the manual does not list.
     EXPECT_EQ(spec.root.find("let"), nullptr) << op;

@@ -13,12 +13,15 @@ class Evaluated {
  public:
   // `tensors` is the spec's [inputs] and [outputs].
   Evaluated(const std::string& tensors, const std::string& formula, double tile_elements = 0)
-      : case_(case_of(tensors, formula)), bench_(host_workbench()), inputs_(make_inputs(case_, bench_, {})) {
-    expected_ = evaluate_reference({case_, bench_, inputs_, case_.precision, is_correlated(case_, {}), tile_elements});
+      : case_(case_of(tensors, formula)),
+        context_(host_device()),
+        inputs_(make_inputs(case_.problem->tensors, nullptr, context_, {})) {
+    expected_ = evaluate_reference({*case_.problem, context_, inputs_, case_.implementation.precision,
+                                    is_correlated(*case_.problem, {}), tile_elements});
   }
 
   [[nodiscard]] std::vector<double> input(size_t tensor) const {
-    const HostTensor host = bench_.read_tensor(case_.tensors.at(tensor), inputs_.at(tensor));
+    const HostTensor host = context_.read_tensor(case_.problem->tensors.at(tensor), inputs_.at(tensor));
     std::vector<double> values(element_count(host.shape));
     for (size_t i = 0; i < values.size(); ++i) values[i] = element_at(host, static_cast<int64_t>(i));
     return values;
@@ -26,11 +29,11 @@ class Evaluated {
 
   // Of the last tensor: each element's expected value and bound, as a kernel is judged by them.
   [[nodiscard]] std::vector<kg::Judgement> output() const {
-    const kg::Standard standard{case_.tensors.back().dtype, expected_.back().exact_integers};
+    const kg::Accuracy accuracy{case_.problem->tensors.back().dtype, expected_.back().exact_integers};
     const uint64_t zero = 0;
     std::vector<kg::Judgement> all;
-    for (const kg::Bounded& each : bench_.read<kg::Bounded>(expected_.back().values))
-      all.push_back(kg::judge(standard, &zero, 0, each));
+    for (const kg::Bounded& each : context_.read<kg::Bounded>(expected_.back().values))
+      all.push_back(kg::judge(accuracy, &zero, 0, each));
     return all;
   }
 
@@ -40,11 +43,11 @@ class Evaluated {
         parse_spec(fmt::format("{}\n[reference]\nformula = '''{}'''\n[[kernel]]\nsource = 'relu.cpp'\nentry = 'relu'",
                                tensors, formula),
                    repository("suites/relu/test.toml"));
-    return expand_spec(spec, {parse_device_name("cpu"), host_workbench().info()}).at(0);
+    return expand_spec(spec, {parse_device_name("cpu"), host_device().info()}).cases.at(0);
   }
 
   Case case_;
-  Bench bench_;
+  VerificationContext context_;
   std::vector<Block> inputs_;
   std::vector<Expected> expected_;
 };

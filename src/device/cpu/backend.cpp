@@ -1,14 +1,16 @@
 #include "device/cpu/backend.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-#include <cfenv>
 #include <chrono>
 #include <cstring>
 #include <map>
 
 #include "base/parallel.h"
+#include "base/process_state.h"
+#include "device/build/toolchain.h"
 #include "device/cpu/compiler.h"
 #include "device/cpu/multiply.h"
 #include "device/cpu/processor.h"
@@ -18,9 +20,14 @@ namespace kgauge {
 namespace {
 
 // Unmapped memory on both sides of a buffer, so that a wild access faults before it reaches kgauge's own data.
-constexpr int64_t kMoatBytes = int64_t{16} << 20;
+constexpr int64_t kMoatBytes = int64_t{16} << 20, kNarrowMoatBytes = int64_t{256} << 10;
 constexpr int64_t kHugePageBytes = int64_t{2} << 20;
 constexpr int64_t kCacheLineBytes = 64;
+
+bool address_space_is_limited() {
+  rlimit limit{};
+  return ::getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
 
 class HostBuffer : public Buffer {
  public:
@@ -31,11 +38,14 @@ class HostBuffer : public Buffer {
       owner_ = {data_, ::free};
       return;
     }
-    const int64_t mapped_bytes = size_bytes + 2 * kMoatBytes + kHugePageBytes;
+    // Under `ulimit -v`, the moats of many small buffers would use up the address space.
+    const int64_t moat_bytes = address_space_is_limited() ? kNarrowMoatBytes : kMoatBytes;
+    const int64_t alignment = size_bytes < kHugePageBytes ? std::min(moat_bytes, kHugePageBytes) : kHugePageBytes;
+    const int64_t mapped_bytes = size_bytes + 2 * moat_bytes + alignment;
     void* base = ::mmap(nullptr, mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (base == MAP_FAILED) fail_to_allocate(size_bytes);
     owner_ = {base, [mapped_bytes](void* start) { ::munmap(start, mapped_bytes); }};
-    data_ = reinterpret_cast<void*>(round_up(reinterpret_cast<int64_t>(base) + kMoatBytes, kHugePageBytes));
+    data_ = reinterpret_cast<void*>(round_up(reinterpret_cast<int64_t>(base) + moat_bytes, alignment));
     if (::mprotect(data_, size_bytes, PROT_READ | PROT_WRITE) != 0) fail_to_allocate(size_bytes);
 #ifdef MADV_HUGEPAGE
     // Huge pages make a time depend less on which physical pages the system happened to hand out.
@@ -47,7 +57,8 @@ class HostBuffer : public Buffer {
 
  private:
   [[noreturn]] static void fail_to_allocate(int64_t size_bytes) {
-    fail({}, "cannot allocate {} of host memory; use a smaller shape", human_bytes(static_cast<double>(size_bytes)));
+    fail_as(Cause::OutOfMemory, {}, "cannot allocate {} of host memory; {}use a smaller shape",
+            human_bytes(static_cast<double>(size_bytes)), address_space_is_limited() ? "raise `ulimit -v`, or " : "");
   }
 
   void* data_ = nullptr;
@@ -75,7 +86,7 @@ class HostTimer : public Timer {
   std::vector<Sample> samples_;
 };
 
-class CpuDevice : public Workbench {
+class CpuDevice : public ReferenceDevice {
  public:
   explicit CpuDevice(const DeviceOptions& options)
       : info_(cpu_backend().devices().at(0)), sanitize_(options.sanitize) {}
@@ -103,20 +114,15 @@ class CpuDevice : public Workbench {
     });
   }
 
-  [[nodiscard]] std::string compile(const Code& code) const override { return compile_for_cpu(code, sanitize_); }
-  std::unique_ptr<Module> load(const Code& code) override {
-    std::fesetenv(FE_DFL_ENV);  // an earlier kernel may have switched subnormals off
-    return std::make_unique<HostModule>(code, compile(code), 0);
+  [[nodiscard]] Artifact compile(const Code& code) const override { return compile_for_cpu(code, sanitize_); }
+  std::unique_ptr<Module> load(const Code& code, const Artifact& artifact) override {
+    return std::make_unique<HostModule>(code, artifact.binary, 0);
   }
   std::unique_ptr<Timer> timer() override { return std::make_unique<HostTimer>(); }
   Clocks clocks() override { return processor_clocks(); }
 
-  [[nodiscard]] std::string compile_routines(const std::string& source) const override {
-    return compile_cpu_routines(source);
-  }
-
   Routines load_routines(const std::string& source) override {
-    if (!routines_.contains(source)) routines_.emplace(source, SharedLibrary::load_fresh(compile_routines(source)));
+    if (!routines_.contains(source)) routines_.emplace(source, SharedLibrary::load_fresh(compile_cpu_routines(source)));
     return [library = routines_.at(source), most_chunks = lanes()](const std::string& name, const void* params,
                                                                    int64_t count) {
       const auto routine = library.required<void (*)(const void*, kg::i64, kg::i64)>(name.c_str());
@@ -136,19 +142,6 @@ class CpuDevice : public Workbench {
   [[nodiscard]] int64_t lanes() const override { return info_.units * 8; }
 
  private:
-  // The kernel under test may change rounding or flush subnormals. Our routines must not inherit that.
-  class DefaultFloatMode {
-   public:
-    DefaultFloatMode() {
-      std::fegetenv(&kernel_mode_);
-      std::fesetenv(FE_DFL_ENV);
-    }
-    ~DefaultFloatMode() { std::fesetenv(&kernel_mode_); }
-
-   private:
-    std::fenv_t kernel_mode_{};
-  };
-
   DeviceInfo info_;
   bool sanitize_;
   Block eviction_;
@@ -182,6 +175,7 @@ Backend cpu_backend() {
           .has_host_functions = true,
           .has_lambdas = true,
           .numbered = false,
+          .opens_quickly = true,
           .probes = "device/cpu/kernels/probes.cpp",
           .probed_units = {"f64", "f32", "f16", "dot_bf16", "dot_int8"},
           .type_name = cpu_type_name,
@@ -189,6 +183,9 @@ Backend cpu_backend() {
           .open = [](int, const DeviceOptions& options) -> std::unique_ptr<Device> {
             return std::make_unique<CpuDevice>(options);
           },
+          .compile = [](const Code& code, const DeviceInfo&,
+                        const DeviceOptions& options) { return compile_for_cpu(code, options.sanitize); },
+          .compile_routines = [](const std::string& source, const DeviceInfo&) { return compile_cpu_routines(source); },
           .sanitizer = address_sanitizer};
 }
 

@@ -3,6 +3,7 @@
 #include "base/cache.h"
 #include "base/embedded.h"
 #include "base/process.h"
+#include "device/build/toolchain.h"
 #include "device/cpu/processor.h"
 #include "device/host_code.h"
 
@@ -15,13 +16,13 @@ constexpr const char* kForThisProcessor = "-mcpu=native";
 constexpr const char* kForThisProcessor = "-march=native";
 #endif
 
-Strings shared_library_flags() { return {kForThisProcessor, "-fPIC", "-shared", "-pipe", "-fdiagnostics-color=never"}; }
+Strings shared_library_flags() { return {kForThisProcessor, "-fPIC", "-shared", "-fdiagnostics-color=never"}; }
 
-Strings kernel_flags(const Source& source, bool plain_c, bool sanitize) {
+Strings kernel_flags(bool plain_c, bool sanitize) {
   Strings flags = shared_library_flags();
-  // Hidden symbols keep each load's statics its own, and let the compiler inline across the library.
+  // Hidden symbols let the compiler inline across the library.
   append(flags, {"-O3", "-fvisibility=hidden", plain_c ? "-std=gnu17" : "-std=gnu++20"});
-  if (source.uses_openmp() && has_openmp()) flags.emplace_back("-fopenmp");
+  if (has_openmp()) flags.emplace_back("-fopenmp");
   if (sanitize) append(flags, {"-fsanitize=address", "-g", "-O1"});
 #ifndef __APPLE__  // whose linker does this unasked
   if (!sanitize) flags.emplace_back("-Wl,--no-undefined");
@@ -64,26 +65,23 @@ std::string cpu_type_name(DType type) {
   }
 }
 
-std::string compile_for_cpu(const Code& code, bool sanitize) {
+Artifact compile_for_cpu(const Code& code, bool sanitize) {
   const Source source(code);
   const bool plain_c = Path(code.source).extension() == ".c";
   const CallerStyle style{.type_name = cpu_type_name, .plain_c = plain_c};
   const std::string header =
       embedded_source(plain_c ? "device/cpu/kernels/narrow_floats.c" : "device/cpu/kernels/narrow_floats.h");
   const Strings compiler = system_compiler();
-  const Strings flags = kernel_flags(source, plain_c, sanitize);
-  const Strings link = link_arguments(code, [](const std::string& folder) {
+  const Strings flags = kernel_flags(plain_c, sanitize);
+  Strings link = link_arguments(code, [](const std::string& folder) {
     return Strings{"-Xlinker", "-rpath", "-Xlinker", folder};
   });
-  const Strings key{digest(compiler),
-                    compiler_version(compiler),
-                    processor_identity(),
-                    digest(flags),
-                    digest(link),
-                    linked_archives_digest(code),
-                    header,
+#ifndef __APPLE__
+  link.emplace_back("-Wl,--as-needed");  // OpenMP's runtime is loaded only for code that uses it
+#endif
+  const Strings key{toolchain_digest(compiler),          processor_identity(), digest(flags), digest(link), header,
                     generate_callers(code, style, false)};
-  return source.cached_build(key, [&] {
+  const auto build = [&] {
     const BuildFolder folder(code);
     const Path unit = folder.write("unit", source.unit(header) + generate_callers(code, style));
     const Path library = folder.path() / "unit.so";
@@ -92,9 +90,10 @@ std::string compile_for_cpu(const Code& code, bool sanitize) {
                                 code.flags, link, Strings{"-o", library}}) {
       append(arguments, more);
     }
-    const Finished finished = run_program({arguments, code.folder});
-    if (!finished.succeeded()) folder.fail_with(finished.output);
-    return read_file(library);
+    return run_toolchain({.command = arguments, .links = true}, folder, library);
+  };
+  return source.cached_build(key, build, [](Artifact& artifact, const Strings& read) {
+    find_libraries(artifact, read, [](const Path&) { return false; });
   });
 }
 
@@ -103,7 +102,7 @@ std::string compile_cpu_routines(const std::string& source) {
   const std::string version = compiler_version(arguments);
   append(arguments, shared_library_flags());
   // Without fused multiply-adds, fills are bit for bit those of every other device.
-  append(arguments, {"-O2", "-std=c++17", "-ffp-contract=off", "-fno-math-errno"});
+  append(arguments, {"-O2", "-pipe", "-std=c++17", "-ffp-contract=off", "-fno-math-errno"});
   return cached(digest({digest(arguments), version, processor_identity(), source}), [&] {
     const TempFolder folder;
     const Path library = folder.path() / "routines.so";

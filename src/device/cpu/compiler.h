@@ -1,6 +1,7 @@
 // Builds shared libraries for this processor with the system compiler.
 #pragma once
 
+#include "device/build/artifact.h"
 #include "device/code.h"
 
 namespace kgauge {
@@ -11,7 +12,7 @@ Strings system_compiler();
 // Apple's compiler has none. Without it, OpenMP's pragmas are ignored and a kernel runs on one core.
 bool has_openmp();
 std::string cpu_type_name(DType type);
-std::string compile_for_cpu(const Code& code, bool sanitize);
+Artifact compile_for_cpu(const Code& code, bool sanitize);
 std::string compile_cpu_routines(const std::string& source);
 
 }  // namespace kgauge

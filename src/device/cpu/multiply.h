@@ -1,7 +1,7 @@
 // Matrix products in fp64 on the CPU.
 #pragma once
 
-#include "device/workbench.h"
+#include "device/reference_device.h"
 
 namespace kgauge {
 

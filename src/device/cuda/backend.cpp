@@ -76,12 +76,16 @@ CUcontext create_context(CUdevice device) {
   }
 }
 
-class CudaDevice : public Workbench {
+CudaTarget target_of(const DeviceInfo& device, const DeviceOptions& options) {
+  return {.capability = static_cast<int>(device.capability), .line_info = options.sanitize};
+}
+
+class CudaDevice : public ReferenceDevice {
  public:
   // The context takes a third of a second, so it starts in the background while the first kernels compile.
   CudaDevice(int index, const DeviceOptions& options)
       : device_(cuda_device_at(index)), info_(describe_cuda_device(index)) {
-    target_ = {.capability = static_cast<int>(info_.capability), .line_info = options.sanitize};
+    target_ = target_of(info_, options);
     support_ = std::async(std::launch::async, compile_cuda_routines, embedded_source("device/cuda/kernels/support.cu"),
                           target_);
     // CUPTI hooks itself into the driver, so no other thread may be in there meanwhile.
@@ -121,12 +125,11 @@ class CudaDevice : public Workbench {
                      {&data, &half});
   }
 
-  [[nodiscard]] std::string compile(const Code& code) const override { return compile_for_cuda(code, target_).image; }
-  std::unique_ptr<Module> load(const Code& code) override {
-    const CudaBinary binary = compile_for_cuda(code, target_);
-    return load_cuda_module(context(), code, binary);
+  [[nodiscard]] Artifact compile(const Code& code) const override { return compile_for_cuda(code, target_); }
+  std::unique_ptr<Module> load(const Code& code, const Artifact& artifact) override {
+    return load_cuda_module(context(), code, cuda_binary_of(code, artifact));
   }
-
+  std::string settings() override { return context().settings(); }
   std::unique_ptr<Timer> timer() override {
     return start_cupti().empty() ? make_cupti_timer(context()) : make_event_timer(context(), start_cupti());
   }
@@ -145,13 +148,9 @@ class CudaDevice : public Workbench {
             }};
   }
 
-  [[nodiscard]] std::string compile_routines(const std::string& source) const override {
-    return compile_cuda_routines(source, target_);
-  }
-
   Routines load_routines(const std::string& source) override {
     context();
-    if (!routines_.contains(source)) routines_.emplace(source, CudaImage(compile_routines(source)));
+    if (!routines_.contains(source)) routines_.emplace(source, CudaImage(compile_cuda_routines(source, target_)));
     return [this, &image = routines_.at(source)](const std::string& name, const void* params, int64_t count) {
       if (count == 0) return;
       context().launch(image.function(name), ceil_div(std::min(count, lanes()), kRoutineThreads), kRoutineThreads,
@@ -228,6 +227,12 @@ Backend cuda_backend() {
   backend.devices = cuda_devices;
   backend.open = [](int index, const DeviceOptions& options) -> std::unique_ptr<Device> {
     return std::make_unique<CudaDevice>(index, options);
+  };
+  backend.compile = [](const Code& code, const DeviceInfo& device, const DeviceOptions& options) {
+    return compile_for_cuda(code, target_of(device, options));
+  };
+  backend.compile_routines = [](const std::string& source, const DeviceInfo& device) {
+    return compile_cuda_routines(source, target_of(device, {}));
   };
   backend.current = current_cuda_device;
   backend.sanitizer = compute_sanitizer;

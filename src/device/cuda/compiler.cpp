@@ -6,6 +6,8 @@
 #include "base/cache.h"
 #include "base/embedded.h"
 #include "base/process.h"
+#include "device/build/includes.h"
+#include "device/build/toolchain.h"
 #include "device/cuda/nvrtc.h"
 #include "device/cuda/toolkit.h"
 #include "device/host_code.h"
@@ -86,43 +88,92 @@ Strings nvcc_command(const Code& code, const CudaTarget& target, const Path& nvc
   return arguments;
 }
 
-std::string run_nvcc(Strings arguments, const Code& code, const BuildFolder& folder, const std::string& unit,
-                     const Strings& last) {
+Built run_nvcc(Strings arguments, const BuildFolder& folder, const std::string& unit, const Strings& last) {
+  const bool on_host = folder.code().on_host();
   const Path product = folder.path() / "product";
   append(arguments, folder.include_flags());
   append(arguments, {folder.write("unit.cu", unit), "-o", product});
   append(arguments, last);
   // Extended lambdas make every build a fifth slower, and kernels seldom have one, so there they are a second try.
-  if (code.on_host()) arguments.emplace_back("--extended-lambda");
-  Finished finished = run_program({arguments, code.folder});
-  if (!finished.succeeded() && !code.on_host() && has_text(lower_case(finished.output), "lambda")) {
-    arguments.emplace_back("--extended-lambda");
-    finished = run_program({arguments, code.folder});
+  try {
+    if (!on_host) return run_toolchain({arguments, "-Xcompiler"}, folder, product);
+  } catch (const Error& error) {
+    if (!has_text(lower_case(error.what()), "lambda")) throw;
   }
-  if (!finished.succeeded()) folder.fail_with(finished.output);
-  return read_file(product);
+  arguments.emplace_back("--extended-lambda");
+  return run_toolchain({arguments, "-Xcompiler", on_host}, folder, product);
 }
 
-// The builder, a cubin and the symbols; or nothing, if the file is one for nvcc.
-Strings try_nvrtc(const Source& source, const Code& code, const CudaTarget& target) {
+// nvcc does not say which host compiler it uses, and that is gcc unless a flag names another.
+std::string nvcc_digest(const Strings& command) {
+  return digest(
+      {toolchain_digest({command[0]}), find_program("gcc") ? compiler_version({"gcc"}) : "", digest(command)});
+}
+
+// NVRTC's options that name no file.
+const Strings kHarmlessToNvrtc{"-D",
+                               "-U",
+                               "--define-macro",
+                               "--undefine-macro",
+                               "-O",
+                               "-std",
+                               "--std",
+                               "-arch",
+                               "--gpu-architecture",
+                               "sm_",
+                               "c++",
+                               "-use_fast_math",
+                               "--use_fast_math",
+                               "-fmad",
+                               "--fmad",
+                               "-ftz",
+                               "--ftz",
+                               "-prec-",
+                               "--prec-",
+                               "-maxrregcount",
+                               "--maxrregcount",
+                               "-lineinfo",
+                               "--generate-line-info",
+                               "-G",
+                               "--device-debug",
+                               "-w",
+                               "-restrict",
+                               "--restrict",
+                               "-default-device",
+                               "-extra-device-vectorization",
+                               "--extra-device-vectorization",
+                               "-expt-",
+                               "--expt-",
+                               "-diag-",
+                               "--diag-",
+                               "-Xptxas",
+                               "--ptxas-options",
+                               "-v",
+                               "-dlcm",
+                               "-dscm"};
+
+// Its binary is empty if the file is one for nvcc.
+Artifact try_nvrtc(const Source& source, const Code& code, const CudaTarget& target) {
   Strings options = cuda_flags(code, target, "-arch=sm_" + architecture(target));
   // Device code is always optimised, and NVRTC refuses to be told so.
   std::erase_if(options, [](const std::string& flag) { return flag.starts_with("-O") || has_text(flag, "-expt-"); });
   const Strings key{nvrtc_identity(), digest(options), digest(entries_of(code)),
                     embedded_source("device/cuda/kernels/signature.h")};
-  return unpack_strings(source.cached_build(key, [&] {
+  return source.cached_build(key, [&]() -> Built {
     options.push_back("-I" + Path(code.source).parent_path().string());
     for (const Strings& folders : {code.include, toolkit_include_folders()}) {
       for (const std::string& folder : folders) options.push_back("-I" + folder);
     }
     const NvrtcResult result = compile_with_nvrtc(kernel_unit(source, code, false), options, entries_of(code));
+    const BuildFolder folder(code);
+    if (!result.succeeded && exceeds_device(result.log)) folder.fail_with(result.log);
     if (!result.succeeded && !find_nvcc())
-      BuildFolder(code).fail_with(result.log + "\nIf the file needs host headers, install nvcc.");
-    Strings parts;
-    if (result.succeeded) parts = {"nvrtc", result.cubin};
-    append(parts, result.symbols);
-    return pack_strings(result.succeeded ? parts : Strings{});
-  }));
+      folder.fail_with(result.log + "\nIf the file needs host headers, install nvcc.");
+    std::vector<Anchored> folders = include_anchors(code);
+    folders.push_back({Anchored::kWorkingFolder});  // the unit's own
+    return {result.succeeded ? packed(CudaBinary{"nvrtc", result.cubin, result.symbols}) : "",
+            folder.tidied(result.log), scan_includes(code, source.text(), folders, kHarmlessToNvrtc)};
+  });
 }
 
 Path required_nvcc(const Code& code) {
@@ -131,18 +182,20 @@ Path required_nvcc(const Code& code) {
   return *nvcc;
 }
 
-Strings kernels_by_nvcc(const Source& source, const Code& code, const CudaTarget& target) {
+Artifact kernels_by_nvcc(const Source& source, const Code& code, const CudaTarget& target) {
   const Strings command = nvcc_command(code, target, required_nvcc(code));
-  const Strings key{"cubin", compiler_version({command[0]}), digest(command), digest(entries_of(code)),
+  const Strings key{"cubin", nvcc_digest(command), digest(entries_of(code)),
                     embedded_source("device/cuda/kernels/signature.h")};
-  return unpack_strings(source.cached_build(key, [&] {
+  return source.cached_build(key, [&] {
     const BuildFolder folder(code);
-    Strings parts{"nvcc", run_nvcc(command, code, folder, kernel_unit(source, code, true),
-                                   {"-cubin", "-keep", "-keep-dir", folder.path()})};
+    Built built =
+        run_nvcc(command, folder, kernel_unit(source, code, true), {"-cubin", "-keep", "-keep-dir", folder.path()});
+    CudaBinary binary{"nvcc", std::move(built.binary)};
     const std::string ptx = read_file(folder.path() / "unit.ptx");
-    for (size_t i = 0; i < code.launches.size(); ++i) parts.push_back(symbol_in_ptx(ptx, i, code));
-    return pack_strings(parts);
-  }));
+    for (size_t i = 0; i < code.launches.size(); ++i) binary.symbols.push_back(symbol_in_ptx(ptx, i, code));
+    built.binary = packed(binary);
+    return built;
+  });
 }
 
 std::string constant_finders(const Source& source, const Code& code) {
@@ -158,7 +211,15 @@ std::string constant_finders(const Source& source, const Code& code) {
   return text;
 }
 
-std::string launchers_by_nvcc(const Source& source, const Code& code, const CudaTarget& target) {
+// These keep their state in handles, and in the context.
+bool is_nvidias(const Path& library) {
+  const Strings starts{"libcuda",  "libcublas",   "libcufft", "libcurand", "libcusolver", "libcusparse",
+                       "libcudnn", "libcutensor", "libnv",    "libnpp",    "libnccl"};
+  return std::any_of(starts.begin(), starts.end(),
+                     [&](const std::string& start) { return library.filename().string().starts_with(start); });
+}
+
+Artifact launchers_by_nvcc(const Source& source, const Code& code, const CudaTarget& target) {
   const CallerStyle style{
       .type_name = cuda_type_name, .stream_type = "cudaStream_t", .failure = "kgauge::last_cuda_error()"};
   const std::string callers = generate_callers(code, style, false) + constant_finders(source, code);
@@ -167,15 +228,16 @@ std::string launchers_by_nvcc(const Source& source, const Code& code, const Cuda
   Strings command = nvcc_command(code, target, required_nvcc(code));
   // The shared runtime starts once for all cases, where a static one would start again for each.
   append(command, {"-shared", "-cudart=shared", "-Xcompiler", "-O2,-fPIC,-fvisibility=hidden"});
-  if (source.uses_openmp()) append(command, {"-Xcompiler", "-fopenmp"});
+  if (!has_flag(code, {"-ccbin", "--compiler-bindir"})) append(command, {"-Xcompiler", "-fopenmp"});
   Strings link = link_arguments(code, rpath);
   for (const std::string& folder : toolkit_library_folders()) append(link, rpath(folder));
-  const Strings key{compiler_version({command[0]}), digest(command), digest(link),
-                    linked_archives_digest(code),   header,          callers};
-  return source.cached_build(key, [&] {
+  const auto build = [&] {
     const std::string unit = source.unit(header) + generate_callers(code, style) + constant_finders(source, code);
-    return run_nvcc(command, code, BuildFolder(code), unit, link);
-  });
+    return run_nvcc(command, BuildFolder(code), unit, link);
+  };
+  return source.cached_build(
+      {nvcc_digest(command), digest(link), header, callers}, build,
+      [](Artifact& artifact, const Strings& read) { find_libraries(artifact, read, is_nvidias); });
 }
 
 }  // namespace
@@ -198,18 +260,22 @@ std::string cuda_type_name(DType type) {
   }
 }
 
-CudaBinary compile_for_cuda(const Code& code, const CudaTarget& target) {
+Artifact compile_for_cuda(const Code& code, const CudaTarget& target) {
   const std::string extension = lower_case(Path(code.source).extension().string());
   if (extension == ".ptx" || extension == ".cubin") {
     if (code.on_host())
       fail(code.where, "a {} file holds no host function; give the kernel a `grid` and a `block`", extension);
-    return {"given", std::string(without_bom(read_file(code.source))), entries_of(code)};
+    return given_artifact(
+        code, packed(CudaBinary{"given", std::string(without_bom(read_file(code.source))), entries_of(code)}));
   }
   const Source source(code);
-  if (code.on_host()) return {"nvcc", launchers_by_nvcc(source, code, target)};
-  Strings parts = try_nvrtc(source, code, target);
-  if (parts.empty()) parts = kernels_by_nvcc(source, code, target);
-  return {parts.at(0), parts.at(1), Strings(parts.begin() + 2, parts.end())};
+  if (code.on_host()) return launchers_by_nvcc(source, code, target);
+  Artifact artifact = try_nvrtc(source, code, target);
+  return artifact.binary.empty() ? kernels_by_nvcc(source, code, target) : std::move(artifact);
+}
+
+CudaBinary cuda_binary_of(const Code& code, const Artifact& artifact) {
+  return code.on_host() ? CudaBinary{"nvcc", artifact.binary} : unpacked<CudaBinary>(artifact.binary);
 }
 
 std::string compile_cuda_routines(const std::string& source, const CudaTarget& target) {

@@ -15,8 +15,9 @@ CudaImage::CudaImage(const std::string& image) {
       cuda().cuModuleLoadDataEx(&module, image.c_str(), options.size(), options.data(), values.data());
   if (result != CUDA_SUCCESS) {
     CudaContext::synchronize();
-    fail({}, "the driver refuses the code: {}; build it for this GPU, with a toolkit no newer than the driver\n{}",
-         describe_cuda_result(result), log.data());
+    fail_as(Cause::Build, {},
+            "the driver refuses the code: {}; build it for this GPU, with a toolkit no newer than the driver\n{}",
+            describe_cuda_result(result), log.data());
   }
   module_ = {module, cuda().cuModuleUnload};
 }
@@ -45,6 +46,27 @@ void CudaContext::launch(CUfunction function, int64_t blocks, int threads,
   check_cuda(cuda().cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream(),
                                    const_cast<void**>(arguments.begin()), nullptr),
              "launch one of kgauge's kernels");
+}
+
+std::string CudaContext::settings() const {
+  CUcontext current = nullptr;
+  CUfunc_cache cache = CU_FUNC_CACHE_PREFER_NONE;
+  unsigned flags = 0;
+  CUstreamAttrValue policy{};
+  cuda().cuCtxGetCurrent(&current);
+  cuda().cuCtxGetCacheConfig(&cache);
+  cuda().cuCtxGetFlags(&flags);
+  cuda().cuStreamGetAttribute(stream(), CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW, &policy);
+  std::string text = fmt::format("{} {} {} {}", current == context_, static_cast<int>(cache), flags,
+                                 policy.accessPolicyWindow.num_bytes);
+  // The driver itself raises the size of the stack, for any kernel that needs more.
+  for (const CUlimit limit : {CU_LIMIT_PRINTF_FIFO_SIZE, CU_LIMIT_MALLOC_HEAP_SIZE, CU_LIMIT_MAX_L2_FETCH_GRANULARITY,
+                              CU_LIMIT_PERSISTING_L2_CACHE_SIZE}) {
+    size_t value = 0;
+    cuda().cuCtxGetLimit(&value, limit);
+    text += fmt::format(" {}", value);
+  }
+  return text;
 }
 
 void CudaContext::hold_stream() {

@@ -35,6 +35,9 @@ class CudaContext {
   void read(CUdeviceptr from, void* to, size_t size_bytes) const;
   void launch(CUfunction function, int64_t blocks, int threads, std::initializer_list<const void*> arguments) const;
 
+  // Those of the context and of the stream that bear on a later kernel's time, and which context is current.
+  [[nodiscard]] std::string settings() const;
+
   // Launches that are enqueued between these two run back to back, with no wait for the host.
   void hold_stream();
   void release_stream();

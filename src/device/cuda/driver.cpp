@@ -50,16 +50,27 @@ std::string describe_cuda_result(CUresult result) { return describe_with(cuda(),
 
 void check_cuda(CUresult result, const char* doing) {
   if (result == CUDA_SUCCESS) return;
-  constexpr std::array kFaults{
-      CUDA_ERROR_ILLEGAL_ADDRESS,       CUDA_ERROR_LAUNCH_TIMEOUT,      CUDA_ERROR_ASSERT,
-      CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
-      CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED};
+  // The one for leaked tensor memory has no name before CUDA 12.8.
+  constexpr auto kTensorMemoryLeak = static_cast<CUresult>(721);
+  constexpr std::array kFaults{CUDA_ERROR_ILLEGAL_ADDRESS,
+                               CUDA_ERROR_LAUNCH_TIMEOUT,
+                               CUDA_ERROR_CONTEXT_IS_DESTROYED,
+                               CUDA_ERROR_ASSERT,
+                               CUDA_ERROR_HARDWARE_STACK_ERROR,
+                               CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                               CUDA_ERROR_MISALIGNED_ADDRESS,
+                               CUDA_ERROR_INVALID_ADDRESS_SPACE,
+                               CUDA_ERROR_INVALID_PC,
+                               CUDA_ERROR_LAUNCH_FAILED,
+                               kTensorMemoryLeak};
   if (contains(kFaults, result)) {
     throw KernelFault(fmt::format("the kernel faulted: {}; --sanitize finds the line", describe_cuda_result(result)));
   }
   if (result == CUDA_ERROR_OUT_OF_MEMORY)
-    fail({}, "the device is out of memory; use a smaller shape, or free the GPU of other work");
-  fail({}, "CUDA could not {}: {}; check the GPU with nvidia-smi", doing, describe_cuda_result(result));
+    fail_as(Cause::OutOfMemory, {}, "the device is out of memory; use a smaller shape, or free the GPU of other work");
+  // ECC and NVLink errors, among others, lose the context too.
+  fail_as(Cause::Driver, {}, "CUDA could not {}: {}; check the GPU with nvidia-smi", doing,
+          describe_cuda_result(result));
 }
 
 int device_attribute(CUdevice device, CUdevice_attribute attribute) {

@@ -16,6 +16,7 @@
   X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) \
   X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem) \
   X(cuDeviceGetPCIBusId) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuCtxSynchronize) X(cuCtxGetApiVersion) \
+  X(cuCtxGetLimit) X(cuCtxGetCacheConfig) X(cuCtxGetFlags) X(cuStreamGetAttribute) \
   X(cuCtxGetCurrent) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) \
   X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventElapsedTime) \
   X(cuMemAlloc) X(cuMemFree) X(cuMemAllocHost) X(cuMemFreeHost) \
@@ -38,7 +39,7 @@ const CudaDriver& cuda();
 std::string cuda_driver_file();
 
 std::string describe_cuda_result(CUresult result);
-// Throws KernelFault for the errors after which a context is lost.
+// Throws KernelFault for a kernel's fault. Any error that it throws has a cause that ends the worker.
 void check_cuda(CUresult result, const char* doing);
 int device_attribute(CUdevice device, CUdevice_attribute attribute);
 

@@ -26,6 +26,15 @@ int function_attribute(CUfunction function, CUfunction_attribute attribute) {
   return value;
 }
 
+// The driver and the runtime number their errors alike. The runtime alone has "invalid configuration".
+Cause cause_of_launch_error(int error) {
+  constexpr int kInvalidConfiguration = 9;
+  constexpr std::array<int, 5> kTooLarge{CUDA_ERROR_INVALID_VALUE, kInvalidConfiguration,
+                                         CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+                                         CUDA_ERROR_INVALID_CLUSTER_SIZE};
+  return contains(kTooLarge, error) ? Cause::DoesNotFit : Cause::Launch;
+}
+
 class KernelModule : public Module {
  public:
   KernelModule(CudaContext& context, Code code, const CudaBinary& binary)
@@ -47,9 +56,9 @@ class KernelModule : public Module {
                                                     launch.shared_bytes, stream, arguments->pointers(), nullptr);
       if (result == CUDA_SUCCESS) return;
       CudaContext::synchronize();  // an earlier launch may be the cause
-      fail(launch.grid_where,
-           "{} cannot be launched with grid {} and block {}: {}; change them to what the kernel needs", launch.entry,
-           format_shape(launch.grid), format_shape(launch.block), describe_cuda_result(result));
+      fail_as(cause_of_launch_error(result), launch.grid_where,
+              "{} cannot be launched with grid {} and block {}: {}; change them to what the kernel needs", launch.entry,
+              format_shape(launch.grid), format_shape(launch.block), describe_cuda_result(result));
     };
   }
 
@@ -117,23 +126,25 @@ class KernelModule : public Module {
   void prepare_geometry(CUfunction function, const Launch& launch) const {
     const int most_threads = function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     if (element_count(launch.block) > most_threads) {
-      fail(launch.grid_where, "a block of {} threads is more than the {} that {} allows; use a smaller block",
-           element_count(launch.block), most_threads, launch.entry);
+      fail_as(Cause::DoesNotFit, launch.grid_where,
+              "a block of {} threads is more than the {} that {} allows; use a smaller block",
+              element_count(launch.block), most_threads, launch.entry);
     }
     const auto grid = padded(launch.grid);
     for (int d = 0; d < 3; ++d) {
       const int most =
           device_attribute(context_.device(), static_cast<CUdevice_attribute>(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + d));
       if (grid.at(d) > most)
-        fail(launch.grid_where, "the grid {} exceeds {} in dimension {}; move the excess to dimension 0",
-             format_shape(launch.grid), most, d);
+        fail_as(Cause::DoesNotFit, launch.grid_where,
+                "the grid {} exceeds {} in dimension {}; move the excess to dimension 0", format_shape(launch.grid),
+                most, d);
     }
     const int most_shared = device_attribute(context_.device(), CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
                             function_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     if (launch.shared_bytes > most_shared) {
-      fail(launch.grid_where,
-           "{} bytes of dynamic shared memory are more than the {} that this GPU has left for {}; use less",
-           launch.shared_bytes, most_shared, launch.entry);
+      fail_as(Cause::DoesNotFit, launch.grid_where,
+              "{} bytes of dynamic shared memory are more than the {} that this GPU has left for {}; use less",
+              launch.shared_bytes, most_shared, launch.entry);
     }
     if (launch.shared_bytes > function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)) {
       check_cuda(cuda().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -164,9 +175,9 @@ class LauncherModule : public HostModule {
   }
 
  private:
-  void on_failure(const Launch& launch, const char* message) override {
+  Cause cause_of_failure() override {
     CudaContext::synchronize();  // a fault is a crash, and not a bad launch
-    HostModule::on_failure(launch, message);
+    return cause_of_launch_error(*library().required<int*>("kgauge_cuda_error"));
   }
 
   CudaContext& context_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "device/build/source.h"
 #include "device/metal/library.h"
 #include "device/metal/module.h"
 
@@ -118,10 +119,16 @@ class MetalDevice : public Device {
     queue_.submit();
   }
 
-  [[nodiscard]] std::string compile(const Code& code) const override {
-    return load_metal_library(*device_.get(), code).identity;
+  // Metal keeps its own cache, and gives no binary, so the digest of the whole text stands for one.
+  [[nodiscard]] Artifact compile(const Code& code) const override {
+    const MetalLibrary library = load_metal_library(*device_.get(), code);
+    Artifact artifact = given_artifact(code, library.identity);
+    append(artifact.inputs, library.headers);
+    return artifact;
   }
-  std::unique_ptr<Module> load(const Code& code) override { return load_metal_module(*device_.get(), queue_, code); }
+  std::unique_ptr<Module> load(const Code& code, const Artifact& /*artifact*/) override {
+    return load_metal_module(*device_.get(), queue_, code);
+  }
   std::unique_ptr<Timer> timer() override { return make_metal_timer(queue_, has_timestamps_); }
 
   Clocks clocks() override {

@@ -47,19 +47,22 @@ void check_buffer(const Launch& launch, const Argument& argument, const MTL::Buf
 void check_geometry(const Launch& launch, MTL::Device& device, MTL::ComputePipelineState& pipeline) {
   const auto most_threads = static_cast<int64_t>(pipeline.maxTotalThreadsPerThreadgroup());
   if (element_count(launch.block) > most_threads) {
-    fail(launch.grid_where, "a block of {} threads is more than the {} that {} allows; use a smaller block",
-         element_count(launch.block), most_threads, launch.entry);
+    fail_as(Cause::DoesNotFit, launch.grid_where,
+            "a block of {} threads is more than the {} that {} allows; use a smaller block",
+            element_count(launch.block), most_threads, launch.entry);
   }
   for (size_t d = 0; d < launch.grid.size(); ++d) {
     // A thread's position is a uint.
     if (launch.grid[d] * (d < launch.block.size() ? launch.block[d] : 1) > int64_t{0xFFFFFFFF})
-      fail(launch.grid_where, "the grid has 2^32 threads or more in dimension {}; give each thread more work", d);
+      fail_as(Cause::DoesNotFit, launch.grid_where,
+              "the grid has 2^32 threads or more in dimension {}; give each thread more work", d);
   }
   auto used_bytes = static_cast<int64_t>(pipeline.staticThreadgroupMemoryLength());
   for (const auto& [index, length] : threadgroup_lengths(launch)) used_bytes += length;
   if (used_bytes > static_cast<int64_t>(device.maxThreadgroupMemoryLength())) {
-    fail(launch.grid_where, "{} needs {} bytes of threadgroup memory, and the GPU has {}; use less", launch.entry,
-         used_bytes, device.maxThreadgroupMemoryLength());
+    fail_as(Cause::DoesNotFit, launch.grid_where,
+            "{} needs {} bytes of threadgroup memory, and the GPU has {}; use less", launch.entry, used_bytes,
+            device.maxThreadgroupMemoryLength());
   }
 }
 

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "base/cache.h"
-#include "device/build.h"
-#include "device/inlining.h"
+#include "device/build/folder.h"
+#include "device/build/inlining.h"
+#include "device/build/source.h"
 
 namespace kgauge {
 namespace {
@@ -66,8 +67,8 @@ MetalLibrary from_source(MTL::Device& device, const Code& code) {
   const NS::Integer macos = NS::ProcessInfo::processInfo()->operatingSystemVersion().majorVersion;
   const MetalOptions wanted = read_metal_flags(code, macos);
   MetalLibrary loaded;
-  const std::string unit =
-      with_includes_inlined(Source(code).unit(wanted.macros), code) + instances_of(code, loaded.functions);
+  const std::string unit = with_includes_inlined(Source(code).unit(wanted.macros), code, &loaded.headers) +
+                           instances_of(code, loaded.functions);
   // Paths differ between the two sides of a gate.
   Strings lines = split(unit, '\n');
   std::erase_if(lines, [](const std::string& line) { return line.starts_with("#line "); });

@@ -10,6 +10,7 @@ struct MetalLibrary {
   Ref<MTL::Library> library;
   Strings functions;     // the name there of each launch's entry
   std::string identity;  // equal for two libraries of the same code
+  Strings headers;       // that were pasted in
 };
 
 // Metal keeps what it compiles in a disk cache of its own. It may be called from many threads.

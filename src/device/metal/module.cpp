@@ -142,8 +142,8 @@ class MetalModule : public Module {
           specialised(index).get(), MTL::PipelineOptionBindingInfo | MTL::PipelineOptionBufferTypeInfo, &reflection,
           &error));
       if (!made || reflection == nullptr)
-        fail(launch.entry_where, "this GPU cannot run {}: {}; use only what its family has", launch.entry,
-             text_of(error));
+        fail_as(Cause::DoesNotFit, launch.entry_where, "this GPU cannot run {}: {}; use only what its family has",
+                launch.entry, text_of(error));
       check_bindings(launch, device_, *made.get(), *reflection);
       entry.pipelines[entry.values] = std::move(made);
     }

@@ -72,8 +72,9 @@ std::string status_name(Status status) {
 }
 
 void check(Status status, const char* doing) {
-  if (status == kAllocationFailure) fail({}, "the device is out of memory; use a smaller shape");
-  if (status != 0) fail({}, "OpenCL could not {}: {}; check the driver with clinfo", doing, status_name(status));
+  if (status == kAllocationFailure) fail_as(Cause::OutOfMemory, {}, "the device is out of memory; use a smaller shape");
+  if (status != 0)
+    fail_as(Cause::Driver, {}, "OpenCL could not {}: {}; check the driver with clinfo", doing, status_name(status));
 }
 
 void check_completion(Status status) {

@@ -152,8 +152,10 @@ class ClDevice : public Device {
     evict_();
   }
 
-  [[nodiscard]] std::string compile(const Code& code) const override { return compile_for_opencl(context_, code); }
-  std::unique_ptr<Module> load(const Code& code) override { return load_opencl_module(context_, code, compile(code)); }
+  [[nodiscard]] Artifact compile(const Code& code) const override { return compile_for_opencl(context_, code); }
+  std::unique_ptr<Module> load(const Code& code, const Artifact& artifact) override {
+    return load_opencl_module(context_, code, artifact.binary);
+  }
   std::unique_ptr<Timer> timer() override { return std::make_unique<EventTimer>(context_); }
   Clocks clocks() override { return info_.is_gpu ? Clocks{} : processor_clocks(); }
 
@@ -171,8 +173,9 @@ class ClDevice : public Device {
                         .grid = {groups},
                         .block = {kThreads},
                         .arguments = {{.kind = Argument::Kind::Tensor, .dtype = DType::U8, .tensor = 0}}};
-    eviction_module_ = load(
-        {.source = folder.write("evict.cl", embedded_source("device/opencl/kernels/evict.cl")), .launches = {launch}});
+    const Code code{.source = folder.write("evict.cl", embedded_source("device/opencl/kernels/evict.cl")),
+                    .launches = {launch}};
+    eviction_module_ = load(code, compile(code));
     evict_ = eviction_module_->bind(0, {eviction_});
   }
 

@@ -7,8 +7,12 @@
 #include <array>
 #include <mutex>
 
+#include "base/cache.h"
+#include "base/clock.h"
 #include "device/arguments.h"
-#include "device/build.h"
+#include "device/build/folder.h"
+#include "device/build/includes.h"
+#include "device/build/source.h"
 
 namespace kgauge {
 namespace {
@@ -117,8 +121,8 @@ class ClModule : public Module {
         cl::query<uint64_t>(cl::api().clGetKernelWorkGroupInfo, kernel, context_.device, cl::kKernelLocalMemorySize);
     const auto limit = cl::query<uint64_t>(cl::api().clGetDeviceInfo, context_.device, cl::kLocalMemorySize);
     if (used <= limit) return;
-    fail(launch.arguments_where, "{} needs {} bytes of local memory, and the device has {}; use less", launch.entry,
-         used, limit);
+    fail_as(Cause::DoesNotFit, launch.arguments_where,
+            "{} needs {} bytes of local memory, and the device has {}; use less", launch.entry, used, limit);
   }
 
   static cl::Status set_argument(const Argument& argument, uint32_t index, const std::vector<Span>& tensors,
@@ -145,11 +149,13 @@ class ClModule : public Module {
   [[noreturn]] void fail_to_launch(const Launch& launch, cl::Status status) const {
     if (status == cl::kAllocationFailure) cl::check(status, "launch");
     cl::check_completion(cl::api().clFinish(context_.queue.get()));  // an earlier launch may be the cause
-    fail(launch.grid_where,
-         "{} cannot be launched with grid {} and block {} ({}); use a block that the kernel allows, of at most {} "
-         "threads",
-         launch.entry, format_shape(launch.grid), format_shape(launch.block), cl::status_name(status),
-         cl::query<size_t>(cl::api().clGetDeviceInfo, context_.device, cl::kMaxWorkGroupSize));
+    // Out of resources, and too large a work-group, work-item count or range.
+    constexpr std::array<cl::Status, 4> kTooLarge{-5, -54, -55, -63};
+    fail_as(contains(kTooLarge, status) ? Cause::DoesNotFit : Cause::Launch, launch.grid_where,
+            "{} cannot be launched with grid {} and block {} ({}); use a block that the kernel allows, of at most {} "
+            "threads",
+            launch.entry, format_shape(launch.grid), format_shape(launch.block), cl::status_name(status),
+            cl::query<size_t>(cl::api().clGetDeviceInfo, context_.device, cl::kMaxWorkGroupSize));
   }
 
   ClContext& context_;
@@ -205,14 +211,19 @@ std::string opencl_type_name(DType type) {
   }
 }
 
-std::string compile_for_opencl(const ClContext& context, const Code& code) {
+Artifact compile_for_opencl(const ClContext& context, const Code& code) {
   const Source source(code);
-  Strings key{context.identity};
+  Strings key{context.identity, environment("POCL_EXTRA_BUILD_FLAGS"), environment("AMD_OCL_BUILD_OPTIONS_APPEND")};
   for (const Launch& launch : code.launches) key.push_back(launch.entry);
-  return source.cached_build(key, [&] {
+  return source.cached_build(key, [&]() -> Built {
     const BuildFolder folder(code);
+    std::vector<Anchored> folders = include_anchors(code);
+    folders.push_back({Anchored::kWorkingFolder});  // some drivers look there unasked
+    const Dependencies read = scan_includes(code, source.text(), folders, {"-D", "-U", "-cl-", "-w", "-W", "-g", "-O"});
     // A driver's own cache may overlook a changed header, so the headers' digest is made part of the text.
-    const std::string unit = source.unit("#define KGAUGE_INCLUDES_" + source.includes_digest());
+    Strings headers{read.complete ? "" : std::to_string(now_s())};
+    for (const Anchored& header : read.read) headers.push_back(file_digest(header.resolved(code)));
+    const std::string unit = source.unit("#define KGAUGE_INCLUDES_" + digest(headers));
     const char* text = unit.c_str();
     const QuietStandardError quiet;
     cl::Status status = 0;
@@ -222,19 +233,18 @@ std::string compile_for_opencl(const ClContext& context, const Code& code) {
     const std::string options =
         "-cl-kernel-arg-info " + join(folder.include_flags(), " ") + " " + join(code.flags, " ");
     status = cl::api().clBuildProgram(created, 1, &context.device, options.c_str(), nullptr, nullptr);
-    if (status != 0) {
-      const std::string log = cl::query_text(cl::api().clGetProgramBuildInfo, created, context.device, cl::kBuildLog);
-      folder.fail_with(trim(log).empty() ? cl::status_name(status) : with_users_lines(log, "<kernel>", unit));
-    }
+    const std::string log = with_users_lines(
+        cl::query_text(cl::api().clGetProgramBuildInfo, created, context.device, cl::kBuildLog), "<kernel>", unit);
+    if (status != 0) folder.fail_with(trim(log).empty() ? cl::status_name(status) : log);
     Strings parts{program_binary(created)};
     for (const Launch& launch : code.launches)
       parts.push_back(describe_parameters(create_kernel(created, launch).get()));
-    return pack_strings(parts);
+    return {packed(parts), folder.tidied(log), read};
   });
 }
 
 std::unique_ptr<Module> load_opencl_module(ClContext& context, const Code& code, const std::string& compiled) {
-  return std::make_unique<ClModule>(context, code, unpack_strings(compiled));
+  return std::make_unique<ClModule>(context, code, unpacked<Strings>(compiled));
 }
 
 }  // namespace kgauge

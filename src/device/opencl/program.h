@@ -6,7 +6,7 @@
 namespace kgauge {
 
 std::string opencl_type_name(DType type);
-std::string compile_for_opencl(const ClContext& context, const Code& code);
+Artifact compile_for_opencl(const ClContext& context, const Code& code);
 std::unique_ptr<Module> load_opencl_module(ClContext& context, const Code& code, const std::string& compiled);
 
 }  // namespace kgauge

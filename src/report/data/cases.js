@@ -129,6 +129,7 @@ function caseDetail(c) {
     ['fill', c.fill && `${c.fill}; seed ${c.seed}`],
     ['largest error', c.error && c.error.max_abs.toPrecision(2)],
     ['checks passed', c.checks.join(', ')],
+    ...c.metrics.map(({name, value, unit}) => [name.replaceAll('_', ' '), `${Number(value.toPrecision(4))} ${unit}`]),
   ]);
   const picture = c.samples_us.length > 0 && time ? samplesFigure(c) : c.wrong_map && wrongMapFigure(c.wrong_map);
   return html('div', {class: 'grid'}, picture, html('div', {}, about, notesOn(c).map((note) => html('pre', {}, note))));

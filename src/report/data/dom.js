@@ -62,7 +62,7 @@ function humanBytes(bytes) {
 const TONES = new Map(Object
                           .entries({
                             good: 'ok IMPROVEMENT',
-                            bad: 'wrong crashed error CORRECTNESS MISSING REGRESSION',
+                            bad: 'wrong crashed error CORRECTNESS MISSING WEAKENED REGRESSION',
                             doubt: 'unverified NUMERICS NOISY',
                           })
                           .flatMap(([tone, words]) => words.split(' ').map((word) => [word, tone])));

@@ -12,7 +12,7 @@
 #include "spec/suites.h"
 #include "support/errors.h"
 #include "support/project.h"
-#include "verify/bench.h"
+#include "verify/context.h"
 
 namespace kgauge {
 namespace {
@@ -29,10 +29,10 @@ class CudaCompiler : public testing::Test {
     if (!find_nvcc()) GTEST_SKIP() << "nvcc is not installed";
   }
   CudaBinary compile(const std::string& source, const std::string& entry, const CudaTarget& target = kHopper) {
-    return compile_for_cuda({.source = folder_.write("my kernel.cu", source),
-                             .folder = folder_.path(),
-                             .launches = {{.entry = entry, .grid = {1}, .block = {1}}}},
-                            target);
+    const Code code{.source = folder_.write("my kernel.cu", source),
+                    .folder = folder_.path(),
+                    .launches = {{.entry = entry, .grid = {1}, .block = {1}}}};
+    return cuda_binary_of(code, compile_for_cuda(code, target));
   }
 
  private:
@@ -95,17 +95,20 @@ TEST_F(CudaCompiler, BuildsEachKernelOfTheSuitesAndItsReference) {
   std::map<std::string, Case> cases;
   for (const std::string& target : targets) {
     for (const Spec& spec : load_target(target)) {
-      for (const Case& c : expand_spec(spec, absent_device(parse_device_name("cuda"), ""))) {
+      for (const Case& c : expand_spec(spec, absent_device(parse_device_name("cuda"), "")).cases) {
         const Value* format = find_value(c.axes, "Q");
         const bool own_path = format != nullptr && contains(Strings{"q4_K", "q8_0"}, format_value(*format));
-        if (!c.codes.empty()) cases.try_emplace(c.benchmark + c.kernel + (own_path ? format_value(*format) : ""), c);
+        if (!c.implementation.codes.empty())
+          cases.try_emplace(c.benchmark + c.kernel + (own_path ? format_value(*format) : ""), c);
       }
     }
   }
   for (const auto& [key, c] : cases) {
-    for (const Code& code : c.codes)
-      EXPECT_EQ(compile_for_cuda(code, kHopper).builder, code.on_host() ? "nvcc" : "nvrtc") << c.id;
-    EXPECT_THAT(compile_cuda_routines(emit_source(plan_stages(formula_of(c))), kHopper), StartsWith(kElf)) << c.id;
+    for (const Code& code : c.implementation.codes)
+      EXPECT_EQ(cuda_binary_of(code, compile_for_cuda(code, kHopper)).builder, code.on_host() ? "nvcc" : "nvrtc")
+          << c.id;
+    EXPECT_THAT(compile_cuda_routines(emit_source(plan_stages(formula_of(*c.problem))), kHopper), StartsWith(kElf))
+        << c.id;
   }
 }
 

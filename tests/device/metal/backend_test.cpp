@@ -110,8 +110,9 @@ TEST_F(Metal, ChangingAConstantGivesANewPipelineAndChangingItBackDoesNot) {
   const std::string source =
       "constant int value [[function_constant(0)]];\nkernel void k(device int* y) { y[0] = value; }";
   const Launch launch{"k", {1}, {1}, 0, {{Argument::Kind::Tensor, "y", DType::I32, 0}}};
-  const std::unique_ptr<Module> module = device->load(
-      {.source = project.write("k.metal", kMetalStart + source), .constants = {"value"}, .launches = {launch}});
+  const Code code{
+      .source = project.write("k.metal", kMetalStart + source), .constants = {"value"}, .launches = {launch}};
+  const std::unique_ptr<Module> module = device->load(code, device->compile(code));
   const Block y(*device, sizeof(int));
   const Block constant(*device, sizeof(int));
   const Call call = module->bind(0, {y});

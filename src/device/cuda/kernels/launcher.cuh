@@ -6,6 +6,10 @@ struct __nv_bfloat16;
 struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
 
+extern "C" {
+__attribute__((visibility("default"))) int kgauge_cuda_error;
+}
+
 namespace kgauge {
 
 template <>
@@ -20,6 +24,7 @@ inline constexpr bool kIsFloat<const __nv_fp8_e5m2> = true;
 // A launch with a bad grid fails in silence unless somebody asks.
 inline const char* last_cuda_error() {
   const cudaError_t error = cudaGetLastError();
+  kgauge_cuda_error = error;
   return error == cudaSuccess || error == cudaErrorNotReady ? nullptr : cudaGetErrorString(error);
 }
 

@@ -13,7 +13,7 @@ constexpr Word kSlots = 31, kMostInlineBytes = 4096, kMostUncompleted = 64;
 enum Status : Word { kNotEnqueued = 0, kCommitted = 2, kCompleted = 4, kFailed = 5 };
 
 struct Buffer : Object {
-  explicit Buffer(Word size) : Object("MTLBuffer"), block(kgauge::host_workbench(), static_cast<int64_t>(size)) {}
+  explicit Buffer(Word size) : Object("MTLBuffer"), block(kgauge::host_device(), static_cast<int64_t>(size)) {}
   Word receive(const Message& m) override { return m == "contents" ? block.address() : kNotUnderstood; }
   [[nodiscard]] char* at(Word offset, Word length) const {
     require(offset + length <= static_cast<Word>(block.size_bytes), "a range must lie within its buffer");

@@ -10,8 +10,7 @@ extern "C" ssize_t __real_send(int socket, const char* data, size_t size, int fl
 extern "C" ssize_t __wrap_send(int socket, const char* data, size_t size, int flags) {
   using namespace kgauge;
   const std::optional<Message> message = decode_message({data, size - 1});
-  if (message && (std::holds_alternative<Result>(*message) || std::holds_alternative<HeatResult>(*message) ||
-                  std::holds_alternative<Probed>(*message))) {
+  if (message && (std::holds_alternative<Results>(*message) || std::holds_alternative<Probed>(*message))) {
     // The device keeps itself, its queue and the buffer that evicts the cache.
     for (const auto& [kind, count] : stand_in::live_objects()) {
       if (count > (contains(Strings{"MTLDevice", "MTLCommandQueue", "MTLBuffer"}, kind) ? 1 : 0))

@@ -1,0 +1,44 @@
+// Why a case is not `ok`. Code decides on these, and never on the words of a message.
+#pragma once
+
+#include <array>
+
+namespace kgauge {
+
+enum class Cause {
+  // Skipped. A variant that does not fit is an error unless another one runs.
+  NoDevice,
+  Excluded,
+  DoesNotFit,
+  // Unverified.
+  NoReference,
+  WeakCheck,
+  // Wrong.
+  Mismatch,
+  OutOfBounds,
+  InputChanged,
+  NoDeviceWork,
+  Replay,
+  // Crashed.
+  Fault,
+  Exception,
+  Exit,
+  Timeout,
+  Killed,  // from outside, as by a job scheduler
+  // Errors.
+  BadInput,
+  Build,
+  Launch,
+  Reference,
+  OutOfMemory,
+  Driver,
+};
+
+constexpr auto names_of(Cause /*any*/) {
+  return std::array{"no-device",     "excluded",      "does-not-fit",   "no-reference", "weak-check", "mismatch",
+                    "out-of-bounds", "input-changed", "no-device-work", "replay",       "fault",      "exception",
+                    "exit",          "timeout",       "killed",         "bad-input",    "build",      "launch",
+                    "reference",     "out-of-memory", "driver"};
+}
+
+}  // namespace kgauge

@@ -1,0 +1,50 @@
+// Kernels and references that live in this process, as C++ lambdas and Python callables do.
+#pragma once
+
+#include <optional>
+
+#include "device/device.h"
+
+namespace kgauge {
+
+// Spans are indexed as the case's tensors are. Only `bind`'s calls are timed.
+class Callable {
+ public:
+  virtual ~Callable() = default;
+  virtual Call bind(const std::vector<Span>& tensors) = 0;
+
+  // Before a checked launch. `poison` is the byte for memory that the call will get without having written it.
+  virtual void before_check(std::optional<uint8_t> /*poison*/) {}
+  // Before each timed sample, and before the cache is flushed for it.
+  virtual void before_sample() {}
+  // Whether every call needs `before_sample`, so that a sample can hold only one.
+  [[nodiscard]] virtual bool is_stateful() const { return false; }
+  // Copies what the calls since the last time have returned into their output tensors.
+  virtual void gather() {}
+};
+
+// What holds a problem's data or its reference. Spans are indexed as the problem's tensors are.
+class ProblemHost {
+ public:
+  virtual ~ProblemHost() = default;
+
+  // Whether the reference has looked at a kernel's params, so that its values are not those of another variant.
+  [[nodiscard]] virtual bool follows_variant() const { return false; }
+
+  // For a Given fill.
+  virtual void load_input(size_t /*tensor*/, const Span& /*row_major*/) {}
+  // For a Function reference with no source. Every tensor is doubles in host memory.
+  virtual Call bind_reference(const std::vector<Span>& /*tensors*/) { return {}; }
+
+  struct Evaluated {
+    std::vector<DType> computed_in;  // what each truth was before it was widened to doubles
+    double longest_sum = 1;          // that data outside the case's tensors allows
+  };
+  // For a Twofold reference: each output as doubles in `truths`, and at working precision in `workings`.
+  virtual Evaluated evaluate(const std::vector<Span>& /*inputs*/, const std::vector<Span>& /*truths*/,
+                             const std::vector<Span>& /*workings*/) {
+    return {};
+  }
+};
+
+}  // namespace kgauge

@@ -1,0 +1,59 @@
+// An Implementation: one variant of one kernel, as source for a backend or as a callable in a runtime.
+#pragma once
+
+#include "model/problem.h"
+
+namespace kgauge {
+
+struct Tolerance {
+  double rtol = 0, atol = 0;
+  bool operator==(const Tolerance&) const = default;
+};
+KGAUGE_FIELDS(Tolerance, rtol, atol)
+
+struct Constant {
+  std::string name;
+  Argument value;
+  Location where;
+};
+KGAUGE_FIELDS(Constant, name, value, where)
+
+struct Step {
+  int code = 0, launch = 0;
+};
+KGAUGE_FIELDS(Step, code, launch)
+
+// Of a kernel that a benchmark program or a script holds.
+struct Hosting {
+  Location where;
+  Scope scope;  // all that it may ask for: axes, params and derived values
+};
+KGAUGE_FIELDS(Hosting, where, scope)
+
+struct Implementation {
+  std::vector<std::vector<int>> layouts;  // for each of the problem's tensors, or none if all are row-major
+  std::vector<Tensor> scratch;
+  std::vector<Code> codes;
+  std::vector<Step> steps;
+  std::vector<Constant> constants;
+  // What it is held to.
+  Precision precision;
+  std::optional<Tolerance> tolerance;
+  bool rotate = true;
+  std::optional<Hosting> hosting;
+  // In place of codes and steps. It does not travel, so the process that holds it sets it.
+  std::shared_ptr<Callable> callable;
+
+  [[nodiscard]] Location where() const {
+    return hosting ? hosting->where : codes.empty() ? Location{} : codes[0].where;
+  }
+};
+
+template <typename AnyArchive>
+void fields(AnyArchive& archive, Implementation& implementation) {
+  auto& [layouts, scratch, codes, steps, constants, precision, tolerance, rotate, hosting, callable] = implementation;
+  archive.all("layouts, scratch, codes, steps, constants, precision, tolerance, rotate, hosting", layouts, scratch,
+              codes, steps, constants, precision, tolerance, rotate, hosting);
+}
+
+}  // namespace kgauge

@@ -1,0 +1,95 @@
+#include "model/problem.h"
+
+#include <algorithm>
+
+#include "formula/cost.h"
+
+namespace kgauge {
+
+size_t fill_sets(const Problem& problem) {
+  size_t sets = 1;
+  for (const Tensor& tensor : problem.tensors) sets = std::max(sets, tensor.fills.size());
+  return sets;
+}
+
+std::string describe_fills(const Problem& problem, size_t set) {
+  Strings distinct;
+  Strings named;
+  for (const Tensor& tensor : problem.tensors) {
+    if (!tensor.input) continue;
+    add_unique(distinct, tensor.fill(set).text);
+    named.push_back(tensor.name + ": " + tensor.fill(set).text);
+  }
+  return distinct.size() == 1 ? distinct[0] : join(named, ", ");
+}
+
+double bytes_moved(const std::vector<Tensor>& tensors) {
+  double bytes = 0;
+  for (const Tensor& tensor : tensors)
+    bytes += static_cast<double>(tensor.bytes()) * (static_cast<int>(tensor.input) + static_cast<int>(tensor.output));
+  return bytes;
+}
+
+Precision default_precision(const std::vector<Tensor>& tensors) {
+  bool has_f64 = false;
+  bool has_narrower = false;
+  for (const Tensor& tensor : tensors) {
+    if (!kg::is_integer(tensor.dtype) && (tensor.input || tensor.output))
+      (tensor.dtype == DType::F64 ? has_f64 : has_narrower) = true;
+  }
+  return has_f64 && !has_narrower ? Precision{"f64", "f64"} : Precision{};
+}
+
+void set_formula(Problem& problem, std::string formula, Scope scope, const Location& where, bool counted) {
+  problem.reference = {
+      .kind = Reference::Kind::Formula, .formula = std::move(formula), .scope = std::move(scope), .where = where};
+  const Cost cost = cost_of(formula_of(problem));
+  problem.flops = cost.flops;
+  problem.bytes = cost.bytes;
+  if (cost.depends_on_data && counted)
+    problem.notes.emplace_back(
+        "FLOPs count every term of a sum whose condition reads data; set `flops` under [reference]");
+  if (cost.estimated && counted)
+    problem.notes.emplace_back(
+        "FLOPs are estimated, as a condition is too hard to count; set `flops` under [reference]");
+}
+
+Formula formula_of(const Problem& problem) {
+  std::vector<FormulaTensor> tensors;
+  for (size_t i = 0; i < problem.tensors.size(); ++i) {
+    const Tensor& tensor = problem.tensors[i];
+    if (tensor.input)
+      tensors.push_back({tensor.name, FormulaTensor::Role::Input, tensor.dtype, tensor.shape, static_cast<int>(i)});
+    if (tensor.output)
+      tensors.push_back({tensor.name, FormulaTensor::Role::Output, tensor.dtype, tensor.shape, static_cast<int>(i)});
+  }
+  return resolve_formula(problem.reference.formula, problem.reference.where, std::move(tensors),
+                         problem.reference.scope);
+}
+
+void check_fits(const std::vector<Tensor>& tensors, const DeviceInfo& device, double extra_bytes) {
+  const auto bytes_of = [](const Tensor& tensor) {
+    return approximate_elements(tensor.shape) * static_cast<double>(block_bytes(tensor.dtype)) /
+           static_cast<double>(block_values(tensor.dtype));
+  };
+  if (tensors.empty()) return;
+  const Tensor& largest = *std::max_element(
+      tensors.begin(), tensors.end(), [&](const Tensor& a, const Tensor& b) { return bytes_of(a) < bytes_of(b); });
+  const std::string subject = fmt::format("'{}' as {}{} takes {}", largest.name, dtype_name(largest.dtype),
+                                          format_shape(largest.shape), human_bytes(bytes_of(largest)));
+  if (bytes_of(largest) > static_cast<double>(device.largest_buffer_bytes)) {
+    fail_as(Cause::DoesNotFit, largest.where,
+            "{}, which is too large for the memory of {} (at most {} in one buffer); use a smaller shape", subject,
+            device.id, human_bytes(static_cast<double>(device.largest_buffer_bytes)));
+  }
+  double total = extra_bytes;
+  for (const Tensor& tensor : tensors) total += bytes_of(tensor);
+  if (total <= static_cast<double>(device.memory_bytes)) return;
+  fail_as(Cause::DoesNotFit, largest.where,
+          "{}, and with the other tensors{} the case needs {}, which is too large for the {} of memory on {}; use a "
+          "smaller shape",
+          subject, extra_bytes > 0 ? " and the fp64 reference" : "", human_bytes(total),
+          human_bytes(static_cast<double>(device.memory_bytes)), device.id);
+}
+
+}  // namespace kgauge

@@ -1,0 +1,52 @@
+// The one path that every case takes: build, load, verify, time in turn, and verify again.
+#pragma once
+
+#include "run/options.h"
+#include "verify/open_problem.h"
+
+namespace kgauge {
+
+// What an earlier task found of a case.
+struct Verified {
+  std::string code_digest;
+  uint64_t checksum = 0;
+  double estimate_us = 0;
+};
+KGAUGE_FIELDS(Verified, code_digest, checksum, estimate_us)
+
+// Cases that are timed in turn. `run` gives one at a time, the gate the variants of both sides, and `kgauge.compare`
+// its callables.
+struct Task {
+  std::vector<Case> cases;
+  RunOptions options;
+  // For a paired trial, one for each case. They then share their buffers, are checked by their checksums, and are timed
+  // until their ratios are known to within `ratio_interval`.
+  std::vector<Verified> verified;
+  double ratio_interval = 0;
+  uint64_t order_seed = 0;
+  // Tasks that have one key have one problem.
+  std::string problem_key;
+  Retention retention;
+};
+KGAUGE_FIELDS(Task, cases, options, verified, ratio_interval, order_seed, problem_key, retention)
+
+class Executor {
+ public:
+  // There is a device for each case, and a result. One that fails on buffers of its own costs the others nothing. A
+  // fault that the process does not survive is the supervisor's to report, by the last phase.
+  std::vector<Result> run(
+      const Task& task, const std::vector<Device*>& devices, const OnPhase& on_phase = [](Phase) {});
+
+ private:
+  std::string open_key_;
+  std::shared_ptr<OpenProblem> open_;
+};
+
+// What `work` throws, if anything, as it is reported for the case.
+std::optional<Failure> failure_of(const Case& c, const std::function<void()>& work);
+
+// Times a callable that has no tensors and is not checked. Whatever it throws is passed on.
+Timing time_unchecked(Device& device, std::shared_ptr<Callable> callable, const MeasureOptions& options,
+                      Strings& notes);
+
+}  // namespace kgauge
