@@ -9,6 +9,7 @@ option(KGAUGE_CUDA "Build the CUDA backend, if the toolkit's headers are found" 
 option(KGAUGE_UNITY "Compile each source folder as one unit, which is several times faster" ON)
 option(KGAUGE_FEW_UNITS "Compile many folders as one unit, which is faster still for one build on two cores" OFF)
 option(KGAUGE_FUZZ "Build the fuzzers, with clang and its sanitizers" OFF)
+option(KGAUGE_SANITIZE "Build with ASan and UBSan, and of the tests only those that load no kernel" OFF)
 option(KGAUGE_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -31,6 +32,11 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 include(cmake/dependencies.cmake)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${KGAUGE_WERROR}>:-Werror>)
+
+if(KGAUGE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 # Adds the .cpp files of each folder to a target, as one unity group a folder, or under KGAUGE_FEW_UNITS a call.
 function(kgauge_add_folders target)
@@ -102,7 +108,8 @@ endif()
 
 if(APPLE)
   # Edition 26. Set FETCHCONTENT_SOURCE_DIR_METAL_CPP to use a copy that is at hand.
-  FetchContent_Declare(metal_cpp URL https://developer.apple.com/metal/cpp/files/metal-cpp_26.zip)
+  FetchContent_Declare(metal_cpp URL https://developer.apple.com/metal/cpp/files/metal-cpp_26.zip
+                       URL_HASH SHA256=4df3c078b9aadcb516212e9cb03004cbc5ce9a3e9c068fa3144d021db585a3a4)
   FetchContent_MakeAvailable(metal_cpp)
   kgauge_add_folders(kgauge_library src/device/metal)
   kgauge_add_folders(kgauge_library src/device/metal/implementation)

@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 # With relative paths in its keys, ccache gives the wheel the objects of the first build.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: all demo configure-tests test test-metal lint clean
+.PHONY: all demo configure-tests test test-quick test-sanitized test-no-unity test-metal lint clean
 .NOTPARALLEL:
 
 all:
@@ -30,13 +30,30 @@ test: configure-tests
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	scripts/test-packages.sh $(BUILD) $(JOBS) $(CMAKE_FLAGS)
 
+# Installs nothing, and leaves out the packages and the suites that compile kernels by the dozen.
+SLOW_TESTS := ^(On/(Suites|LargeSuite|Probes)|Simulated/|Backends/Gallery|CudaCompiler|OffloadSuite|RooflineOfARun|Seeds/|Each/Meddler)|/(opencl|metal)$$
+test-quick:
+	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --parallel $(JOBS)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --exclude-regex '$(SLOW_TESTS)'
+
+test-sanitized:
+	cmake --preset sanitize
+	cmake --build --preset sanitize --parallel $(JOBS)
+	ctest --preset sanitize --parallel $(JOBS)
+
+# Finds an include that only a neighbour in the same unit supplied.
+test-no-unity:
+	cmake --preset no-unity
+	cmake --build --preset no-unity --parallel $(JOBS)
+
 # For a Mac: everything that touches Metal, on the real thing and under Apple's own validation.
 test-metal:
 	scripts/install-packages.sh libgtest-dev
 	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON $(CMAKE_FLAGS)
 	cmake --build $(BUILD) --parallel $(JOBS)
 	$(BUILD)/kgauge devices | grep '^metal  *Apple'
-	MTL_DEBUG_LAYER=1 MTL_DEBUG_LAYER_WARNING_MODE=ignore ctest --test-dir $(BUILD) -R '[Mm]etal' --output-on-failure
+	KGAUGE_REQUIRE=metal MTL_DEBUG_LAYER=1 MTL_DEBUG_LAYER_WARNING_MODE=ignore ctest --test-dir $(BUILD) -R '[Mm]etal' --output-on-failure
 
 lint:
 	scripts/install-packages.sh libgtest-dev libgmock-dev clang-format clang-tidy python3-dev python3-venv

@@ -5,11 +5,11 @@ if(POLICY CMP0135)
 endif()
 
 # A header-only library as the target kgauge_deps::NAME. Any folder on CMAKE_PREFIX_PATH or CMAKE_INCLUDE_PATH will do.
-function(kgauge_header_library name header url subfolder)
+function(kgauge_header_library name header url sha256 subfolder)
   find_path(KGAUGE_${name}_INCLUDE ${header} PATHS ENV CPATH ENV CPLUS_INCLUDE_PATH)
   set(folder "${KGAUGE_${name}_INCLUDE}")
   if(NOT folder)
-    FetchContent_Declare(kgauge_${name} URL ${url} SOURCE_SUBDIR headers-only)
+    FetchContent_Declare(kgauge_${name} URL ${url} URL_HASH SHA256=${sha256} SOURCE_SUBDIR headers-only)
     FetchContent_MakeAvailable(kgauge_${name})
     set(folder "${kgauge_${name}_SOURCE_DIR}/${subfolder}")
   endif()
@@ -18,13 +18,19 @@ function(kgauge_header_library name header url subfolder)
 endfunction()
 
 set(github https://github.com)
-kgauge_header_library(cli11 CLI/CLI.hpp ${github}/CLIUtils/CLI11/archive/refs/tags/v2.4.2.tar.gz include)
-kgauge_header_library(toml toml++/toml.h ${github}/marzer/tomlplusplus/archive/refs/tags/v3.4.0.tar.gz include)
-kgauge_header_library(json nlohmann/json.hpp ${github}/nlohmann/json/archive/refs/tags/v3.11.3.tar.gz include)
-kgauge_header_library(fmt fmt/format.h ${github}/fmtlib/fmt/archive/refs/tags/10.2.1.tar.gz include)
-kgauge_header_library(xxhash xxhash.h ${github}/Cyan4973/xxHash/archive/refs/tags/v0.8.2.tar.gz .)
+kgauge_header_library(cli11 CLI/CLI.hpp ${github}/CLIUtils/CLI11/archive/refs/tags/v2.4.2.tar.gz
+                      f2d893a65c3b1324c50d4e682c0cdc021dd0477ae2c048544f39eed6654b699a include)
+kgauge_header_library(toml toml++/toml.h ${github}/marzer/tomlplusplus/archive/refs/tags/v3.4.0.tar.gz
+                      8517f65938a4faae9ccf8ebb36631a38c1cadfb5efa85d9a72e15b9e97d25155 include)
+kgauge_header_library(json nlohmann/json.hpp ${github}/nlohmann/json/archive/refs/tags/v3.11.3.tar.gz
+                      0d8ef5af7f9794e3263480193c491549b2ba6cc74bb018906202ada498a79406 include)
+kgauge_header_library(fmt fmt/format.h ${github}/fmtlib/fmt/archive/refs/tags/10.2.1.tar.gz
+                      1250e4cc58bf06ee631567523f48848dc4596133e163f02615c97f78bab6c811 include)
+kgauge_header_library(xxhash xxhash.h ${github}/Cyan4973/xxHash/archive/refs/tags/v0.8.2.tar.gz
+                      baee0c6afd4f03165de7a4e67988d16f0f2b257b51d0e3cb91909302a26a79c4 .)
 kgauge_header_library(boost_math boost/math/distributions/binomial.hpp
-                      ${github}/boostorg/math/archive/refs/tags/boost-1.84.0.tar.gz include)
+                      ${github}/boostorg/math/archive/refs/tags/boost-1.87.0.tar.gz
+                      33bc8bebff5e0f929397b84b52afbe9d0202d7b4ca68dc6516b08acba5edf023 include)
 # So that neither the installed library nor a wheel needs libfmt.
 target_compile_definitions(kgauge_deps::fmt INTERFACE FMT_HEADER_ONLY)
 if(NOT KGAUGE_boost_math_INCLUDE)
@@ -36,7 +42,8 @@ find_package(Threads REQUIRED)
 if(KGAUGE_TESTS)
   find_package(GTest QUIET)
   if(NOT TARGET GTest::gmock)
-    FetchContent_Declare(googletest URL ${github}/google/googletest/archive/refs/tags/v1.14.0.tar.gz)
+    FetchContent_Declare(googletest URL ${github}/google/googletest/archive/refs/tags/v1.14.0.tar.gz
+                         URL_HASH SHA256=8ad598c73ad796e0d8280b082cebd82a630d73e73cd3c70057938a6501bba5d7)
     set(INSTALL_GTEST OFF)
     FetchContent_MakeAvailable(googletest)
   endif()

@@ -21,7 +21,7 @@ struct DeviceInfo {
   int64_t cache_bytes = 0;  // the last level
   int64_t alignment_bytes = 256;
   int64_t capability = 0;  // CUDA's compute capability, as 90 for 9.0; zero elsewhere
-  std::string instance;    // whatever else tells it from a device of the same name, for keys of the disk cache
+  std::string instance;    // a digest of what else tells it from a device of the same name
 };
 KGAUGE_FIELDS(DeviceInfo, id, name, driver, gpu, units, threads_per_unit, memory_bytes, largest_buffer_bytes,
               cache_bytes, alignment_bytes, capability, instance)

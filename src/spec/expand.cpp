@@ -64,8 +64,7 @@ class Expander {
     const Item* axes = spec_.root.find("axes");
     fail((axes != nullptr ? *axes : spec_.root).where,
          "the spec sweeps {} cases, and the limit is {:.0f}; shorten the lists, rule more out with `where`, or move "
-         "axes "
-         "together as \"M,N\" = [[..], ..]",
+         "axes together as \"M,N\" = [[..], ..]",
          cases, kMostCases);
   }
 

@@ -40,10 +40,10 @@ class Resume : public CpuProject {
       sizes += std::filesystem::remove(project.path() / ("ran-" + n)) ? n : "";
     return sizes;
   }
-  Ran resume(const Strings& more = {}) {
+  Ran resume(const Strings& more = {}, const Strings& variables = {}) {
     Strings words = command({"--resume", "--json", "out.json"});
     append(words, more);
-    Ran ran = project.run(words);
+    Ran ran = project.run(words, variables);
     ran.json = nlohmann::json::parse(read_file(project.path() / "out.json"));
     return ran;
   }
@@ -90,6 +90,38 @@ TEST_F(Resume, RunsAgainWhatHasChanged) {
   project.write("note.h", read_file(project.path() / "note.h") + "// edited\n");
   EXPECT_THAT(resume({"--seed", "1"}).err, HasSubstr("4 earlier results left out"));
   EXPECT_EQ(sizes_run(), "1234");
+}
+
+TEST_F(Resume, RunsAgainUnderAnotherCompilerRuntimeOrTask) {
+  const Path wrapper = project.write("wrapper", "#!/bin/sh\nexec c++ \"$@\"\n");
+  std::filesystem::permissions(wrapper, std::filesystem::perms::owner_all);
+  const auto sizes_run_with = [&](const Strings& flags, const Strings& variables) {
+    resume({"--axis", "n=1"});
+    sizes_run();
+    Strings words{"--axis", "n=1"};
+    append(words, flags);
+    resume(words, variables);
+    return sizes_run();
+  };
+  EXPECT_EQ(sizes_run_with({}, {"SLURM_JOB_ID=2"}), "");
+  EXPECT_EQ(sizes_run_with({}, {"CXX=" + wrapper.string()}), "1");
+  EXPECT_EQ(sizes_run_with({}, {"OMP_NUM_THREADS=1"}), "1");
+  EXPECT_EQ(sizes_run_with({"--dump", "tensors"}, {}), "1");
+}
+
+TEST_F(Resume, RunsAgainWhenALibrarysOwnLibraryChanges) {
+  const auto build = [&](const std::string& name, const std::string& source, const Strings& more) {
+    Strings words{"c++", "-shared", "-fPIC", project.write(name + ".cpp", source), "-o", "lib" + name + ".so"};
+    append(words, more);
+    ASSERT_TRUE(run_program({words, project.path()}).succeeded());
+  };
+  build("inner", "float inner() { return 2; }", {});
+  build("outer", "float inner(); float outer() { return inner(); }",
+        {"-L.", "-linner", "-Wl,-rpath," + project.path().string()});
+  write(kTwiceSpec, "while (n--) y[n] = outer() * x[n];", "prelude = 'float outer();'\nlink = ['./libouter.so']");
+  EXPECT_EQ(resume().status(), "ok");
+  build("inner", "float inner() { return 3; }", {});
+  EXPECT_EQ(resume().status(), "wrong");
 }
 
 TEST_F(Resume, KeepsAFailureButNotAWorkerThatWasKilled) {

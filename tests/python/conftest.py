@@ -16,6 +16,8 @@ os.environ["KGAUGE_PYTHON"] = sys.executable
 for name in ("GITHUB_STEP_SUMMARY", "GITHUB_BASE_REF"):
     os.environ.pop(name, None)
 
+if "cuda" in os.environ.get("KGAUGE_REQUIRE", "").split(",") and not torch.cuda.is_available():
+    raise pytest.UsageError("KGAUGE_REQUIRE names cuda, and PyTorch finds no CUDA device")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 QUICK = {"samples": 6, "warmup": 1, "roofline": False}
 

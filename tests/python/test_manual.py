@@ -20,7 +20,7 @@ import yaml
 from conftest import PROGRAM, ROOT
 from test_scripts import KERNEL, SCRIPT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.DOTALL | re.MULTILINE)
 
 # These run the tests, so it is CI that runs them.

@@ -21,6 +21,8 @@ std::string absence_of(const std::string& device) {
     project.use_device(device);
     known[device] = project.run({"devices"}).json.at("absent").value(device, "");
   }
+  if (!known[device].empty() && contains(split(environment("KGAUGE_REQUIRE"), ','), device))
+    throw std::runtime_error("KGAUGE_REQUIRE names " + device + ", and " + known[device]);
   return known[device];
 }
 

@@ -15,6 +15,7 @@
 #include "device/cpu/multiply.h"
 #include "device/cpu/processor.h"
 #include "device/host_code.h"
+#include "base/cache.h"
 
 namespace kgauge {
 namespace {
@@ -152,7 +153,7 @@ std::vector<DeviceInfo> cpu_devices() {
   DeviceInfo info = processor_info();
   info.driver = split(compiler_version(system_compiler()), '\n').at(0);
   if (!has_openmp()) info.driver += ", without OpenMP";
-  info.instance = processor_identity();
+  info.instance = digest({processor_identity()});
   return {info};
 }
 

@@ -10,6 +10,7 @@
 #include "device/cuda/module.h"
 #include "device/cuda/timers.h"
 #include "device/cuda/toolkit.h"
+#include "base/cache.h"
 
 namespace kgauge {
 namespace {
@@ -61,7 +62,7 @@ DeviceInfo describe_cuda_device(int index) {
           .alignment_bytes = 512,
           .capability = device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
                         device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-          .instance = bus_id_of(device) + cuda_driver_file() + environment("KGAUGE_CUDA_TIMER")};
+          .instance = digest({bus_id_of(device), cuda_driver_file(), environment("KGAUGE_CUDA_TIMER")})};
 }
 
 // A GPU in exclusive mode is busy until the worker before this one has gone.
