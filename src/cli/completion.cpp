@@ -1,6 +1,7 @@
 #include "cli/completion.h"
 
 #include "cli/output.h"
+#include "device/backend.h"
 #include "gate/manifest.h"
 #include "roofline/store.h"
 #include "spec/suites.h"

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <map>
 
+#include "base/cache.h"
 #include "base/parallel.h"
 #include "base/process_state.h"
 #include "device/build/toolchain.h"
@@ -15,7 +16,6 @@
 #include "device/cpu/multiply.h"
 #include "device/cpu/processor.h"
 #include "device/host_code.h"
-#include "base/cache.h"
 
 namespace kgauge {
 namespace {

@@ -4,13 +4,13 @@
 #include <atomic>
 #include <future>
 
+#include "base/cache.h"
 #include "base/clock.h"
 #include "base/embedded.h"
 #include "device/cuda/clocks.h"
 #include "device/cuda/module.h"
 #include "device/cuda/timers.h"
 #include "device/cuda/toolkit.h"
-#include "base/cache.h"
 
 namespace kgauge {
 namespace {
