@@ -49,7 +49,9 @@ def do_bench(
     with borrowed(current) if isinstance(current, _core.Place) else contextlib.nullcontext():
         place = choose_place(devices, Hints(), fn)
         budget_s = max(SAMPLING_SHARE * (warmup + rep) / 1000, 0.001)
-        timing = _core.time(place, fn, clear_gradients if grad_to_none else None, True, {"budget": budget_s, "batch": 1})
+        timing = _core.time(
+            place, fn, clear_gradients if grad_to_none else None, True, {"budget": budget_s, "batch": 1}
+        )
     times_ms = [time_us / 1000 for time_us in timing.samples_us]
     if quantiles is None:
         return SUMMARIES[return_mode](times_ms)

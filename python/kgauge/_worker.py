@@ -167,7 +167,9 @@ class Scripts:
             "benchmarkScriptSha": hashlib.sha256(b"".join(path.read_bytes() for path in self.paths)).hexdigest(),
         }
 
-    def subjects(self, name: str, kernels: list[str], seed: int, cold: bool, before_call: Callable[[], None]) -> list[Subject]:
+    def subjects(
+        self, name: str, kernels: list[str], seed: int, cold: bool, before_call: Callable[[], None]
+    ) -> list[Subject]:
         from kgauge._workload import Instance, subjects_of
 
         workload = {each.name: each for each in self.workloads()}[name]

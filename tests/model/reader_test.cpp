@@ -91,8 +91,9 @@ TEST(Reader, TakesOnlyWholeNumbersAsCounts) {
 
 TEST(Reader, RefusesALineThatIsCutShort) {
   const std::string line = json_by(visitor_of(timed_result("k", 2)));
-  EXPECT_EQ(parsed<Result>(line).timing->median_us, 2);
-  for (size_t size = 0; size + 1 < line.size(); size += 7) EXPECT_THROW(parsed<Result>(line.substr(0, size)), Error);
+  EXPECT_EQ(kgauge::parsed<Result>(line).timing->median_us, 2);
+  for (size_t size = 0; size + 1 < line.size(); size += 7)
+    EXPECT_THROW(kgauge::parsed<Result>(line.substr(0, size)), Error);
 }
 
 SavedFile shard_file(int index, int count, std::vector<Result> results, std::vector<int64_t> positions = {0}) {
