@@ -77,7 +77,7 @@ std::string weakest(const Side& base, const Side& head) {
 
 // Params may shape the tensors, and then only one variant on both sides tells whether the problem has changed.
 std::string difference_of(const Side& base, const Side& head) {
-  const std::string difference = problem_difference(base.variants[0].result, head.variants[0].result);
+  std::string difference = problem_difference(base.variants[0].result, head.variants[0].result);
   for (const Variant& before : difference.empty() ? std::vector<Variant>{} : base.variants) {
     if (problem_difference(before.result, head.variants[0].result).empty()) return "";
   }

@@ -304,7 +304,7 @@ std::vector<Result> Executor::run(const Task& task, const std::vector<Device*>& 
   std::shared_ptr<OpenProblem> kept = std::exchange(open_, nullptr);
   if (std::exchange(open_key_, task.problem_key) != task.problem_key) kept.reset();
   return TaskRun(task, devices, on_phase).run([&](const Candidate& candidate) {
-    const auto problem = kept ? kept : std::make_shared<OpenProblem>(candidate.c.problem, candidate.device);
+    auto problem = kept ? kept : std::make_shared<OpenProblem>(candidate.c.problem, candidate.device);
     problem->retain(task.retention);
     if (task.retention.in_memory) open_ = problem;
     return problem;

@@ -144,7 +144,7 @@ def test_every_spec_here_fits_the_schema_and_a_misspelt_key_does_not(saved):
 )
 def test_the_schema_has_the_keys_that_the_reader_takes(project, text, path):
     project.write("spec.toml", text)
-    taken = project.run("list").stderr.strip().split("use one of: ")[1].split(", ")
+    taken = project.run("list", "spec.toml").stderr.strip().split("use one of: ")[1].split(", ")
     schema = validator(project, "spec").schema
     for key in path:
         schema = schema[key]

@@ -220,7 +220,8 @@ def test_commands_within_sentences_work(project):
         assert flags <= set(project.run("__complete", words[0], "--").stdout.split()), command
         # Others only name a command or a flag, or stand for many.
         if len(words) > 1 and not re.search(r"[A-Z|]", command) and words[-1] not in flags:
-            reader.sh(command + (" start" if words[0] == "new" else ""))
+            # A gate with no target would take in the gallery.
+            reader.sh(command + {"new": " start", "gate": " --filter rmsnorm/ --trials 1"}.get(words[0], ""))
 
 
 def test_every_flag_is_in_the_manual(project):

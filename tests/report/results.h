@@ -15,7 +15,7 @@ inline Result timed_result(const std::string& kernel, double median_us, const Sc
                  .device = "cpu",
                  .axes = {{"n", int64_t{8}}},
                  .variant = variant},
-                Status::Ok};
+                {.status = Status::Ok}};
   result.error = {.max_abs = 0.001, .of_bound = 0.25};
   result.timing = {.samples_us = {median_us, 2 * median_us},
                    .median_us = median_us,

@@ -17,7 +17,7 @@ struct Anchored {
   [[nodiscard]] Path resolved(const Code& code) const;
   [[nodiscard]] Anchored operator/(const std::string& name) const { return {anchor, Path(path) / name}; }
   [[nodiscard]] Anchored parent() const { return {anchor, Path(path).parent_path()}; }
-  auto operator<=>(const Anchored&) const = default;
+  auto operator<=>(const Anchored&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // The source's folder, and then the code's include folders.
