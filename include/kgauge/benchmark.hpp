@@ -90,6 +90,8 @@ class Benchmark {
   Benchmark layout(const std::string& tensor, const AxisValues& order, Where where = Where::here());
   Benchmark precision(const std::string& format, Where where = Where::here());
   Benchmark accumulate(const std::string& format, Where where = Where::here());
+  Benchmark rounding(const std::string& way, Where where = Where::here());
+  Benchmark early_inputs(const AxisValues& names, Where where = Where::here());
   Benchmark tolerance(double rtol, double atol, Where where = Where::here());
   Benchmark no_rotation(Where where = Where::here());
 

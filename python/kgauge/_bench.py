@@ -32,6 +32,7 @@ class CandidateOptions(TypedDict, total=False):
     backward: bool
     precision: str
     accumulate: str
+    rounding: str
     rtol: float
     atol: float
     flops: float

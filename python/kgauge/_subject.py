@@ -42,6 +42,7 @@ class Standard:
 
     precision: str | None = None
     accumulate: str | None = None
+    rounding: str | None = None
     rtol: float | None = None
     atol: float | None = None
     flops: float | None = None

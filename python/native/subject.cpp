@@ -90,16 +90,10 @@ Tensor tensor_of(const nb::handle& given, const Location& where) {
 }
 
 void read_accuracy_of(const nb::handle& standard, Implementation& implementation) {
-  Precision& precision = implementation.precision;
-  const auto format = [&](const char* name, const std::string& fallback) {
-    const std::string given = field<std::optional<std::string>>(standard, name).value_or(fallback);
-    const std::optional<std::string> parsed = parse_precision(given);
-    if (!parsed)
-      fail(implementation.where(), "'{}' is not a float format; give {} as f64, f32, tf32, f16 or bf16", given, name);
-    return *parsed;
-  };
-  precision.arithmetic = format("precision", precision.arithmetic);
-  precision.accumulate = format("accumulate", precision.arithmetic == "f64" ? "f64" : "f32");
+  for (const char* key : kPrecisionKeys) {
+    if (const auto given = field<std::optional<std::string>>(standard, key))
+      declare(implementation.precision, key, *given, implementation.where());
+  }
   const auto rtol = field<std::optional<double>>(standard, "rtol");
   const auto atol = field<std::optional<double>>(standard, "atol");
   if (rtol || atol) implementation.tolerance = {rtol.value_or(0), atol.value_or(0)};

@@ -142,6 +142,14 @@ Benchmark Benchmark::precision(const std::string& format, Where where) {
   return put_in_kernel(*state_, nullptr, scalar_item("precision", format, location_of(where)));
 }
 
+Benchmark Benchmark::rounding(const std::string& way, Where where) {
+  return put_in_kernel(*state_, nullptr, scalar_item("rounding", way, location_of(where)));
+}
+
+Benchmark Benchmark::early_inputs(const AxisValues& names, Where where) {
+  return put_in_kernel(*state_, nullptr, list_item("early_inputs", names, location_of(where)));
+}
+
 Benchmark Benchmark::accumulate(const std::string& format, Where where) {
   return put_in_kernel(*state_, nullptr, scalar_item("accumulate", format, location_of(where)));
 }

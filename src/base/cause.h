@@ -13,11 +13,14 @@ enum class Cause {
   // Unverified.
   NoReference,
   WeakCheck,
+  EarlyRead,  // of an input, before the kernel in front has finished
   // Wrong.
   Mismatch,
   OutOfBounds,
   InputChanged,
   NoDeviceWork,
+  Race,
+  Uninitialised,
   Replay,
   // Crashed.
   Fault,
@@ -35,10 +38,10 @@ enum class Cause {
 };
 
 constexpr auto names_of(Cause /*any*/) {
-  return std::array{"no-device",     "excluded",      "does-not-fit",   "no-reference", "weak-check", "mismatch",
-                    "out-of-bounds", "input-changed", "no-device-work", "replay",       "fault",      "exception",
-                    "exit",          "timeout",       "killed",         "bad-input",    "build",      "launch",
-                    "reference",     "out-of-memory", "driver"};
+  return std::array{"no-device", "excluded",      "does-not-fit",  "no-reference",   "weak-check",    "early-read",
+                    "mismatch",  "out-of-bounds", "input-changed", "no-device-work", "race",          "uninitialised",
+                    "replay",    "fault",         "exception",     "exit",           "timeout",       "killed",
+                    "bad-input", "build",         "launch",        "reference",      "out-of-memory", "driver"};
 }
 
 }  // namespace kgauge

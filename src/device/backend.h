@@ -13,6 +13,14 @@ struct DeviceOptions {
   bool sanitize = false;  // this process runs under the backend's sanitizer
 };
 
+// A sanitizer's tool that needs a process of its own, which exits with kToolFoundCode if it has found anything.
+struct SanitizerTool {
+  std::string name;
+  Cause cause;
+  std::string finding;
+};
+constexpr int kToolFoundCode = 86;
+
 struct Backend {
   std::string name;
   Strings extensions;
@@ -39,7 +47,9 @@ struct Backend {
   // The device that other code in this thread is using, if any. It loads no driver. May be null.
   std::optional<int> (*current)() = nullptr;
   // What to put before a program's arguments and in its environment to run it under a sanitizer. May be null.
-  Command (*sanitizer)() = nullptr;
+  // The tool is empty for the usual one, or else one of `further_tools`.
+  Command (*sanitizer)(const std::string& tool) = nullptr;
+  std::vector<SanitizerTool> further_tools;
 };
 
 const std::vector<Backend>& backends();

@@ -24,6 +24,17 @@ class Module {
   virtual bool set_constant(const std::string& /*name*/, const Span& /*value*/, DType /*type*/) { return false; }
 };
 
+// Brings out faults that a launch on an idle device would hide.
+class QuietFaults {
+ public:
+  virtual ~QuietFaults() = default;
+  // On every unit, for the next kernel to find.
+  virtual void poison_shared_memory(uint8_t byte) = 0;
+  [[nodiscard]] virtual bool has_dependent_launch() const = 0;
+  // Runs `call` behind a kernel that releases its dependents at once, and makes these copies a while later.
+  virtual void run_behind_producer(const std::vector<std::pair<Span, Span>>& from_to, const Call& call) = 0;
+};
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -47,6 +58,9 @@ class Device {
 
   // The settings that a host function could change for all that runs on the device after it.
   virtual std::string settings() { return ""; }
+
+  // Null if the device has none.
+  virtual QuietFaults* quiet_faults() { return nullptr; }
 
   // What a host function launches on. It is good for one call.
   virtual uintptr_t stream() { return 0; }

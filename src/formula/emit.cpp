@@ -2,12 +2,13 @@
 
 #include "base/embedded.h"
 #include "formula/expression_code.h"
+#include "formula/portable/stage.h"
 
 namespace kgauge {
 namespace {
 
 // A CUDA kernel's parameters end at 4 KiB.
-constexpr size_t kMostWords = 480;
+constexpr size_t kMostWords = (4096 - sizeof(kg::Job)) / sizeof(int64_t) - 1;
 
 class StageWriter {
  public:
@@ -35,7 +36,7 @@ class StageWriter {
   void routine(std::string_view part, const std::string& body) {
     text_ += fmt::format(
         "KG_FUNCTION void {0}_body(const Job{1}& p, kg::Range range) {{\n"
-        "  const kg::Rounding r = p.job.rounding, whole{{}};\n"
+        "  const kg::Rounding r = p.job.rounding, tight = kg::tightened(r), whole{{}};\n"
         "  for (kg::i64 item = range.first; item < range.last; item += range.step) {{\n"
         "    kg::i64 at = item;\n"
         "    {2}\n"
@@ -73,7 +74,7 @@ class StageWriter {
         "reduce",
         fmt::format(
             "const kg::i64 split = kg::peel(at, p.job.splits); {}{}\n    if (p.job.splits > 1) {}[item] = sum; else {}",
-            indices, code_.accumulate(stage_.value, "split", "p.job.splits"), partials, finish));
+            indices, code_.accumulate(stage_.value, true), partials, finish));
     routine("merge", fmt::format("auto sum = {0}[item * p.job.splits]; for (kg::i64 s = 1; s < p.job.splits; ++s) "
                                  "sum.merge({0}[item * p.job.splits + s]); {1}{2}",
                                  partials, indices, finish));
@@ -96,7 +97,8 @@ class StageWriter {
 
   void write_contraction(const Contraction& product) {
     std::string indices = unpack_matrix(product, "rows", "depth");
-    routine("left", indices + fmt::format("kg::pack(p.job.planes, item, {});", code_.bounded(product.left)));
+    routine("left", indices + fmt::format("kg::pack(p.job.planes, item, {} ? kg::exact(0) : {});",
+                                          code_.is_lost(stage_.value), code_.bounded(product.left)));
     indices = unpack_matrix(product, "depth", "columns");
     routine("right", indices + fmt::format("kg::pack(p.job.planes, item, {});", code_.bounded(product.right)));
     indices = unpack_matrix(product, "rows", "columns");
@@ -133,10 +135,13 @@ std::string emit_source(const Plan& plan) {
 void fail_on_subscript(const Plan& plan, uint64_t fault) {
   const auto site = ExpressionCode::Site::unpacked(static_cast<uint32_t>(fault >> 32));
   const FormulaTensor& tensor = plan.formula.tensors.at(site.tensor);
-  fail(plan.formula.where.at_line(plan.stages.at(site.stage).line),
-       "subscript {} of {}{} reaches {}; guard it with where(..), or give the tensor that holds the indices a fill "
-       "such as integers(0, {})",
-       site.dim + 1, tensor.name, format_shape(tensor.shape), static_cast<int32_t>(fault), tensor.shape.at(site.dim));
+  throw SubscriptOutOfRange(
+      plan.formula.where.at_line(plan.stages.at(site.stage).line),
+      fmt::format(
+          "subscript {} of {}{} reaches {}; guard it with where(..), or give the tensor that holds the indices a fill "
+          "such as integers(0, {})",
+          site.dim + 1, tensor.name, format_shape(tensor.shape), static_cast<int32_t>(fault),
+          tensor.shape.at(site.dim)));
 }
 
 }  // namespace kgauge

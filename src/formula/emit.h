@@ -11,6 +11,9 @@ struct Binding {
   std::vector<uintptr_t> addresses;  // of each of the plan's tensors
   Tile tile;
   Precision precision;
+  std::map<int, double> half_steps;  // of the inputs that the kernel quantises
+
+  [[nodiscard]] double half_step(int tensor) const { return half_steps.contains(tensor) ? half_steps.at(tensor) : 0; }
 };
 
 // Shapes, addresses and axis values are not in the text but in `words`, which follow a kg::Job as the routines'
@@ -30,6 +33,10 @@ std::string routine_name(size_t stage, std::string_view part);
 // The complete source of all stages.
 std::string emit_source(const Plan& plan);
 
+class SubscriptOutOfRange : public Error {
+ public:
+  using Error::Error;
+};
 // What kg::checked reported, as an error at the formula's line.
 [[noreturn]] void fail_on_subscript(const Plan& plan, uint64_t fault);
 

@@ -75,7 +75,10 @@ std::string ExpressionCode::load(const Node& node) {
       fmt::format("{}, (const void*){}, {}", dtype_code(tensor.dtype), address, offset(node.id, node.args, whole));
   if (kg::is_integer(tensor.dtype)) return fmt::format("kg::load_integer({})", place);
   const std::string unit = real_word(load_unit(binding_.precision, tensor.dtype), fmt::format("unit {}", node.id));
-  if (kg::is_float(tensor.dtype)) return fmt::format("kg::input(kg::load({}), {}, r)", place, unit);
+  if (kg::is_float(tensor.dtype)) {
+    return fmt::format("kg::input(kg::load({}), {}, {}, r)", place, unit,
+                       real_word(binding_.half_step(node.id), fmt::format("half step {}", node.id)));
+  }
   return fmt::format("[&] {{ const auto b = kg::load_block({}); return kg::settle(b.value, 2 * {} * b.parts); }}()",
                      place, unit);
 }
@@ -105,18 +108,18 @@ std::string ExpressionCode::bounded_call(const Node& node) {
   Strings args;
   for (const Node& arg : node.args) args.push_back(bounded(arg));
   const std::string& name = node.name;
-  if (kComparisonNames.contains(name)) return fmt::format("kg::{}({})", kComparisonNames.at(name), join(args, ", "));
+  if (kComparisonNames.contains(name)) {
+    return fmt::format("kg::{}({}, {})", kComparisonNames.at(name), join(args, ", "),
+                       node.args[0].extreme || node.args[1].extreme);
+  }
   if (kExactNames.contains(name)) return fmt::format("kg::{}({})", kExactNames.at(name), join(args, ", "));
   if (name == "rounded") {
     const kg::FloatFormat format = kg::float_format(node.dtype);
-    return fmt::format("kg::rounded({}, {}, {})", args[0], rounding_unit(format), underflow_loss(format));
+    return fmt::format("kg::rounded({}, {}, {}, {:.17e}, r)", args[0], rounding_unit(format), underflow_loss(format),
+                       kg::largest_finite(format));
   }
-  if (name == "%") {
-    return fmt::format(
-        "[&](kg::Bounded a, kg::Bounded b) {{ return kg::add(a, kg::negate(kg::multiply(b, kg::fn_floor(kg::divide(a, "
-        "b, r), r), {0})), {0}); }}({1})",
-        rounding(node), join(args, ", "));
-  }
+  if (name == "%") return fmt::format("kg::modulo({}, r, {})", join(args, ", "), rounding(node));
+  if (name == "/" && node.integer != 0) return fmt::format("kg::quotient({}, {})", join(args, ", "), rounding(node));
   if (name == "-") args[1] = fmt::format("kg::negate({})", args[1]);
   if (name == "power") args.push_back(std::to_string(node.integer));
   args.push_back(rounding(node));
@@ -131,12 +134,12 @@ std::string ExpressionCode::bounded_call(const Node& node) {
 std::string ExpressionCode::value(const Node& node) {
   switch (node.kind) {
     case Node::Kind::Constant:
-      return node.number == Number::Integer ? word(node.integer)
-                                            : fmt::format("kg::constant({}, r)", real_word(node.real));
+      if (node.number == Number::Integer) return word(node.integer);
+      return fmt::format("kg::constant({}, {}, r)", real_word(node.real), real_word(node.carried));
     case Node::Kind::Index: return variable(node.id);
     case Node::Kind::Load: return load(node);
     case Node::Kind::Reduce:
-      return fmt::format("[&] {{ {} return sum.finish({}); }}()", accumulate(node, "0", "1"), rounding(node));
+      return fmt::format("[&] {{ {} return sum.finish({}); }}()", accumulate(node, false), rounding(node));
     case Node::Kind::Call: break;
   }
   if (node.name == "where") return choice(node.args[0], node.args[1], node.args[2], node.number);
@@ -152,18 +155,22 @@ std::string ExpressionCode::bounded(const Node& node) {
 
 std::string ExpressionCode::accumulator_type(const Node& reduction) {
   const bool integer = reduction.number == Number::Integer;
-  if (reduction.name == "sum") return integer ? "kg::IntegerSum" : "kg::Sum";
+  if (reduction.name == "sum") return integer ? "kg::IntegerSum" : reduction.tight ? "kg::TightSum" : "kg::Sum";
   return fmt::format("kg::Extreme<{}, {}>", integer ? "kg::i64" : "kg::Bounded", reduction.name == "max");
 }
 
-std::string ExpressionCode::accumulate(const Node& reduction, const std::string& first, const std::string& step) {
-  const Shape extents = plan_.formula.extents(reduction.over);
-  const auto longest = static_cast<size_t>(std::max_element(extents.begin(), extents.end()) - extents.begin());
+std::string ExpressionCode::is_lost(const Node& reduction) const {
+  return fmt::format("kg::is_lost(p.job, {})", variable(longest_index(plan_.formula, reduction)));
+}
+
+std::string ExpressionCode::accumulate(const Node& reduction, bool of_stage) {
   std::string code = accumulator_type(reduction) + " sum; ";
-  for (size_t i = 0; i < extents.size(); ++i) {
-    code += fmt::format("for (kg::i64 {0} = {1}; {0} < {2}; {0} += {3}) ", variable(reduction.over[i]),
-                        i == longest ? first : "0", word(extents[i]), i == longest ? step : "1");
+  for (const int id : reduction.over) {
+    const bool split = of_stage && id == longest_index(plan_.formula, reduction);
+    code += fmt::format("for (kg::i64 {0} = {1}; {0} < {2}; {0} += {3}) ", variable(id), split ? "split" : "0",
+                        word(plan_.formula.indices[id].extent), split ? "p.job.splits" : "1");
   }
+  if (of_stage) code += fmt::format("if (!{}) ", is_lost(reduction));
   const Node& term = reduction.args[0];
   if (reduction.args.size() == 1) return code + fmt::format("sum.take({});", value(term));
   const Node& condition = reduction.args[1];

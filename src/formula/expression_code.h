@@ -5,8 +5,8 @@
 
 namespace kgauge {
 
-// The code can see `p` (a kg::JobWith), `r` and `whole` (the Rounding of reals and of whole numbers), and a variable
-// for each index in scope.
+// The code can see `p` (a kg::JobWith), `r`, `tight` and `whole` (the Rounding of reals, of reals under a step and of
+// whole numbers), and a variable for each index in scope.
 class ExpressionCode {
  public:
   ExpressionCode(const Plan& plan, size_t stage, const Binding& binding)
@@ -18,10 +18,14 @@ class ExpressionCode {
   // A computed tensor's element, as a kg::Bounded that can be assigned to.
   std::string element(int tensor, const std::vector<Node>& subscripts);
 
-  // Statements that leave a reduction in `sum`. Along its longest index, only every `step`th term from `first` counts.
-  std::string accumulate(const Node& reduction, const std::string& first, const std::string& step);
+  // Statements that leave a reduction in `sum`. A stage's own reduction has `split` in scope, and may lose terms.
+  std::string accumulate(const Node& reduction, bool of_stage);
+  // Whether the term at the present indices is lost to a planted fault.
+  [[nodiscard]] std::string is_lost(const Node& reduction) const;
   static std::string accumulator_type(const Node& reduction);
-  static std::string rounding(const Node& node) { return node.number == Number::Real ? "r" : "whole"; }
+  static std::string rounding(const Node& node) {
+    return node.number != Number::Real ? "whole" : node.tight ? "tight" : "r";
+  }
   static std::string variable(int index) { return fmt::format("i{}", index); }
 
   // A run-time parameter. Uses with the same key share one.

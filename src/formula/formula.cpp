@@ -22,6 +22,11 @@ std::vector<int> free_indices(const Node& node) {
   return ids;
 }
 
+int longest_index(const Formula& formula, const Node& reduction) {
+  return *std::max_element(reduction.over.begin(), reduction.over.end(),
+                           [&](int a, int b) { return formula.indices[a].extent < formula.indices[b].extent; });
+}
+
 std::vector<const Node*> loads_in(const Node& node) {
   std::vector<const Node*> loads;
   if (node.kind == Node::Kind::Load) loads.push_back(&node);

@@ -17,14 +17,17 @@ struct Node {
   Kind kind = Kind::Constant;
   Number number = Number::Integer;
   std::string name;          // Call and Reduce, as in Expr
-  int64_t integer = 0;       // Constant
+  int64_t integer = 0;       // Constant. Of "power", the exponent. Of "/", 1 if a kernel would divide integers
   double real = 0;           // Constant
+  double carried = 0;        // Constant: how far it moves for a relative change of 1 in the numbers that it is made of
   int id = -1;               // Index: among the indices. Load: among the tensors
   DType dtype = DType::F32;  // of rounded() and wrapped()
   int64_t terms = 0;         // the length of the real sum that this is a multiple of, if it is one
   std::vector<Node> args;    // Load: the subscripts. Reduce: the term, then any condition
   std::vector<int> over;     // Reduce
   bool counted = true;       // false for a conversion, and for a Call that only helps to spell another
+  bool tight = false;        // it leads only to steps, so what cannot round is taken to be exact
+  bool extreme = false;      // it is the result of max[..] or min[..]
 };
 
 struct FormulaTensor {
@@ -37,6 +40,7 @@ struct FormulaTensor {
   int source = -1;  // the caller's own number for it
   Number number = Number::Real;
   int64_t terms = 0;
+  bool extreme = false;
 };
 
 struct FormulaIndex {
@@ -66,6 +70,8 @@ Formula resolve_formula(std::string_view text, const Location& where, std::vecto
 
 // The indices that a node uses and does not itself reduce, in ascending order.
 std::vector<int> free_indices(const Node& node);
+// Of those that a reduction runs over.
+int longest_index(const Formula& formula, const Node& reduction);
 std::vector<const Node*> loads_in(const Node& node);
 // Whether a Load's subscript can be shown to be in range without evaluating it.
 bool is_in_range(const Formula& formula, const Node& load, size_t dim);

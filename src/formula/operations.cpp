@@ -42,7 +42,26 @@ Node uncounted_call(const std::string& name, Node arg) {
   return node;
 }
 
+// `loose` gains the tensors that are read other than under a step.
+void mark_tight(Node& node, bool tight, std::vector<bool>& loose) {
+  node.tight = tight;
+  if (node.kind == Node::Kind::Load && !tight) loose[node.id] = true;
+  const bool steps = node.kind == Node::Kind::Load || node.name == "%" || contains(kPredicates, node.name) ||
+                     is_step_function(node.name);
+  for (Node& arg : node.args) mark_tight(arg, tight || steps, loose);
+}
+
 }  // namespace
+
+bool is_step_function(const std::string& name) { return contains(kStepFunctions, name); }
+
+void mark_tight_nodes(Formula& formula) {
+  std::vector<bool> loose;
+  for (const FormulaTensor& tensor : formula.tensors)
+    loose.push_back(tensor.role == FormulaTensor::Role::Output && kg::is_float(tensor.dtype));
+  for (size_t i = formula.statements.size(); i-- > 0;)
+    mark_tight(formula.statements[i].value, !loose[formula.statements[i].target], loose);
+}
 
 Node integer_node(int64_t value) { return {.integer = value}; }
 
@@ -59,7 +78,11 @@ Node make_call(const std::string& name, std::vector<Node> args, const Location& 
   const Number number = result_number(name, args);
   if (contains(kStepFunctions, name) && args[0].number != Number::Real) return args[0];
   if (name == "cdiv") return uncounted_call("neg", make_call("//", {uncounted_call("neg", args[0]), args[1]}, where));
-  if (name == "//" && number != Number::Integer) return uncounted_call("floor", make_call("/", args, where));
+  if (name == "//" && number != Number::Integer) {
+    Node quotient = make_call("/", args, where);
+    quotient.integer = 1;
+    return uncounted_call("floor", std::move(quotient));
+  }
 
   Node node{.kind = Node::Kind::Call, .number = number, .name = name};
   if (name == "^" && args[1].kind == Node::Kind::Constant) {
@@ -73,6 +96,7 @@ Node make_call(const std::string& name, std::vector<Node> args, const Location& 
     }
   }
   if (name == "+" || name == "-" || name == "*") node.terms = std::max(args[0].terms, args[1].terms);
+  if (name == "/") node.integer = args[0].number != Number::Real && args[1].number != Number::Real ? 1 : 0;
   if (name == "/" || name == "neg") node.terms = args[0].terms;
   node.args = std::move(args);
   return node;

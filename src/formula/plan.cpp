@@ -120,7 +120,8 @@ class Planner {
     Node load{.kind = Node::Kind::Load,
               .number = node.number,
               .id = static_cast<int>(plan_.formula.tensors.size()),
-              .terms = node.terms};
+              .terms = node.terms,
+              .extreme = node.extreme};
     for (const int id : indices) load.args.push_back({.kind = Node::Kind::Index, .id = id});
     plan_.formula.tensors.push_back({.name = node.name,
                                      .role = FormulaTensor::Role::Intermediate,

@@ -35,6 +35,8 @@ using Tile = std::map<std::string, Window>;
 
 // The first tile: as large as keeps the intermediates within `budget_elements`, where the formula allows it.
 Tile first_tile(const Plan& plan, double budget_elements);
+// A corner of the problem, as large as keeps the terms of all stages within `budget_terms` where the formula allows it.
+Tile sample_tile(const Plan& plan, double budget_terms);
 // Moves to the next tile of the size of `first`. Returns false after the last.
 bool next_tile(const Plan& plan, const Tile& first, Tile& tile);
 

@@ -1,5 +1,9 @@
 #include "formula/precision.h"
 
+#include <algorithm>
+
+#include "base/text.h"
+
 namespace kgauge {
 namespace {
 
@@ -8,8 +12,14 @@ namespace {
 constexpr double kWideSumFactor = 4;
 // A narrow accumulator rounds to nearest and reaches 1.5. At 16 its bound would pass almost anything.
 constexpr double kNarrowSumFactor = 1;
+// Any kernel splits a sum that is longer than this, for speed. In f32 its bound is then 0.05% of a total of one sign.
+constexpr double kLongestF32Chain = 1 << 18;
+// Half a step of 8 bits, for a largest value that is four times a typical one.
+constexpr double kQuantisedUnit = 0x1p-6;
 
 kg::FloatFormat format_named(const std::string& name) {
+  if (name == "f22") return {8, 13, true};
+  if (name == "i8") return {8, 10, true};  // scales are kept in f16
   return name == "tf32" ? kg::FloatFormat{8, 10, true} : kg::float_format(parse_dtype(name).value_or(DType::F32));
 }
 
@@ -20,6 +30,50 @@ std::optional<std::string> parse_precision(std::string_view name) {
   const std::optional<DType> type = parse_dtype(name);
   if (type && kg::is_float(*type)) return dtype_name(*type);
   return std::nullopt;
+}
+
+void declare(Precision& precision, std::string_view key, const std::string& value, const Location& where) {
+  const std::string word = lower_case(trim(value));
+  if (key == "rounding") {
+    const auto names = names_of(precision.rounding);
+    const auto* const found = std::find(names.begin() + 1, names.end(), word);
+    if (found == names.end())
+      fail(where, "'{}' is not a way of rounding; {}", value, suggest(word, {names.begin() + 1, names.end()}));
+    precision.rounding = static_cast<OutputRounding>(found - names.begin());
+    return;
+  }
+  const std::string own = key == "precision" ? "i8" : "f22";
+  const std::optional<DType> type = parse_dtype(word);
+  const std::optional<std::string> format = (type ? dtype_name(*type) : word) == own ? own : parse_precision(value);
+  if (!format)
+    fail(where, "'{}' is not a float format; {}", value,
+         suggest(value, {"f64", "f32", "tf32", "f16", "bf16", "f8e4m3", "f8e5m2", own}));
+  if (key == "precision") precision.arithmetic = *format;
+  precision.accumulate = key == "accumulate" || format == "f64" ? *format : "f32";
+}
+
+std::string describe(const Precision& precision) {
+  return fmt::format("{}, accumulating in {}{}", precision.arithmetic, precision.accumulate,
+                     precision.rounding == OutputRounding::Default
+                         ? ""
+                         : fmt::format(", with rounding = \"{}\"", name_of(precision.rounding)));
+}
+
+bool allows_more(const Precision& a, const Precision& b) {
+  return operand_unit(a) > operand_unit(b) || rounding_for(a, false).sum_unit > rounding_for(b, false).sum_unit ||
+         (a.rounding > b.rounding && a.rounding > OutputRounding::Nearest);
+}
+
+double largest_value(const Precision& precision) {
+  const bool in_f16 = precision.arithmetic == "f16" || precision.accumulate == "f16";
+  const bool in_f64 = precision.arithmetic == "f64" && precision.accumulate == "f64";
+  // Partial sums are larger than the total.
+  constexpr double kHeadroom = 8;
+  return kg::largest_finite(kg::float_format(in_f16 ? DType::F16 : in_f64 ? DType::F64 : DType::F32)) / kHeadroom;
+}
+
+double operand_unit(const Precision& precision) {
+  return precision.arithmetic == "i8" ? kQuantisedUnit : rounding_unit(format_named(precision.arithmetic));
 }
 
 double rounding_unit(kg::FloatFormat format) { return kg::power_of_two(-format.mantissa_bits - 1); }
@@ -38,7 +92,11 @@ kg::Rounding rounding_for(const Precision& precision, bool correlated) {
           .tiny = std::max(underflow_loss(arithmetic), underflow_loss(accumulate)),
           .sum_unit = rounding_unit(accumulate),
           .sum_factor = wide ? kWideSumFactor : kNarrowSumFactor,
-          .correlated = correlated ? 1.0 : 0.0};
+          .correlated = correlated ? 1.0 : 0.0,
+          // Past 1/u terms an accumulator no longer moves.
+          .chain = precision.accumulate == "f32" ? kLongestF32Chain : 1 / rounding_unit(accumulate),
+          .scalar_unit = !precision.scalars.empty() ? 2 * rounding_unit(format_named(precision.scalars))
+                                                    : std::min(rounding_unit(arithmetic), 0x1p-24)};
 }
 
 double load_unit(const Precision& precision, DType type) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "formula/constants.h"
 #include "formula/formula.h"
 #include "formula/operations.h"
 
@@ -38,6 +39,7 @@ class Resolver {
       fail(formula_.where, "the formula never defines the output '{0}'; add a line {0}[..] = ..",
            formula_.tensors[id].name);
     }
+    mark_tight_nodes(formula_);
     return std::move(formula_);
   }
 
@@ -167,6 +169,7 @@ class Resolver {
     }
     tensor.number = value.number;
     tensor.terms = value.terms;
+    tensor.extreme = value.extreme;
     formula_.statements.push_back({id, indices, std::move(value), target.line});
   }
 
@@ -186,7 +189,8 @@ class Resolver {
   Node lower(const Expr& expr, bool in_subscript) {
     if (is_constant(expr)) {
       const Value value = evaluate(expr, scope_, formula_.where);
-      if (const auto* real = std::get_if<double>(&value)) return {.number = Number::Real, .real = *real};
+      if (const auto* real = std::get_if<double>(&value))
+        return {.number = Number::Real, .real = *real, .carried = carried_error(expr, scope_, formula_.where)};
       return integer_node(evaluate_integer(expr, scope_, formula_.where));
     }
     if (expr.kind == Expr::Kind::Range)
@@ -236,7 +240,8 @@ class Resolver {
       fail(at(expr), "'{}' is read before it is defined; to read its old value, list it under [inputs] too", expr.name);
     }
     check_rank(id, expr);
-    Node node{.kind = Node::Kind::Load, .number = tensor.number, .id = id, .terms = tensor.terms};
+    Node node{
+        .kind = Node::Kind::Load, .number = tensor.number, .id = id, .terms = tensor.terms, .extreme = tensor.extreme};
     for (size_t dim = 0; dim < expr.args.size(); ++dim) {
       const Node& subscript = node.args.emplace_back(lower(expr.args[dim], true));
       if (subscript.number == Number::Real) {
@@ -255,7 +260,7 @@ class Resolver {
            expr.name);
     }
     if (expr.over.empty()) fail(at(expr), "this {0} names no index; write {0}[j](..)", expr.name);
-    Node node{.kind = Node::Kind::Reduce, .name = expr.name, .over = bind(expr.over)};
+    Node node{.kind = Node::Kind::Reduce, .name = expr.name, .over = bind(expr.over), .extreme = expr.name != "sum"};
     for (const Expr& arg : expr.args) node.args.push_back(lower(arg, false));
     unbind(node.over, expr);
     node.number = std::max(node.args[0].number, std::min(node.args.back().number, Number::Whole));

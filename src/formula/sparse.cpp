@@ -5,17 +5,14 @@
 namespace kgauge {
 namespace {
 
-// A sparse fill keeps about six terms, so it has nothing to add for sums not much longer than that.
-constexpr int64_t kShortestThinnedSum = 16;
 // exp of this vanishes beside any ordinary term, and is still a normal f32 if a kernel negates it.
 constexpr double kVanishingExponent = -60;
 
 using Masks = std::vector<SparseMask>;
 
-void collect_sums(const Node& node, std::vector<const Node*>& sums) {
-  if (node.kind == Node::Kind::Reduce && node.terms >= kShortestThinnedSum) sums.push_back(&node);
-  for (const Node& arg : node.args) collect_sums(arg, sums);
-}
+using Peak = SparseMask::Peak;
+
+Peak opposite(Peak peak) { return peak == Peak::High ? Peak::Low : peak == Peak::Low ? Peak::High : peak; }
 
 class MaskFinder {
  public:
@@ -24,7 +21,10 @@ class MaskFinder {
 
   // Masks that make `node` equal `rest` at most values of the indices `over`, or none.
   [[nodiscard]] Masks find(const Node& node, const std::vector<int>& over, double rest) const {
-    if (node.kind == Node::Kind::Load) return at_load(node, over, rest);
+    if (node.kind == Node::Kind::Load) {
+      return at_load({node.id, 0, rest}, node, over,
+                     [&](const Node& value, const std::vector<int>& inner) { return find(value, inner, rest); });
+    }
     if (node.kind != Node::Kind::Call) return {};
     const auto of = [&](size_t i) { return find(node.args[i], over, rest); };
     const std::string& name = node.name;
@@ -41,6 +41,26 @@ class MaskFinder {
     return name == "*" && size_of(second) > size_of(first) ? second : first;
   }
 
+  // Masks through which `node` can be made to peak at one value of the indices `over`, or none.
+  [[nodiscard]] Masks find_peak(const Node& node, std::vector<int> over, Peak peak) const {
+    if (node.kind == Node::Kind::Load) {
+      return at_load({node.id, 0, 0, peak}, node, over,
+                     [&](const Node& value, const std::vector<int>& inner) { return find_peak(value, inner, peak); });
+    }
+    const std::string& name = node.name;
+    if (name == "sum" || node.args.empty()) return {};
+    append(over, node.over);
+    if (name == "abs" || (name == "power" && node.integer % 2 == 0))
+      return peak == Peak::Low ? Masks{} : find_peak(node.args[0], over, Peak::Far);
+    Masks best;
+    for (size_t i = name == "where" ? 1 : 0; i < (node.kind == Node::Kind::Reduce ? 1 : node.args.size()); ++i) {
+      const bool falls = name == "neg" || name == "rsqrt" || (i == 1 && (name == "-" || name == "/"));
+      const Masks masks = find_peak(node.args[i], over, falls ? opposite(peak) : peak);
+      if (size_of(masks) > size_of(best)) best = masks;
+    }
+    return best;
+  }
+
  private:
   [[nodiscard]] double size_of(const Masks& masks) const {
     // Zeros are preferred: they leave the tensor's other uses in their usual range.
@@ -49,10 +69,10 @@ class MaskFinder {
                                 : 1 + approximate_elements(formula_.tensors[masks[0].tensor].shape);
   }
 
-  [[nodiscard]] Masks at_load(const Node& load, const std::vector<int>& over, double rest) const {
+  template <typename Follow>
+  [[nodiscard]] Masks at_load(SparseMask mask, const Node& load, const std::vector<int>& over, Follow follow) const {
     const auto definition = std::find_if(formula_.statements.begin(), formula_.statements.end(),
                                          [&](const Statement& s) { return s.target == load.id; });
-    SparseMask mask{load.id, 0, rest};
     std::vector<int> inner;
     for (size_t dim = 0; dim < load.args.size(); ++dim) {
       if (load.args[dim].kind != Node::Kind::Index || !contains(over, load.args[dim].id)) continue;
@@ -62,8 +82,8 @@ class MaskFinder {
         mask.dims |= 1U << dim;
       }
     }
-    if (!inner.empty() && ++visits_ < kMostVisits) return find(definition->value, inner, rest);
-    return mask.dims != 0 && may_hold_(load.id, rest) ? Masks{mask} : Masks{};
+    if (!inner.empty() && ++visits_ < kMostVisits) return follow(definition->value, inner);
+    return mask.dims != 0 && (mask.peak != Peak::None || may_hold_(load.id, mask.rest)) ? Masks{mask} : Masks{};
   }
 
   // Statements that each use the one before twice would otherwise be walked an exponential number of times.
@@ -76,18 +96,12 @@ class MaskFinder {
 
 }  // namespace
 
-SparsePlan plan_sparse_fill(const Formula& formula, const std::function<bool(int, double)>& may_hold) {
-  std::vector<const Node*> sums;
-  for (const Statement& statement : formula.statements) collect_sums(statement.value, sums);
-  std::stable_sort(sums.begin(), sums.end(), [](const Node* a, const Node* b) { return a->terms > b->terms; });
-  SparsePlan plan;
-  plan.longest_sum = sums.empty() ? 0 : sums[0]->terms;
+std::vector<SparseMask> masks_for(const Formula& formula, const Node& reduction,
+                                  const std::function<bool(int, double)>& may_hold) {
   const MaskFinder finder(formula, may_hold);
-  for (const Node* sum : sums) {
-    for (const SparseMask& mask : finder.find(sum->args[0], sum->over, 0))
-      add_unique_by(plan.masks, mask, &SparseMask::tensor);
-  }
-  return plan;
+  if (reduction.name != "sum")
+    return finder.find_peak(reduction.args[0], reduction.over, reduction.name == "max" ? Peak::High : Peak::Low);
+  return reduction.number == Number::Real ? finder.find(reduction.args[0], reduction.over, 0) : Masks{};
 }
 
 }  // namespace kgauge

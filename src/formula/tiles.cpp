@@ -48,24 +48,38 @@ double intermediate_elements(const Plan& plan, const Tile& tile) {
   return total;
 }
 
-}  // namespace
+double terms_of_stages(const Plan& plan, const Tile& tile) {
+  double total = 0;
+  for (const Stage& stage : plan.stages) {
+    double terms = approximate_elements(plan.formula.extents(stage.value.over));
+    for (const int id : stage.indices) terms *= static_cast<double>(window_of(plan, tile, stage, id).count);
+    total += terms;
+  }
+  return total;
+}
 
-Tile first_tile(const Plan& plan, double budget_elements) {
+Tile tile_within(const Plan& plan, double budget, double (*size_of)(const Plan&, const Tile&)) {
   Tile tile;
   for (const FormulaIndex& index : plan.formula.indices) {
-    const double before = intermediate_elements(plan, tile);
-    if (before <= budget_elements) break;
+    const double before = size_of(plan, tile);
+    if (before <= budget) break;
     if (tile.contains(index.name) || !is_separable(plan, index.name)) continue;
     Window& window = tile[index.name] = {0, common_extent(plan, index.name)};
-    while (window.count > 1 && intermediate_elements(plan, tile) > budget_elements)
-      window.count = ceil_div(window.count, 2);
+    while (window.count > 1 && size_of(plan, tile) > budget) window.count = ceil_div(window.count, 2);
     // An index that the large intermediates lack would only multiply the launches.
     constexpr double kWorthwhileShare = 0.75;
-    if (intermediate_elements(plan, tile) > std::max(kWorthwhileShare * before, budget_elements))
-      tile.erase(index.name);
+    if (size_of(plan, tile) > std::max(kWorthwhileShare * before, budget)) tile.erase(index.name);
   }
   return tile;
 }
+
+}  // namespace
+
+Tile first_tile(const Plan& plan, double budget_elements) {
+  return tile_within(plan, budget_elements, intermediate_elements);
+}
+
+Tile sample_tile(const Plan& plan, double budget_terms) { return tile_within(plan, budget_terms, terms_of_stages); }
 
 bool next_tile(const Plan& plan, const Tile& first, Tile& tile) {
   for (auto& [name, window] : tile) {

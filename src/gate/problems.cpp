@@ -80,7 +80,7 @@ std::string changed(const char* what, const std::string& from, const std::string
 
 std::string accuracy_text(const Result& result) {
   if (result.tolerance) return fmt::format("rtol {}, atol {}", result.tolerance->rtol, result.tolerance->atol);
-  return fmt::format("{} accumulating in {}", result.precision.arithmetic, result.precision.accumulate);
+  return describe(result.precision);
 }
 
 std::string lost_fill(const Result& base, const Result& head) {
@@ -112,8 +112,9 @@ double widening(const Result& base, const Result& head) {
   const Tensors heirs = counterparts(outputs, tensors_that(head, &TensorFacts::output), same_type);
   double most = 0;
   for (size_t i = 0; i < outputs.size(); ++i) {
+    // An exact output has no bound, and the same values with one rounding are no weaker a check.
     if (heirs[i] != nullptr && heirs[i]->mean_bound > 0)
-      most = std::max(most, heirs[i]->mean_bound / outputs[i]->mean_bound);
+      most = std::max(most, heirs[i]->mean_bound / std::max(outputs[i]->mean_bound, 2 * outputs[i]->error_floor));
   }
   return most;
 }
@@ -124,9 +125,7 @@ bool is_looser(const Result& base, const Result& head) {
   // A tolerance and a derived bound can be set side by side only by their sizes.
   if (base.tolerance || head.tolerance)
     return base.tensors.empty() || head.tensors.empty() ? head.tolerance.has_value() : widening(base, head) > 1;
-  const kg::Rounding before = rounding_for(base.precision, false);
-  const kg::Rounding after = rounding_for(head.precision, false);
-  return after.unit > before.unit || after.sum_unit > before.sum_unit;
+  return allows_more(head.precision, base.precision);
 }
 
 }  // namespace

@@ -39,6 +39,7 @@ struct Implementation {
   // What it is held to.
   Precision precision;
   std::optional<Tolerance> tolerance;
+  Strings early_inputs;  // those that it may read before the kernel in front has finished
   bool rotate = true;
   std::optional<Hosting> hosting;
   // In place of codes and steps. It does not travel, so the process that holds it sets it.
@@ -51,9 +52,10 @@ struct Implementation {
 
 template <typename AnyArchive>
 void fields(AnyArchive& archive, Implementation& implementation) {
-  auto& [layouts, scratch, codes, steps, constants, precision, tolerance, rotate, hosting, callable] = implementation;
-  archive.all("layouts, scratch, codes, steps, constants, precision, tolerance, rotate, hosting", layouts, scratch,
-              codes, steps, constants, precision, tolerance, rotate, hosting);
+  auto& [layouts, scratch, codes, steps, constants, precision, tolerance, early_inputs, rotate, hosting, callable] =
+      implementation;
+  archive.all("layouts, scratch, codes, steps, constants, precision, tolerance, early_inputs, rotate, hosting", layouts,
+              scratch, codes, steps, constants, precision, tolerance, early_inputs, rotate, hosting);
 }
 
 }  // namespace kgauge

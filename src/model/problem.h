@@ -22,11 +22,12 @@ struct Fill {
   std::string text = "normal(0, 1)";
   std::string path, name;  // File; `name` is set if the user picked a tensor in it
   Location where;
+  bool named = true;  // by the user, which makes it the input's domain
 
   [[nodiscard]] bool is_random() const { return kind != Kind::Constant && kind != Kind::File && kind != Kind::Given; }
   bool operator==(const Fill&) const = default;
 };
-KGAUGE_FIELDS(Fill, kind, a, b, text, path, name, where)
+KGAUGE_FIELDS(Fill, kind, a, b, text, path, name, where, named)
 
 // One that is neither an input nor an output is scratch.
 struct Tensor {

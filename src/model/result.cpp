@@ -73,9 +73,9 @@ std::string plain_spelling(const Fill& fill) {
 }  // namespace
 
 void fields(Archive& archive, Result& result) {
-  auto& [status, reason, cause, repeat, notes, checks, error, timing, launches, flops, bytes, precision, tolerance,
-         fill, seed, verify_ms, tensors, reference_digest, checksum, code_digest, shared_state, offload, roofline,
-         wrong_map, metrics, pool, device_name, fingerprint] = static_cast<Outcome&>(result);
+  auto& [status, reason, cause, repeat, notes, checks, error, sensitivity, timing, launches, flops, bytes, precision,
+         tolerance, fill, seed, verify_ms, tensors, reference_digest, checksum, code_digest, shared_state, offload,
+         roofline, wrong_map, metrics, pool, device_name, fingerprint] = static_cast<Outcome&>(result);
   fields(archive, static_cast<CaseName&>(result));
   if (!archive.has("id")) fail({}, "a case has no `id`");
   archive.all("status, cause", status, cause);
@@ -90,6 +90,9 @@ void fields(Archive& archive, Result& result) {
   archive.count("bytes", bytes);
   archive.all("launches, error, roofline, precision, accumulate, tolerance, fill, seed, checks", launches, error,
               roofline, precision.arithmetic, precision.accumulate, tolerance, fill, seed, checks);
+  archive("sensitivity", sensitivity);
+  archive.unless_default("rounding", precision.rounding);
+  archive.unless_default("scalars", precision.scalars);
   archive.null_if_default("reference_digest", reference_digest);
   archive.all("verify_ms, device_name, metrics, tensors", verify_ms, device_name, metrics, tensors);
   archive.hexadecimal("checksum", checksum);
@@ -103,7 +106,7 @@ void fields(Archive& archive, Result& result) {
 
 Status status_of(Cause cause) {
   if (cause < Cause::DoesNotFit) return Status::Skipped;
-  if (cause == Cause::NoReference || cause == Cause::WeakCheck) return Status::Unverified;
+  if (cause >= Cause::NoReference && cause < Cause::Mismatch) return Status::Unverified;
   if (cause >= Cause::Mismatch && cause <= Cause::Replay) return Status::Wrong;
   return cause >= Cause::Fault && cause <= Cause::Killed ? Status::Crashed : Status::Error;
 }

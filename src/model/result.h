@@ -56,6 +56,16 @@ struct ErrorSize {
   double of_bound = 0;  // the largest error as a share of its element's bound
 };
 
+// What is planted in the expected values to see whether the check would catch it.
+enum class Fault { Zeros, Factor, NoWork, Shift, LostBlock };
+constexpr auto names_of(Fault /*any*/) { return std::array{"zeros", "factor", "no-work", "shift", "lost-block"}; }
+
+struct Sensitivity {
+  std::optional<double> scale;  // the least common factor, above 1, that every output would show
+  std::vector<Fault> blind_to;
+};
+KGAUGE_FIELDS(Sensitivity, scale, blind_to)
+
 // A few sums of an output's expected values under random signs. Two references that agree within the bound give sums
 // that agree within a few times `reach`.
 struct Sketch {
@@ -106,6 +116,7 @@ struct Outcome {
   Strings notes;
   Strings checks;  // those that passed
   std::optional<ErrorSize> error;
+  std::optional<Sensitivity> sensitivity;
   std::optional<Timing> timing;
   std::optional<int> launches;
   std::optional<double> flops;

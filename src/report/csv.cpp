@@ -82,6 +82,10 @@ CsvRow result_row(const Result& result, const Standing& standing, const Report& 
     row.emplace_back(csv_text("params." + name), csv_value(axis != nullptr ? axis : find_value(result.variant, name)));
   }
   row.emplace_back("cause", result.cause ? name_of(*result.cause) : "");
+  Strings blind_to;
+  const Sensitivity sensitivity = result.sensitivity.value_or(Sensitivity{});
+  for (const Fault fault : sensitivity.blind_to) blind_to.push_back(name_of(fault));
+  append(row, {{"sensitivity", csv_number(sensitivity.scale)}, {"blind_to", csv_text(join(blind_to, " "))}});
   for (const Metric& column : metrics) {
     const auto own = std::find_if(result.metrics.begin(), result.metrics.end(),
                                   [&](const Metric& metric) { return metric.name == column.name; });

@@ -8,6 +8,14 @@
 namespace kgauge {
 namespace {
 
+// The least common error that the check would have caught.
+std::string sensitivity_cell(const Result& result) {
+  if (!result.sensitivity || !result.sensitivity->scale) return "-";
+  constexpr double kLeastShownPercent = 1e-4;
+  const double percent = 100 * (*result.sensitivity->scale - 1);
+  return percent < kLeastShownPercent ? "<0.0001%" : percent < 99.5 ? fmt::format("{:.2g}%", percent) : "-";
+}
+
 std::string error_cell(const Result& result) {
   if (!result.error) return "-";
   const double share = result.error->of_bound;
@@ -98,7 +106,7 @@ class Section {
   }
 
   [[nodiscard]] Strings header() const {
-    if (!has_times()) return {"case", "status", "max error", "error/bound", "launches"};
+    if (!has_times()) return {"case", "status", "max error", "error/bound", "sees", "launches"};
     Strings cells{"case", "status", "median", "min", "mean", "p10", "±95%", "GB/s", "GFLOP/s"};
     if (!roofs_.empty()) append(cells, {"bound", "least", "roof"});
     cells.emplace_back("error");
@@ -142,11 +150,9 @@ class Section {
     if (result.tolerance)
       notes.push_back(
           fmt::format("user-set tolerance: rtol {}, atol {}", result.tolerance->rtol, result.tolerance->atol));
-    if (result.precision != Precision{} && result.precision != Precision{"f64", "f64"} &&
-        result.status != Status::Skipped) {
-      notes.push_back(fmt::format("declared precision {}, accumulating in {}", result.precision.arithmetic,
-                                  result.precision.accumulate));
-    }
+    if (const std::string held_to = describe(result.precision);
+        held_to != describe({}) && held_to != describe({"f64", "f64"}) && result.status != Status::Skipped)
+      notes.push_back("declared precision " + held_to);
     std::erase(notes, "");
     std::erase(notes, kCutDownNote);
     Strings numbers;
@@ -170,7 +176,11 @@ class Section {
     if (result.status == Status::Skipped || result.failed()) return {cells[0], cells[1], ""};
     const std::string launches = result.launches ? std::to_string(*result.launches) : "-";
     if (!has_times())
-      return {cells[0], cells[1], result.error ? fmt::format("{:.2g}", result.error->max_abs) : "-", error_cell(result),
+      return {cells[0],
+              cells[1],
+              result.error ? fmt::format("{:.2g}", result.error->max_abs) : "-",
+              error_cell(result),
+              sensitivity_cell(result),
               launches};
     if (const Timing* timing = shown_timing(result)) {
       for (const double time_us : {timing->median_us, timing->min_us, timing->mean_us, timing->p10_us})

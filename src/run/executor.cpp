@@ -154,11 +154,14 @@ class TaskRun {
         candidate.verifier.emplace(*candidate.problem, candidate.c, candidate.device, *candidate.kernel,
                                    set.staged->select(candidate.places), options_.verify, candidate.result, on_phase_);
     on_phase_(Phase::Verify);
+    if (!options_.verify.tool.empty()) return verifier.launch_only();
     paired() ? verifier.check_again(candidate.verified->checksum) : verifier.check_first_fill();
   }
 
   void check_last(Candidate& candidate) {
-    if (paired()) {
+    if (!options_.verify.tool.empty()) {
+      candidate.result.status = Status::Ok;
+    } else if (paired()) {
       candidate.verifier->check_again(candidate.verified->checksum);
       candidate.result.status = Status::Ok;
     } else {

@@ -7,7 +7,7 @@
 #include "spec/item.h"
 
 // A benchmark program or a Python package may be of another build. Raise the number when a message changes its meaning.
-#define KGAUGE_HANDSHAKE "kgauge " KGAUGE_VERSION ", protocol 2"
+#define KGAUGE_HANDSHAKE "kgauge " KGAUGE_VERSION ", protocol 3"
 
 namespace kgauge {
 
@@ -30,8 +30,8 @@ struct Compiled {
 KGAUGE_FIELDS(Compiled, digest, inputs)
 
 // To a device's worker, beside Tasks. A Task is answered by Phases and then its Results, Probe by Probed, Describe by
-// Described, and Restart by a new worker.
-enum class Order { Probe, Describe, Restart };
+// Described, and Restart by a new worker. Quit has no answer.
+enum class Order { Probe, Describe, Restart, Quit };
 
 // From a device's worker, after its handshake.
 struct Opened {

@@ -54,7 +54,7 @@ void Supervisor::start() {
   Command command;
   if (options_.verify.sanitize && name_.backend->sanitizer != nullptr) {
     try {
-      command = name_.backend->sanitizer();
+      command = name_.backend->sanitizer(options_.verify.tool);
     } catch (const Error& error) {
       start_failure_ = error.what();  // the device may be absent too, which would be the better thing to say
     }
@@ -204,7 +204,36 @@ std::optional<Results> Supervisor::run(Task task, const OnPhase& on_phase) {
   if (needs_own_process(task) || ++tasks_in_worker_ >= kTasksInOneWorker ||
       std::any_of(results->begin(), results->end(), spoils_worker))
     retire();
+  if (sanitizes() && options_.verify.tool.empty() && results->size() == 1) {
+    for (const SanitizerTool& tool : name_.backend->further_tools) {
+      if (!results->front().failed() && interrupted() == 0) run_tool(tool, task, results->front());
+    }
+  }
   return results;
+}
+
+void Supervisor::run_tool(const SanitizerTool& tool, Task task, Result& result) const {
+  RunOptions options = options_;
+  options.verify.tool = tool.name;
+  Supervisor watched(spawner_, host_, name_, options);
+  task.options = options;
+  task.retention = {};
+  if (!watched.open())
+    return result.set_failure({Cause::Driver, fmt::format("under {}, {}", tool.name, watched.absence_)});
+  const std::optional<Results> launched = watched.ask(task, [](Phase) {});
+  if (!launched) return;
+  bool found = false;
+  if (watched.worker_) {
+    watched.worker_->send(Order::Quit);
+    const int status = watched.worker_->stop(kProbingS);
+    found = WIFEXITED(status) && WEXITSTATUS(status) == kToolFoundCode;
+  }
+  if (const Result& own = launched->front(); own.failed() && !found)
+    return result.set_failure({*own.cause, fmt::format("under {}, {}", tool.name, own.reason)});
+  if (found)
+    return result.set_failure(
+        {tool.cause, fmt::format("{} found {}; its report above has the line", tool.name, tool.finding)});
+  result.checks.push_back(tool.name);
 }
 
 Ceilings Supervisor::probe() {

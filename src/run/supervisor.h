@@ -40,6 +40,8 @@ class Supervisor {
   // Returns whether the device is open.
   bool open();
   std::optional<Results> ask(const Task& task, const OnPhase& on_phase);
+  // Launches a case that has passed once more, in a worker of its own.
+  void run_tool(const SanitizerTool& tool, Task task, Result& result) const;
   Failure loss_of(const Case& c, Phase phase, double limit_s);
 
   const Spawner& spawner_;

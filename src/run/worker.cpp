@@ -118,6 +118,7 @@ void serve_as_worker(const DeviceName& name, const DeviceOptions& options, const
       case Order::Probe: parent.send(probe(*device, *name.backend)); break;
       case Order::Describe: parent.send(described_by(catalogue)); break;
       case Order::Restart: ::_exit(kRestartCode);
+      case Order::Quit: ::_exit(0);
     }
   }
 }

@@ -34,10 +34,10 @@ std::optional<Message> WorkerProcess::receive(double timeout_s) {
   return line ? decode_message(*line) : std::nullopt;
 }
 
-int WorkerProcess::stop() {
+int WorkerProcess::stop(double grace_s) {
   // Time for one that has closed its channel to be seen to exit, and for a sanitizer to finish its report.
   constexpr double kExitGraceS = 2;
-  return process_->stop(gone() ? kExitGraceS : 0);
+  return process_->stop(std::max(grace_s, gone() ? kExitGraceS : 0));
 }
 
 }  // namespace kgauge

@@ -24,8 +24,8 @@ class WorkerProcess {
   std::optional<Message> receive(double timeout_s);
   [[nodiscard]] bool gone() { return process_->channel().closed() || process_->has_exited(); }
   void suspend(bool suspended) const { process_->suspend(suspended); }
-  // Returns its wait status.
-  int stop();
+  // Returns its wait status. It has `grace_s` to exit by itself.
+  int stop(double grace_s = 0);
 
  private:
   std::optional<std::string> receive_line(double timeout_s);

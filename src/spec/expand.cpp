@@ -166,8 +166,8 @@ class Expander {
       (is_scratch ? implementation.scratch : own).push_back(std::move(tensor));
     }
     c.problem = problem_of(shared, c, std::move(own));
-    read_accuracy(point, kernel.item, c);
     read_steps(point, kernel, tensors, implementation);
+    read_accuracy(point, kernel.item, c);
     if (spec_.hosted) implementation.hosting = {kernel.item.where, point.scope};
     if (const Item* rotate = kernel.item.find("rotate")) implementation.rotate = rotate->flag();
     if (spec_.offload) c.offload = shared.backend.has_kernels ? Offload::Device : Offload::Host;

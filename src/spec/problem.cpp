@@ -79,16 +79,39 @@ void read_reference(const Point& shared, const Item& reference, const Scope& axe
   if (const Item* bytes = reference.find("bytes")) problem.bytes = read_amount(shared, *bytes);
 }
 
-std::string read_precision(const Point& point, const Item* item, const std::string& fallback) {
-  if (item == nullptr) return fallback;
-  const Value* axis = find_value(point.scope, item->text());
-  const std::string name =
-      axis != nullptr ? format_value(*axis) : point.substitute(item->text(), item->where, Point::Into::Expression);
-  const std::optional<std::string> precision = parse_precision(name);
-  if (!precision)
-    fail(item->where, "'{}' is not a float format; {}", name,
-         suggest(name, {"f64", "f32", "tf32", "f16", "bf16", "f8e4m3", "f8e5m2"}));
-  return *precision;
+void find_narrowest_scalar(const Argument& argument, std::string& narrowest) {
+  const std::string own = dtype_name(argument.dtype);
+  if (argument.kind == Argument::Kind::Scalar && kg::is_float(argument.dtype) &&
+      operand_unit({own}) > operand_unit({narrowest}))
+    narrowest = own;
+  for (const Argument& member : argument.members) find_narrowest_scalar(member, narrowest);
+}
+
+// Empty if f32, or f64 in f64 arithmetic, holds them all.
+std::string narrow_scalars(const Implementation& implementation) {
+  const std::string usual = implementation.precision.arithmetic == "f64" ? "f64" : "f32";
+  std::string narrowest = usual;
+  for (const Code& code : implementation.codes) {
+    for (const Launch& launch : code.launches) {
+      for (const Argument& argument : launch.arguments) find_narrowest_scalar(argument, narrowest);
+    }
+  }
+  for (const Constant& constant : implementation.constants) find_narrowest_scalar(constant.value, narrowest);
+  return narrowest == usual ? "" : narrowest;
+}
+
+Strings read_early_inputs(const Item& list, const Problem& problem) {
+  Strings inputs;
+  for (const Tensor& tensor : problem.tensors) {
+    if (tensor.input) inputs.push_back(tensor.name);
+  }
+  Strings names;
+  for (const Item* item : list.elements()) {
+    if (!contains(inputs, names.emplace_back(item->text())))
+      fail(item->where, "`early_inputs` names '{}', which is not an input; {}", item->text(),
+           suggest(item->text(), inputs));
+  }
+  return names;
 }
 
 }  // namespace
@@ -103,10 +126,19 @@ Problem read_problem(const Point& shared, const Scope& axes, std::vector<Tensor>
 void read_accuracy(const Point& point, const Item& kernel, Case& c) {
   const Item* reference = point.spec.root.find("reference");
   Precision& precision = c.implementation.precision;
-  precision.arithmetic =
-      read_precision(point, kernel.find("precision"), default_precision(c.problem->tensors).arithmetic);
-  precision.accumulate =
-      read_precision(point, kernel.find("accumulate"), precision.arithmetic == "f64" ? "f64" : "f32");
+  precision = default_precision(c.problem->tensors);
+  for (const char* key : kPrecisionKeys) {
+    const Item* item = kernel.find(key);
+    if (item == nullptr) continue;
+    const Value* axis = find_value(point.scope, item->text());
+    declare(
+        precision, key,
+        axis != nullptr ? format_value(*axis) : point.substitute(item->text(), item->where, Point::Into::Expression),
+        item->where);
+  }
+  precision.scalars = narrow_scalars(c.implementation);
+  if (const Item* early = kernel.find("early_inputs"))
+    c.implementation.early_inputs = read_early_inputs(*early, *c.problem);
   const Item* tolerance = kernel.find("tolerance");
   if (tolerance == nullptr && reference != nullptr) tolerance = reference->find("tolerance");
   if (tolerance == nullptr) return;

@@ -12,9 +12,9 @@ const Strings kSpecKeys{"name",    "op",        "axes",  "no_gpu",  "let",   "in
 const Strings kReferenceKeys{"formula", "source",  "entry", "args",  "flags", "include",
                              "link",    "prelude", "files", "flops", "bytes", "tolerance"};
 const Strings kStepKeys{"source", "entry", "grid", "block", "shared", "args", "flags", "include", "link", "prelude"};
-const Strings kKernelOnlyKeys{"name",      "backend",    "params",    "defines", "let",
-                              "where",     "why",        "constants", "layout",  "rotate",
-                              "precision", "accumulate", "tolerance", "scratch", "step"};
+const Strings kKernelOnlyKeys{"name",     "backend",   "params",  "defines", "let",         "where",
+                              "why",      "constants", "layout",  "rotate",  "precision",   "accumulate",
+                              "rounding", "tolerance", "scratch", "step",    "early_inputs"};
 
 // A key of `over` replaces the same key of `base`, in its place.
 Item merged(Item base, const Item& over) {

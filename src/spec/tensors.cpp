@@ -127,7 +127,7 @@ Fill read_fill(const Point& point, const Item& item, const Tensor& tensor) {
 void read_fills(const Point& point, const Item& entry, Tensor& tensor) {
   const Item* given = entry.is_table() ? entry.find(tensor.input ? "fill" : "init") : nullptr;
   if (given == nullptr) {
-    if (tensor.input) tensor.fills = {default_fill(tensor.dtype)};
+    if (tensor.input) tensor.fills.emplace_back(default_fill(tensor.dtype)).named = false;
     return;
   }
   for (const Item* item : given->elements()) tensor.fills.push_back(read_fill(point, *item, tensor));

@@ -61,10 +61,26 @@ void CheckedLaunch::stage(int poison, Outputs outputs) {
 
 Sample CheckedLaunch::launch() {
   const std::unique_ptr<Timer> timer = device_.timer();
+  if (QuietFaults* faults = device_.quiet_faults()) faults->poison_shared_memory(kPoisonTable.at(poison_).around_read);
   timer->sample(call_);
   const Sample sample = timer->collect().at(0);
   kernel_.gather();
   return sample;
+}
+
+bool CheckedLaunch::launch_behind_producer(const std::vector<size_t>& late) {
+  QuietFaults* faults = device_.quiet_faults();
+  if (faults == nullptr || !faults->has_dependent_launch()) return false;
+  stage(0);
+  std::vector<std::pair<Span, Span>> copies;
+  for (const size_t i : late) {
+    // Not poison: an index that is read early must still be in range.
+    device_.set(staged_.at(i), 0);
+    copies.emplace_back(arranged_[i], staged_.at(i));
+  }
+  faults->run_behind_producer(copies, call_);
+  kernel_.gather();
+  return true;
 }
 
 std::optional<Failure> CheckedLaunch::find_stray_write(const Copies& copies, int64_t first, int64_t count) {

@@ -19,7 +19,11 @@ class CheckedLaunch {
   void set_inputs(const std::vector<Block>& row_major);
   // Copies the inputs in and poisons the rest.
   void stage(int poison, Outputs outputs = Outputs::Poisoned);
+  void stage_with_other_poison() { stage((poison_ + 1) % kPoisons); }
   Sample launch();
+  // Stages, and launches behind a kernel that writes these inputs only after it has let its dependents start. Returns
+  // false, and does nothing, if the device has no such launches.
+  bool launch_behind_producer(const std::vector<size_t>& late);
 
   // What the kernel did to the guard bands or the inputs of these copies, if anything.
   std::optional<Failure> find_stray_write(const Copies& copies, int64_t first, int64_t count);

@@ -72,6 +72,15 @@ kg::Tally VerificationContext::compare(kg::CompareJob job, int64_t copies) const
   return run_with_total("compare", job, &kg::CompareJob::tally, job.elements * copies);
 }
 
+kg::Shown VerificationContext::plant(kg::PlantJob job) const {
+  return run_with_total("plant", job, &kg::PlantJob::shown, job.elements);
+}
+
+double VerificationContext::largest(const Tensor& tensor, const Span& span) const {
+  kg::LargestJob job{span.pointer(), tensor.dtype};
+  return kg::from_bits(run_with_total("find_largest", job, &kg::LargestJob::bits, element_count(tensor.shape)));
+}
+
 std::optional<int64_t> VerificationContext::first_difference(const Span& original, const Span& first_copy,
                                                              int64_t copies, int64_t stride_bytes) const {
   kg::DifferJob job{first_copy.pointer<kg::u8>(), original.pointer<kg::u8>(), nullptr, original.size_bytes,

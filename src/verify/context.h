@@ -4,7 +4,7 @@
 #include "base/tensor_file.h"
 #include "device/reference_device.h"
 #include "model/case.h"
-#include "verify/portable/compare.h"
+#include "verify/portable/plant.h"
 
 namespace kgauge {
 
@@ -44,6 +44,10 @@ class VerificationContext {
   [[nodiscard]] Block arranged(const Tensor& tensor, const Block& row_major) const;
   // `job.tally` is set here.
   [[nodiscard]] kg::Tally compare(kg::CompareJob job, int64_t copies) const;
+  // `job.shown` is set here.
+  [[nodiscard]] kg::Shown plant(kg::PlantJob job) const;
+  // Of its finite values' magnitudes.
+  [[nodiscard]] double largest(const Tensor& tensor, const Span& span) const;
   // The first byte at which any of the copies differs from the original.
   [[nodiscard]] std::optional<int64_t> first_difference(const Span& original, const Span& first_copy, int64_t copies,
                                                         int64_t stride_bytes) const;

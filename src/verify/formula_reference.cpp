@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "formula/emit.h"
+#include "formula/traits.h"
 #include "verify/reference.h"
 
 namespace kgauge {
@@ -12,6 +13,8 @@ constexpr double kHostTileElements = 1 << 23, kGpuTileElements = 1 << 26;
 constexpr int64_t kHostBlockSide = 1024, kGpuBlockSide = 2048;
 // A split of a reduction should hold enough terms to be worth its partial result.
 constexpr int64_t kLeastTermsInSplit = 32, kMostSplits = 2048;
+// Enough rows for a planted fault to show in one of them.
+constexpr double kSampledTerms = 1 << 20;
 
 class FormulaEvaluator {
  public:
@@ -27,8 +30,7 @@ class FormulaEvaluator {
     const Tile first = first_tile(plan_, request_.tile_elements > 0 ? request_.tile_elements
                                          : on_gpu_                  ? kGpuTileElements
                                                                     : kHostTileElements);
-    binding_ = {.tile = first, .precision = request_.precision};
-    std::vector<Expected> expected = allocate_tensors();
+    std::vector<Expected> expected = bind(first);
     context_.device().set(fault_, 0);
     // A stage that lacks a tile's index gives the same again, and is not repeated.
     std::vector<std::optional<std::vector<Window>>> done(plan_.stages.size());
@@ -42,7 +44,42 @@ class FormulaEvaluator {
     return expected;
   }
 
+  std::vector<Expected> evaluate_with(const LostTerms& lost, const std::vector<Expected>& sound) {
+    lost_ = lost;
+    std::vector<Expected> expected = bind(sample_tile(plan_, kSampledTerms));
+    for (size_t i = 0; i < expected.size(); ++i) {
+      const Block& values = expected[i].values;
+      if (values.buffer != nullptr) context_.device().copy(sound[i].values.part(0, values.size_bytes), values);
+    }
+    for (stage_ = 0; stage_ < plan_.stages.size(); ++stage_) run_stage();
+    context_.device().finish();
+    return expected;
+  }
+
  private:
+  std::vector<Expected> bind(const Tile& tile) {
+    binding_ = {.tile = tile, .precision = request_.precision};
+    for (const int id : request_.precision.arithmetic == "i8" ? traits_of(plan_.formula).summed : std::set<int>{}) {
+      const int source = plan_.formula.tensors[id].source;
+      const Tensor& tensor = request_.problem.tensors[source];
+      // Whatever a kernel's blocks are, none has a larger scale than the whole tensor.
+      constexpr double kHalfSteps = 2 * 127;
+      if (kg::is_float(tensor.dtype))
+        binding_.half_steps[id] = context_.largest(tensor, request_.inputs[source]) / kHalfSteps;
+    }
+    return allocate_tensors();
+  }
+
+  // A lone tile reaches only so far into an output.
+  [[nodiscard]] int64_t stored_elements(const Stage& defining) const {
+    const std::vector<Window> stored = stored_windows(plan_, binding_.tile, defining);
+    if (!lost_) return points_in(stored);
+    int64_t last = 0;
+    for (size_t dim = 0; dim < stored.size(); ++dim)
+      last = last * stored[dim].count + window_of(plan_, binding_.tile, defining, defining.indices[dim]).count - 1;
+    return last + 1;
+  }
+
   [[nodiscard]] const Stage& stage() const { return plan_.stages[stage_]; }
 
   [[nodiscard]] std::vector<Window> windows_of(const std::vector<int>& indices) const {
@@ -68,8 +105,7 @@ class FormulaEvaluator {
         continue;
       }
       const Stage& defining = stage_defining(plan_, static_cast<int>(id));
-      const double bytes =
-          static_cast<double>(points_in(stored_windows(plan_, binding_.tile, defining))) * sizeof(kg::Bounded);
+      const double bytes = static_cast<double>(stored_elements(defining)) * sizeof(kg::Bounded);
       total_bytes += bytes;
       if (total_bytes > static_cast<double>(context_.device().info().memory_bytes)) {
         fail(plan_.formula.where.at_line(defining.line),
@@ -105,6 +141,8 @@ class FormulaEvaluator {
   void run_stage() {
     words_ = emit_stage(plan_, stage_, binding_).words;
     kg::Job job{.rounding = rounding_for(request_.precision, request_.correlated), .fault = fault_.pointer<kg::u64>()};
+    if (request_.added) job.rounding.huge = largest_value(request_.precision);
+    if (lost_ && lost_->stage == stage_) job.lost = {lost_->start, lost_->count};
     const int64_t elements = points_in(windows_of(stage().indices));
     if (const std::optional<Contraction>& product = stage().contraction) return run_contraction(*product, job);
     if (stage().value.kind != Node::Kind::Reduce) return run("map", job, elements);
@@ -112,7 +150,7 @@ class FormulaEvaluator {
     const int64_t longest = *std::max_element(extents.begin(), extents.end());
     const int64_t worthwhile = std::min({longest, element_count(extents) / kLeastTermsInSplit, kMostSplits});
     job.splits = std::max<int64_t>(std::min(context_.device().lanes() / elements, worthwhile), 1);
-    if (job.splits > 1) job.partials = scratch(0, elements * job.splits * static_cast<int64_t>(sizeof(kg::Sum)));
+    if (job.splits > 1) job.partials = scratch(0, elements * job.splits * static_cast<int64_t>(sizeof(kg::TightSum)));
     run("reduce", job, elements * job.splits);
     if (job.splits > 1) run("merge", job, elements);
   }
@@ -121,7 +159,8 @@ class FormulaEvaluator {
     if (factor.kind != Node::Kind::Load) return factor.number == Number::Integer;
     const FormulaTensor& tensor = plan_.formula.tensors[factor.id];
     return factor.number == Number::Integer ||
-           (tensor.role == FormulaTensor::Role::Input && load_unit(request_.precision, tensor.dtype) == 0);
+           (tensor.role == FormulaTensor::Role::Input && load_unit(request_.precision, tensor.dtype) == 0 &&
+            binding_.half_step(factor.id) == 0);
   }
 
   kg::Planes planes(size_t matrix, int64_t elements, bool with_errors) {
@@ -195,6 +234,7 @@ class FormulaEvaluator {
   Binding binding_;
   std::vector<Block> computed_;
   std::map<size_t, Block> scratch_;
+  std::optional<LostTerms> lost_;
   size_t stage_ = 0;
   std::vector<int64_t> words_;
 };
@@ -202,5 +242,10 @@ class FormulaEvaluator {
 }  // namespace
 
 std::vector<Expected> evaluate_formula(const ReferenceJob& job) { return FormulaEvaluator(job).evaluate(); }
+
+std::vector<Expected> evaluate_formula_with(const LostTerms& lost, const ReferenceJob& job,
+                                            const std::vector<Expected>& sound) {
+  return FormulaEvaluator(job).evaluate_with(lost, sound);
+}
 
 }  // namespace kgauge

@@ -87,9 +87,10 @@ std::vector<Block> make_inputs(const std::vector<Tensor>& tensors, ProblemHost* 
         .nudge = trial.nudged && kg::is_float(tensor.dtype) ? kNudge : 0,
         .rank = static_cast<int>(tensor.shape.size())};
     std::copy(tensor.shape.begin(), tensor.shape.end(), job.shape);
-    if (const auto mask = trial.masks.find(i); mask != trial.masks.end()) {
-      job.sparse_dims = mask->second.dims;
-      job.rest = mask->second.rest;
+    if (const auto found = trial.departures.find(i); found != trial.departures.end()) {
+      job.b *= found->second.scale;
+      job.sign = found->second.sign;
+      job.comb = found->second.comb;
     }
     context.run("fill", &job, element_count(tensor.shape) / block_values(tensor.dtype));
   }
@@ -125,26 +126,11 @@ bool is_correlated(const Problem& problem, const Trial& trial) {
     if (fill.kind == Fill::Kind::Given) return fill.b > 0;
     return fill.is_random() && (fill.kind != Fill::Kind::Integers || fill.b - fill.a > 8);
   };
-  return !trial.masks.empty() || std::none_of(problem.tensors.begin(), problem.tensors.end(), varies_freely);
-}
-
-SparseTrial sparse_trial(const Problem& problem, uint64_t seed) {
-  SparseTrial sparse{
-      {.when = "with a sparse fill, which keeps only the first, the last and a few other terms of each long sum",
-       .seed = seed,
-       .key = "sparse"}};
-  if (problem.reference.kind != Reference::Kind::Formula) return sparse;
-  const Formula formula = formula_of(problem);
-  const SparsePlan plan = plan_sparse_fill(formula, [&](int id, double value) {
-    const Tensor& tensor = problem.tensors.at(formula.tensors[id].source);
-    const Fill& fill = tensor.fill(0);
-    if (kg::is_block(tensor.dtype) || !fill.is_random()) return false;
-    if (fill.kind == Fill::Kind::Normal) return value == 0 || kg::is_float(tensor.dtype);
-    return fill.a <= value && value <= fill.b;
-  });
-  sparse.longest_sum = plan.longest_sum;
-  for (const SparseMask& mask : plan.masks) sparse.trial.masks[formula.tensors[mask.tensor].source] = mask;
-  return sparse;
+  const auto leans = [](const auto& entry) {
+    return entry.second.sign != 0 || (entry.second.comb.dims != 0 && entry.second.comb.peak == 0);
+  };
+  return std::any_of(trial.departures.begin(), trial.departures.end(), leans) ||
+         std::none_of(problem.tensors.begin(), problem.tensors.end(), varies_freely);
 }
 
 }  // namespace kgauge

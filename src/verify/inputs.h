@@ -3,22 +3,32 @@
 
 #include <map>
 
-#include "formula/sparse.h"
 #include "verify/context.h"
 
 namespace kgauge {
+
+// How an added fill departs from an input's first one.
+struct Departure {
+  double scale = 1;
+  double sign = 0;  // as in kg::FillJob
+  kg::Comb comb{};
+};
 
 // One set of inputs.
 struct Trial {
   std::string when;  // in a message: "with the fill ..."
   size_t fill_set = 0;
   uint64_t seed = 0;
-  double scale = 1;                    // how inputs that are not random are made new
-  std::map<size_t, SparseMask> masks;  // by the tensor's place in the case
-  bool nudged = false;                 // random floats move by a few ulps of bf16, so that every rounding falls anew
+  double scale = 1;                        // how inputs that are not random are made new
+  std::map<size_t, Departure> departures;  // by the tensor's place in the case
+  bool nudged = false;  // random floats move by a few ulps of bf16, so that every rounding falls anew
   // Values follow a tensor's place among those of its type, and not its name. This tells a problem under other names.
   bool by_order = false;
-  std::string key;  // for a trial that every implementation gets
+  std::string key;    // for a trial that every implementation gets
+  std::string check;  // the name of an added fill, among a result's checks
+
+  // Its values are of kgauge's own choosing.
+  [[nodiscard]] bool is_added() const { return !departures.empty(); }
 };
 
 // Row-major, for each tensor that has a fill; empty for the others. A tensor's values depend only on the seed, its
@@ -31,13 +41,6 @@ bool has_random_input(const Problem& problem, size_t fill_set);
 bool has_given_floats(const Problem& problem);
 // Whether a sum's terms may repeat, so that its roundings lean one way.
 bool is_correlated(const Problem& problem, const Trial& trial);
-
-// Thins the inputs of the formula's long sums. `masks` is empty if there is nothing to thin.
-struct SparseTrial {
-  Trial trial;
-  int64_t longest_sum = 0;
-};
-SparseTrial sparse_trial(const Problem& problem, uint64_t seed);
 
 HostTensor read_fill_file(const Fill& fill, const Tensor& tensor);
 // Any dtype, block formats too.

@@ -4,7 +4,6 @@
 
 #include "base/cache.h"
 #include "base/clock.h"
-#include "verify/reference.h"
 
 namespace kgauge {
 namespace {
@@ -45,7 +44,8 @@ std::vector<Block> OpenProblem::inputs(const Trial& trial) {
   std::vector<Block> made = make_inputs(problem_->tensors, problem_->host.get(), context_, trial);
   int64_t bytes = 0;
   for (const Block& block : made) bytes += block.size_bytes;
-  if (!trial.key.empty() && has_room_for(bytes)) inputs_[trial.key] = made;
+  // Added fills are many, and soon made again.
+  if (!trial.key.empty() && !trial.is_added() && has_room_for(bytes)) inputs_[trial.key] = made;
   return made;
 }
 
@@ -61,8 +61,7 @@ std::vector<Expected> OpenProblem::expected(const Trial& trial, const std::vecto
   std::optional<std::vector<Expected>> expected = shared ? load(file) : std::nullopt;
   if (!expected) {
     const double start_s = now_s();
-    expected =
-        evaluate_reference({*problem_, context_, inputs, precision, is_correlated(*problem_, trial), 0, on_phase});
+    expected = evaluate_reference(job_for(trial, inputs, precision, on_phase));
     result.add_metric("reference_evaluations", 1, "");
     result.add_metric("reference_time", (now_s() - start_s) * 1000, "ms");
     if (shared && retention_.saves && !(problem_->host && problem_->host->follows_variant())) save(*expected, file);
@@ -70,6 +69,22 @@ std::vector<Expected> OpenProblem::expected(const Trial& trial, const std::vecto
   if (!trial.key.empty() && has_room_for(expected_bytes(*expected))) expected_[key] = *expected;
   on_phase(Phase::Verify);
   return std::move(*expected);
+}
+
+ReferenceJob OpenProblem::job_for(const Trial& trial, const std::vector<Block>& inputs, const Precision& precision,
+                                  const OnPhase& on_phase) const {
+  return {*problem_, context_, inputs, precision, is_correlated(*problem_, trial), 0, on_phase, trial.is_added()};
+}
+
+bool OpenProblem::fact(const std::string& key, const std::function<bool()>& find_out) {
+  if (const auto found = facts_.find(key); found != facts_.end()) return found->second;
+  const Path file = retention_.folder.empty() ? Path() : Path(retention_.folder) / digest({"fact", key});
+  bool holds = false;
+  if (!(std::ifstream(file) >> holds)) {
+    holds = find_out();
+    if (retention_.saves) std::ofstream(file) << holds;
+  }
+  return facts_[key] = holds;
 }
 
 // For each output, a byte that says whether its integers are exact, and then its values.

@@ -6,7 +6,7 @@
 
 #include "model/result.h"
 #include "verify/inputs.h"
-#include "verify/phase.h"
+#include "verify/reference.h"
 
 namespace kgauge {
 
@@ -31,6 +31,10 @@ class OpenProblem {
   // For `inputs(trial)`. An evaluation is counted in the result's metrics.
   std::vector<Expected> expected(const Trial& trial, const std::vector<Block>& inputs, const Precision& precision,
                                  const OnPhase& on_phase, Result& result);
+  // Works out a fact about the problem's trials once for all implementations.
+  bool fact(const std::string& key, const std::function<bool()>& find_out);
+  [[nodiscard]] ReferenceJob job_for(const Trial& trial, const std::vector<Block>& inputs, const Precision& precision,
+                                     const OnPhase& on_phase) const;
 
  private:
   [[nodiscard]] bool has_room_for(int64_t size_bytes);
@@ -42,6 +46,7 @@ class OpenProblem {
   Retention retention_;
   std::map<std::string, std::vector<Block>> inputs_;
   std::map<std::string, std::vector<Expected>> expected_;
+  std::map<std::string, bool> facts_;
   int64_t retained_bytes_ = 0;
 };
 

@@ -11,8 +11,9 @@ struct VerifyOptions {
   uint64_t seed = 0;
   std::string dump_folder;
   bool sanitize = false;  // a sanitizer watches the edges of the buffers, so there are no guard bands
+  std::string tool;       // one of the sanitizer's further tools, for which the kernel is only launched
 };
 
-KGAUGE_FIELDS(VerifyOptions, seed, dump_folder, sanitize)
+KGAUGE_FIELDS(VerifyOptions, seed, dump_folder, sanitize, tool)
 
 }  // namespace kgauge

@@ -35,9 +35,10 @@ std::pair<kg::Tally, std::vector<kg::Mark>> mark_elements(const OutputCheck& che
 
 std::vector<int64_t> sample_of_wrong(const kg::Tally& found, const std::vector<kg::Mark>& marks) {
   std::vector<int64_t> elements;
-  const int64_t step = ceil_div(static_cast<int64_t>(found.wrong), kSampledElements);
+  const int64_t step =
+      ceil_div(found.wrong > 0 ? static_cast<int64_t>(found.wrong) : std::ssize(marks), kSampledElements);
   for (int64_t i = 0, seen = 0; i < std::ssize(marks); ++i) {
-    if (marks[i] != kg::kSound && seen++ % step == 0) elements.push_back(i);
+    if ((marks[i] != kg::kSound || found.wrong == 0) && seen++ % step == 0) elements.push_back(i);
   }
   return elements;
 }
@@ -63,7 +64,14 @@ HostTensor doubles_tensor(const Shape& shape, const std::vector<double>& values)
 
 kg::Accuracy OutputCheck::accuracy() const {
   const Tolerance given = tolerance.value_or(Tolerance{});
-  return {tensor.dtype, expected.exact_integers, tolerance.has_value(), finite_only, given.rtol, given.atol};
+  return {tensor.dtype,
+          expected.exact_integers,
+          tolerance.has_value(),
+          lenient,
+          given.rtol,
+          given.atol,
+          static_cast<kg::Accuracy::Way>(rounding),
+          slack};
 }
 
 kg::CompareJob OutputCheck::job() const {
@@ -75,7 +83,9 @@ kg::CompareJob OutputCheck::job() const {
           .poison = poison,
           .accuracy = accuracy(),
           .layout = layout_of(tensor.shape, tensor.layout),
-          .sketches = sketches};
+          .sketches = sketches,
+          .again = again.buffer != nullptr ? again.pointer<kg::u8>() : nullptr,
+          .other_poison = other_poison};
 }
 
 OutputCheck OutputCheck::worst_copy(const kg::Tally& tally) const {
@@ -110,7 +120,9 @@ std::vector<double> OutputCheck::errors_at(const std::vector<int64_t>& elements)
   std::vector<double> errors;
   for (const int64_t index : elements) {
     const kg::Judgement judgement = judge_element(*this, index);
-    errors.push_back(judgement.bound > 0 ? (judgement.got - judgement.expected) / judgement.bound : 0);
+    errors.push_back(judgement.bound > 0 && kg::is_finite(judgement.bound)
+                         ? (judgement.got - judgement.expected) / judgement.bound
+                         : 0);
   }
   return errors;
 }

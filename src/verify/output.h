@@ -18,10 +18,14 @@ struct OutputCheck {
   Span got;  // on the reference device, in the kernel's layout
   Expected expected;
   std::optional<Tolerance> tolerance;
-  bool finite_only = false;
+  OutputRounding rounding = OutputRounding::Default;
+  bool lenient = false;
+  double slack = 0;
   uint8_t poison = 0;
   int64_t copies = 1, stride_bytes = 0;
   bool sketches = false;
+  Span again{};  // if set, the output of a launch with `other_poison`, which tells what was never written
+  uint8_t other_poison = 0;
 
   [[nodiscard]] kg::Accuracy accuracy() const;
   [[nodiscard]] kg::CompareJob job() const;
@@ -31,7 +35,8 @@ struct OutputCheck {
   // Adds a sketch. With the first come the errors and the bound.
   void add_facts(const kg::Tally& tally, TensorFacts& facts) const;
 
-  // For one copy: some of the wrong elements, evenly spread, and the signed errors there as shares of their bounds.
+  // For one copy: some of the wrong elements, or else of all, evenly spread, and the signed errors there as shares of
+  // their bounds.
   [[nodiscard]] std::vector<int64_t> some_wrong() const;
   [[nodiscard]] std::vector<double> errors_at(const std::vector<int64_t>& elements) const;
 

@@ -15,7 +15,17 @@ struct ReferenceJob {
   bool correlated = false;
   double tile_elements = 0;  // the most that a formula's intermediates may hold at once; 0 for what suits the device
   OnPhase on_phase = [](Phase) {};
+  bool added = false;  // the inputs are of kgauge's choosing, so what would overflow in a kernel is not known
 };
+
+// A planted fault: the reduction of one of a formula's stages leaves out a part of its longest index.
+struct LostTerms {
+  size_t stage;
+  int64_t start, count;
+};
+// The first elements of each output with that fault. Only a corner of them is evaluated, and the rest are `sound`.
+std::vector<Expected> evaluate_formula_with(const LostTerms& lost, const ReferenceJob& job,
+                                            const std::vector<Expected>& sound);
 
 // One for each of the case's tensors; those of outputs are set.
 std::vector<Expected> evaluate_formula(const ReferenceJob& job);

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "model/result.h"
+#include "verify/added_fills.h"
 #include "verify/checked_launch.h"
 #include "verify/inputs.h"
 #include "verify/open_problem.h"
 #include "verify/options.h"
 #include "verify/output.h"
-#include "verify/strength.h"
+#include "verify/sensitivity.h"
 
 namespace kgauge {
 
@@ -28,7 +29,7 @@ class Verifier {
   // The tensors of the first fill, ready for the timed launches.
   Copies& stage_for_timing();
   void check_timed(const Copies& copies, int64_t first, int64_t count);
-  // New values at the same addresses, the other fills, and a sparse fill where sums are long.
+  // New values at the same addresses, the other fills, and those that kgauge adds.
   void check_other_values();
   // Sets the result's status.
   void conclude();
@@ -36,25 +37,52 @@ class Verifier {
   // In place of all those, for a case that has passed them: the first fill once more. The reference is computed only
   // if the outputs lack the checksum that they had then.
   void check_again(uint64_t checksum);
+  // In place of all those, for a tool that watches the kernel: one launch, with no poison and no reference.
+  void launch_only();
 
  private:
   [[nodiscard]] std::vector<Block> inputs_for(const Trial& trial) const;
   void make_trial(Trial trial);
   void begin(Trial trial);
   [[nodiscard]] Trial first_trial() const;
-  [[nodiscard]] std::vector<Expected> reference(const Precision& precision) const;
+  [[nodiscard]] std::vector<Expected> reference() const;
   [[nodiscard]] OutputCheck output(size_t tensor, const Copies& copies, int64_t first, int64_t count);
+  [[nodiscard]] kg::Accuracy accuracy_of(size_t tensor) const { return output_without_values(tensor).accuracy(); }
+  [[nodiscard]] OutputCheck output_without_values(size_t tensor) const;
   Sample launch_and_judge(int poison, CheckedLaunch::Outputs outputs = CheckedLaunch::Outputs::Poisoned);
-  // Throws with what is wrong in these copies, and with what `diagnose` then finds out by launching again.
-  void judge(const Copies& copies, int64_t first, int64_t count, const std::function<Strings()>& diagnose);
-  [[nodiscard]] std::string precision_hint(size_t tensor, OutputCheck check) const;
-  // Whether the errors come back when the inputs are nudged, as rounding noise does not. It ends the present trial.
-  bool errors_persist(size_t tensor, const std::vector<int64_t>& elements, const std::vector<double>& errors);
+  // Given the checksum of the staged outputs, it launches again to find out more about a failure.
+  using Diagnose = std::function<Strings(uint64_t)>;
+  // Throws with what is wrong in these copies.
+  void judge(const Copies& copies, int64_t first, int64_t count, const Diagnose& diagnose);
   // Over all outputs of the last checked launch.
   uint64_t staged_count(kg::u64 kg::Tally::*which);
-  Strings diagnose_launch(int poison);
   void check_new_values();
   void check_for_memory(double new_us, double repeated_us);
+  void check_behind_producer();
+
+  // In added_trials.cpp.
+  // Returns false if the formula is not defined on these values.
+  bool check_added(const Trial& trial);
+  void check_added_fills(const AddedFills& fills);
+  void check_combs(const AddedFills& fills, bool of_sums);
+  // Plants lost blocks on the present trial, for the reductions that get no comb.
+  void measure_without_combs(const AddedFills& fills);
+  bool would_show(const LostTerms& lost);
+
+  // In diagnosis.cpp.
+  struct Wrong {
+    size_t tensor;
+    OutputCheck check;  // of one copy
+    kg::Tally tally;
+    std::optional<Drift> drift;
+  };
+  [[noreturn]] void fail_on(Wrong wrong, const Diagnose& diagnose);
+  Strings diagnose_launch(uint64_t seen, int poison);
+  // Whether the errors come back when the inputs are nudged, as rounding noise does not. It ends the present trial.
+  bool errors_persist(size_t tensor, const std::vector<int64_t>& elements, const std::vector<double>& errors);
+  [[nodiscard]] bool passes_with(const Precision& precision);
+  [[nodiscard]] std::string precision_hint();
+  [[nodiscard]] std::string rounding_hint(DType dtype);
   void dump(const Copies& copies, int64_t copy);
 
   OpenProblem& open_;
@@ -62,12 +90,17 @@ class Verifier {
   const Case& case_;
   const std::vector<Tensor>& tensors_;  // as the kernel has them
   Device& device_;
+  Kernel& kernel_;
   VerifyOptions options_;
   Result& result_;
   OnPhase on_phase_;
   VerificationContext& context_;
   CheckedLaunch launcher_;
-  Strength strength_;
+  SensitivityMeter meter_;
+  bool has_steps_ = false;  // so that errors of a whole step are no noise
+  bool explains_ = true;
+  bool on_side_stream_ = false;
+  std::string early_read_;
   Trial trial_;
   std::vector<Block> inputs_;
   std::vector<Expected> expected_;

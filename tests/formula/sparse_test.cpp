@@ -5,16 +5,19 @@
 namespace kgauge {
 namespace {
 
-constexpr const char* kSparseTensors =
-    "a = f32[4, 64]; b = f32[4, 64]; w = f32[64]; few = f32[4, 15]; ids = i32[4, 64] -> y = f32[4]";
+constexpr const char* kSparseTensors = "a = f32[4, 64]; b = f32[4, 64]; w = f32[64]; ids = i32[4, 64] -> y = f32[4]";
 
 // Each mask as "tensor dims=rest", with the bits of the dimensions from the last to the first.
 Strings masks_of(const std::string& text, const std::string& fixed = "") {
   const Formula formula = formula_over(kSparseTensors, text);
   const auto may_hold = [&](int tensor, double) { return formula.tensors.at(tensor).name != fixed; };
   Strings all;
-  for (const SparseMask& mask : plan_sparse_fill(formula, may_hold).masks)
-    all.push_back(fmt::format("{} {:b}={}", formula.tensors.at(mask.tensor).name, mask.dims, mask.rest));
+  for (const SparseMask& mask : masks_for(formula, formula.statements.back().value, may_hold)) {
+    constexpr std::array kPeaks{"", "high", "low", "far"};
+    all.push_back(fmt::format(
+        "{} {:b}={}", formula.tensors.at(mask.tensor).name, mask.dims,
+        mask.peak == SparseMask::Peak::None ? fmt::to_string(mask.rest) : kPeaks.at(static_cast<size_t>(mask.peak))));
+  }
   return all;
 }
 
@@ -42,14 +45,15 @@ TEST(SparseMasks, ReachThroughIntermediates) {
 }
 
 TEST(SparseMasks, AreNotMadeWhereTheyWouldShowNothing) {
-  for (const std::string value : {"sum[j](few[i,j])", "sum[j](ids[i,j])", "max[j](a[i,j])", "sum[j](cos(a[i,j]))"})
+  for (const std::string value : {"sum[j](ids[i,j])", "min[j](abs(a[i,j]))", "sum[j](cos(a[i,j]))"})
     EXPECT_EQ(masks_of("y[i] = " + value), Strings{}) << value;
 }
 
-TEST(SparseMasks, ServeTheLongestSumOfATensor) {
-  const std::string text = "y[i] = sum[j](a[i,j]) / sum[k,j](a[k,j])";
-  EXPECT_EQ(masks_of(text), (Strings{"a 11=0"}));
-  EXPECT_EQ(plan_sparse_fill(formula_over(kSparseTensors, text), [](int, double) { return true; }).longest_sum, 256);
+TEST(SparseMasks, PeakOnTheSideThatWins) {
+  EXPECT_EQ(masks_of("y[i] = max[j](a[i,j] + w[j])"), (Strings{"a 10=high"}));
+  EXPECT_EQ(masks_of("y[i] = min[j](ids[i,j])"), (Strings{"ids 10=low"}));
+  EXPECT_EQ(masks_of("y[i] = max[j](w[j] - a[i,j])"), (Strings{"a 10=low"}));
+  EXPECT_EQ(masks_of("y[i] = max[k](max[j](abs(a[k,j])))"), (Strings{"a 11=far"}));
 }
 
 TEST(SparseMasks, AreFoundInALongChainThatDoublesAtEachLink) {

@@ -4,6 +4,7 @@
 #include "formula/cost.h"
 #include "formula/emit.h"
 #include "formula/sparse.h"
+#include "formula/traits.h"
 #include "fuzz/text_fuzz.h"
 
 namespace kgauge {
@@ -31,11 +32,18 @@ void derive_all(const std::string& text) {
   const Formula formula = resolve_formula(text, {"input", 1}, tensors_for(text), scope);
   const Cost cost = cost_of(formula);
   insist(std::isfinite(cost.flops) && cost.flops >= 0 && cost.bytes >= 0, "costs are amounts");
-  for (const SparseMask& mask : plan_sparse_fill(formula, [](int, double) { return true; }).masks) {
-    const FormulaTensor& tensor = formula.tensors.at(mask.tensor);
-    insist(tensor.role == FormulaTensor::Role::Input && mask.dims >> tensor.shape.size() == 0, "a mask fits an input");
-  }
+  insist(traits_of(formula).degree >= 1, "a degree can divide");
   const Plan plan = plan_stages(formula);
+  Formula staged = plan.formula;
+  staged.statements.assign(plan.stages.begin(), plan.stages.end());
+  for (const Stage& stage : plan.stages) {
+    if (stage.value.kind != Node::Kind::Reduce) continue;
+    for (const SparseMask& mask : masks_for(staged, stage.value, [](int, double) { return true; })) {
+      const FormulaTensor& tensor = staged.tensors.at(mask.tensor);
+      insist(tensor.role == FormulaTensor::Role::Input && mask.dims >> tensor.shape.size() == 0,
+             "a mask fits an input");
+    }
+  }
   insist(!emit_source(plan).empty(), "there is code");
   const Tile first = first_tile(plan, 16);
   Binding binding{.addresses = std::vector<uintptr_t>(plan.formula.tensors.size()), .tile = first};

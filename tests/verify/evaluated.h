@@ -30,10 +30,9 @@ class Evaluated {
   // Of the last tensor: each element's expected value and bound, as a kernel is judged by them.
   [[nodiscard]] std::vector<kg::Judgement> output() const {
     const kg::Accuracy accuracy{case_.problem->tensors.back().dtype, expected_.back().exact_integers};
-    const uint64_t zero = 0;
     std::vector<kg::Judgement> all;
     for (const kg::Bounded& each : context_.read<kg::Bounded>(expected_.back().values))
-      all.push_back(kg::judge(accuracy, &zero, 0, each));
+      all.push_back(kg::expectation(accuracy, each));
     return all;
   }
 

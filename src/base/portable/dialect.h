@@ -45,6 +45,11 @@ KG_FUNCTION double from_bits(u64 bits) { return __longlong_as_double(i64(bits));
 KG_FUNCTION void atomic_add(u64* target, u64 value) { atomicAdd(target, value); }
 KG_FUNCTION void atomic_add(double* target, double value) { atomicAdd(target, value); }
 KG_FUNCTION void atomic_max(u64* target, u64 value) { atomicMax(target, value); }
+// An atomic_add that every lane makes, which spares the device all but one in 32 of them.
+KG_FUNCTION void add_from_all_lanes(double* target, double value) {
+  for (int step = 16; step > 0; step /= 2) value += __shfl_down_sync(~0U, value, step);
+  if (threadIdx.x % 32 == 0 && value != 0) atomicAdd(target, value);
+}
 #else
 KG_FUNCTION u64 bits_of(double x) { return __builtin_bit_cast(u64, x); }
 KG_FUNCTION double from_bits(u64 bits) { return __builtin_bit_cast(double, bits); }
@@ -64,6 +69,7 @@ KG_FUNCTION void atomic_add(T* target, T value) {
 KG_FUNCTION void atomic_max(u64* target, u64 value) {
   atomic_update(target, [value](u64 seen) { return seen > value ? seen : value; });
 }
+KG_FUNCTION void add_from_all_lanes(double* target, double value) { atomic_add(target, value); }
 #endif
 
 template <typename T>

@@ -157,7 +157,7 @@ std::vector<DeviceInfo> cpu_devices() {
   return {info};
 }
 
-Command address_sanitizer() {
+Command address_sanitizer(const std::string& /*tool*/) {
   Strings arguments = system_compiler();
   arguments.emplace_back("-print-file-name=libasan.so");
   const std::string runtime(trim(run_program({arguments}).output));

@@ -9,6 +9,7 @@
 #include "base/embedded.h"
 #include "device/cuda/clocks.h"
 #include "device/cuda/module.h"
+#include "device/cuda/quiet_faults.h"
 #include "device/cuda/timers.h"
 #include "device/cuda/toolkit.h"
 
@@ -131,6 +132,11 @@ class CudaDevice : public ReferenceDevice {
     return load_cuda_module(context(), code, cuda_binary_of(code, artifact));
   }
   std::string settings() override { return context().settings(); }
+  QuietFaults* quiet_faults() override {
+    // A sanitizer is slow on every access, and has its own ways.
+    if (!quiet_faults_ && !target_.line_info) quiet_faults_ = make_quiet_faults(*this, context());
+    return quiet_faults_.get();
+  }
   std::unique_ptr<Timer> timer() override {
     return start_cupti().empty() ? make_cupti_timer(context()) : make_event_timer(context(), start_cupti());
   }
@@ -186,6 +192,7 @@ class CudaDevice : public ReferenceDevice {
   std::shared_future<std::function<Clocks()>> clock_reader_;
   std::optional<CudaContext> context_;
   Block eviction_;
+  std::unique_ptr<QuietFaults> quiet_faults_;
   std::map<std::string, CudaImage> routines_;
 };
 
@@ -206,14 +213,17 @@ std::optional<int> current_cuda_device() {
   return device;
 }
 
-Command compute_sanitizer() {
+Command compute_sanitizer(const std::string& tool) {
   std::optional<Path> program = find_program(toolkit_root() / "bin/compute-sanitizer");
   if (!program) program = find_program("compute-sanitizer");
   if (!program) fail({}, "compute-sanitizer is not installed; install it with the CUDA toolkit");
+  Command command{.arguments = {*program, "--print-limit=5", "--show-backtrace=device"},
+                  .variables = {"KGAUGE_CUDA_TIMER=events"}};
   // Padding keeps one buffer's overrun from landing in the next. Failed API calls are kgauge's own probing.
-  return {
-      .arguments = {*program, "--padding=1024", "--report-api-errors=no", "--print-limit=5", "--show-backtrace=device"},
-      .variables = {"KGAUGE_CUDA_TIMER=events"}};
+  append(command.arguments, tool.empty()
+                                ? Strings{"--padding=1024", "--report-api-errors=no"}
+                                : Strings{"--tool=" + tool, fmt::format("--error-exitcode={}", kToolFoundCode)});
+  return command;
 }
 
 }  // namespace
@@ -237,6 +247,9 @@ Backend cuda_backend() {
   };
   backend.current = current_cuda_device;
   backend.sanitizer = compute_sanitizer;
+  backend.further_tools = {{"racecheck", Cause::Race, "a race on shared memory"},
+                           {"synccheck", Cause::Race, "a barrier that not all of its threads reach"},
+                           {"initcheck", Cause::Uninitialised, "a read of global memory that nothing has written"}};
   return backend;
 }
 

@@ -41,9 +41,9 @@ void CudaContext::read(CUdeviceptr from, void* to, size_t size_bytes) const {
   check_cuda(cuda().cuStreamSynchronize(stream()), "copy to the host");
 }
 
-void CudaContext::launch(CUfunction function, int64_t blocks, int threads,
-                         std::initializer_list<const void*> arguments) const {
-  check_cuda(cuda().cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream(),
+void CudaContext::launch(CUfunction function, int64_t blocks, int threads, std::initializer_list<const void*> arguments,
+                         int shared_bytes) const {
+  check_cuda(cuda().cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream(),
                                    const_cast<void**>(arguments.begin()), nullptr),
              "launch one of kgauge's kernels");
 }

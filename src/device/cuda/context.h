@@ -33,7 +33,8 @@ class CudaContext {
   // Waits for every stream, the user's included.
   static void synchronize() { check_cuda(cuda().cuCtxSynchronize(), "wait for the GPU"); }
   void read(CUdeviceptr from, void* to, size_t size_bytes) const;
-  void launch(CUfunction function, int64_t blocks, int threads, std::initializer_list<const void*> arguments) const;
+  void launch(CUfunction function, int64_t blocks, int threads, std::initializer_list<const void*> arguments,
+              int shared_bytes = 0) const;
 
   // Those of the context and of the stream that bear on a later kernel's time, and which context is current.
   [[nodiscard]] std::string settings() const;

@@ -15,30 +15,69 @@ constexpr double kSafety = 4;
 
 // The arithmetic that a kernel is held to. All zeros means exact.
 struct Rounding {
-  double unit;        // u of elementwise operations
-  double tiny;        // what an underflow, or a flush to zero, may lose
-  double sum_unit;    // u of accumulators
-  double sum_factor;  // a sum of n terms grows by sum_factor * sqrt(n) * sum_unit
-  double correlated;  // 1 if terms may repeat, so that a sum's roundings all lean one way; otherwise 0
+  double unit;         // u of elementwise operations
+  double tiny;         // what an underflow, or a flush to zero, may lose
+  double sum_unit;     // u of accumulators
+  double sum_factor;   // a sum of n terms grows by sum_factor * sqrt(n) * sum_unit
+  double correlated;   // 1 if terms may repeat, so that a sum's roundings all lean one way; otherwise 0
+  double chain;        // the most terms that a sound kernel adds one after another
+  double scalar_unit;  // u of the numbers that a kernel is handed
+  double huge;         // if not 0, a result beyond this overflows in the kernel, and nothing is known of it
+  double exact_bits;   // if not 0, an operation on numbers this short cannot round
 };
 
-// NaN and infinities must be matched exactly, and an error that cannot be known allows anything.
-KG_FUNCTION Bounded settle(double v, double e) { return {v, !is_finite(v) ? 0 : is_nan(e) ? infinity() : e}; }
+// For what leads only to a step, such as floor() or an integer output, where the least error costs a whole step. Two
+// bits are spare, so that a kernel may regroup.
+KG_FUNCTION Rounding tightened(Rounding r) {
+  r.exact_bits = r.unit > 0 ? 1021.0 - double(bits_of(r.unit) >> 52) : 0;
+  return r;
+}
+
+KG_FUNCTION bool is_whole(double x) { return KG_MATH(rint)(x) == x; }
+KG_FUNCTION bool has_at_most(double bits, double x) { return bits_of(x) << (11 + int(bits)) == 0; }
+KG_FUNCTION bool is_short(Bounded a, const Rounding& r) {
+  return r.exact_bits > 0 && a.e == 0 && is_finite(a.v) && has_at_most(r.exact_bits, a.v) &&
+         (a.v == 0 || magnitude(a.v) > r.tiny * power_of_two(int(r.exact_bits) + 2));
+}
+KG_FUNCTION bool is_power_of_two(Bounded a, const Rounding& r) { return is_short(a, r) && has_at_most(1, a.v); }
+
+// An error that cannot be known allows any number. NaN and infinities must be matched exactly, unless they are in
+// `doubt`: then they are the reference's own accident, and allow anything at all.
+KG_FUNCTION Bounded settle(double v, double e, bool doubt = false) {
+  return {v, !is_finite(v) ? (doubt ? infinity() : 0) : is_nan(e) ? infinity() : e};
+}
+KG_FUNCTION bool is_unknown(Bounded a) { return a.e == infinity(); }
+// The doubt of an operation that is finite for all finite operands, and so has overflowed if it is not.
+KG_FUNCTION bool overflowed(Bounded a, Bounded b = {}) {
+  return is_unknown(a) || is_unknown(b) || (is_finite(a.v) && is_finite(b.v));
+}
+// The doubt of one that is undefined from zero on.
+KG_FUNCTION bool may_be_zero(Bounded a) { return is_unknown(a) || (a.e > 0 && magnitude(a.v) <= kSafety * a.e); }
+
+KG_FUNCTION Bounded within_range(Bounded a, const Rounding& r) {
+  return r.huge > 0 && is_finite(a.v) && magnitude(a.v) > r.huge ? Bounded{a.v * infinity(), infinity()} : a;
+}
 // A result whose own operation is worth `roundings` roundings.
-KG_FUNCTION Bounded result(double v, double e, double roundings, const Rounding& r) {
-  return settle(v, e + (v == 0 ? 0 : roundings * r.unit * magnitude(v)) + r.tiny);
+KG_FUNCTION Bounded result(double v, double e, double roundings, const Rounding& r, bool doubt) {
+  return within_range(settle(v, e + (v == 0 ? 0 : roundings * r.unit * magnitude(v)) + r.tiny, doubt), r);
 }
 
 KG_FUNCTION Bounded exact(i64 v) { return {double(v), 0}; }
-KG_FUNCTION Bounded constant(double v, const Rounding& r) {
-  return settle(v, double(float(v)) == v ? 0 : 2 * r.unit * magnitude(v));
+// The kernel may work the number out from scalars: `carried` is how far it moves for a relative change of 1 in each.
+KG_FUNCTION Bounded constant(double v, double carried, const Rounding& r) {
+  const double narrowed = double(float(v));
+  // However its digits are cut, the largest f32 is meant.
+  if (magnitude(narrowed) == largest_finite(float_format(DType::F32)) && r.unit >= power_of_two(-24))
+    return {narrowed, 0};
+  return settle(v, larger(narrowed == v ? 0 : 2 * r.unit * magnitude(v), r.scalar_unit * carried));
 }
-// `unit` is not zero where the kernel works in a type narrower than the input's.
-KG_FUNCTION Bounded input(double v, double unit, const Rounding& r) {
-  return settle(v, magnitude(v) < r.tiny ? magnitude(v) : unit * magnitude(v));
+// `unit` is not zero where the kernel works in a type narrower than the input's, nor `half_step` where it quantises.
+KG_FUNCTION Bounded input(double v, double unit, double half_step, const Rounding& r) {
+  return settle(v, (magnitude(v) < r.tiny ? magnitude(v) : unit * magnitude(v)) + (v != 0 ? half_step : 0));
 }
-KG_FUNCTION Bounded rounded(Bounded a, double unit, double tiny) {
-  return settle(a.v, a.e + unit * magnitude(a.v) + tiny);
+KG_FUNCTION Bounded rounded(Bounded a, double unit, double tiny, double largest, const Rounding& r) {
+  if (r.huge > 0 && is_finite(a.v) && magnitude(a.v) > largest) return {a.v * infinity(), infinity()};
+  return settle(a.v, a.e + unit * magnitude(a.v) + tiny, is_unknown(a));
 }
 
 KG_FUNCTION Bounded negate(Bounded a) { return {-a.v, a.e}; }
@@ -47,18 +86,34 @@ KG_FUNCTION Bounded absolute(Bounded a) { return {magnitude(a.v), a.e}; }
 // The rounding is charged on both operands and not on the result, so that a kernel may distribute and regroup. A
 // kernel may also start a sum from the value that the formula adds to it: `terms` is the length of such a sum.
 KG_FUNCTION Bounded add(Bounded a, Bounded b, const Rounding& r, i64 a_terms = 0, i64 b_terms = 0) {
-  const double carried = root(double(a_terms)) * magnitude(b.v) + root(double(b_terms)) * magnitude(a.v);
-  return settle(a.v + b.v,
-                a.e + b.e + r.unit * (magnitude(a.v) + magnitude(b.v)) + r.sum_unit * r.sum_factor * carried);
+  const double v = a.v + b.v;
+  if (is_short(a, r) && is_short(b, r) && is_short({v, 0}, r)) return {v, 0};
+  const double carried = root(smaller(double(a_terms), r.chain)) * magnitude(b.v) +
+                         root(smaller(double(b_terms), r.chain)) * magnitude(a.v);
+  return settle(v, a.e + b.e + r.unit * (magnitude(a.v) + magnitude(b.v)) + r.sum_unit * r.sum_factor * carried,
+                overflowed(a, b));
 }
 
 KG_FUNCTION Bounded multiply(Bounded a, Bounded b, const Rounding& r) {
-  return result(a.v * b.v, magnitude(a.v) * b.e + magnitude(b.v) * a.e + kSafety * a.e * b.e, 1, r);
+  const double v = a.v * b.v;
+  if (is_short(a, r) && is_short(b, r) && is_short({v, 0}, r)) return {v, 0};
+  return result(v, magnitude(a.v) * b.e + magnitude(b.v) * a.e + kSafety * a.e * b.e, 1, r, overflowed(a, b));
 }
 
+// Kernels multiply by the reciprocal, which is exact only for a power of two.
 KG_FUNCTION Bounded divide(Bounded a, Bounded b, const Rounding& r) {
   const double v = a.v / b.v;
-  return result(v, (a.e + magnitude(v) * b.e) / larger(magnitude(b.v) - kSafety * b.e, 0.0), 2, r);
+  if (is_short(a, r) && is_power_of_two(b, r) && is_short({v, 0}, r)) return {v, 0};
+  return result(v, (a.e + magnitude(v) * b.e) / larger(magnitude(b.v) - kSafety * b.e, 0.0), 2, r,
+                b.v == 0 ? is_unknown(a) || b.e > 0 : overflowed(a, b));
+}
+
+// A division that a kernel does on integers, if that is what these are.
+KG_FUNCTION bool are_integers(Bounded a, Bounded b) {
+  return a.e == 0 && b.e == 0 && is_whole(a.v) && is_whole(b.v) && is_finite(a.v / b.v);
+}
+KG_FUNCTION Bounded quotient(Bounded a, Bounded b, const Rounding& r) {
+  return r.exact_bits > 0 && are_integers(a, b) ? Bounded{a.v / b.v, 0} : divide(a, b, r);
 }
 
 KG_FUNCTION Bounded power(Bounded a, int exponent, const Rounding& r) {
@@ -71,11 +126,11 @@ KG_FUNCTION Bounded power(Bounded a, int exponent, const Rounding& r) {
 KG_FUNCTION Bounded fn_exp(Bounded a, const Rounding& r) {
   const double v = KG_MATH(exp)(a.v), spread = kSafety * a.e;
   const double e = spread < 0.5 ? v * a.e * (1 + spread) : (KG_MATH(exp)(a.v + spread) - v) / kSafety;
-  return result(v, e, 2 + magnitude(a.v), r);
+  return result(v, e, 2 + magnitude(a.v), r, overflowed(a));
 }
 
 KG_FUNCTION Bounded fn_log(Bounded a, const Rounding& r) {
-  return result(KG_MATH(log)(a.v), a.e / larger(a.v - kSafety * a.e, 0.0) + 3 * r.unit, 2, r);
+  return result(KG_MATH(log)(a.v), a.e / larger(a.v - kSafety * a.e, 0.0) + 3 * r.unit, 2, r, may_be_zero(a));
 }
 
 KG_FUNCTION Bounded fn_log2(Bounded a, const Rounding& r) { return multiply(fn_log(a, r), {1.4426950408889634, 0}, r); }
@@ -83,23 +138,30 @@ KG_FUNCTION Bounded fn_log2(Bounded a, const Rounding& r) { return multiply(fn_l
 KG_FUNCTION Bounded fn_sqrt(Bounded a, const Rounding& r) {
   const double v = root(a.v);
   return result(v, a.e == 0 ? 0 : smaller(a.e / (v + root(larger(a.v - kSafety * a.e, 0.0))), root(a.e / kSafety)), 2,
-                r);
+                r, may_be_zero(a));
 }
 
 KG_FUNCTION Bounded fn_rsqrt(Bounded a, const Rounding& r) { return divide(exact(1), fn_sqrt(a, r), r); }
 
 // GPUs compute this as exp2(b * log2(a)).
 KG_FUNCTION Bounded power(Bounded a, Bounded b, const Rounding& r) {
+  constexpr double kHighestExact = 63;
+  if (r.exact_bits > 0 && are_integers(b, a) && b.v >= 0 && b.v <= kHighestExact) {
+    double product = 1;
+    for (int i = 0; i < int(b.v); ++i) product *= a.v;
+    if (magnitude(product) <= power_of_two(53)) return {product, 0};
+  }
   const double v = KG_MATH(pow)(a.v, b.v);
-  if (a.v == 0) return result(v, b.v > 0 ? KG_MATH(pow)(kSafety * a.e, b.v) / kSafety : 0, 1, r);
-  return settle(v, fn_exp(multiply(b, fn_log(absolute(a), r), r), r).e);
+  if (a.v == 0) return result(v, b.v > 0 ? KG_MATH(pow)(kSafety * a.e, b.v) / kSafety : 0, 1, r, a.e > 0);
+  const bool doubt = is_nan(v) ? may_be_zero(a) || is_unknown(b) : overflowed(a, b);
+  return within_range(settle(v, fn_exp(multiply(b, fn_log(absolute(a), r), r), r).e, doubt), r);
 }
 
 // These are often formed as a difference from 1, so their own error is absolute. `slope` is taken at the end of the
 // argument's range that is nearest to zero, where it is steepest.
 KG_FUNCTION double nearest_to_zero(Bounded a) { return larger(magnitude(a.v) - kSafety * a.e, 0.0); }
 KG_FUNCTION Bounded saturating(double v, double slope, Bounded a, double absolute_roundings, const Rounding& r) {
-  return result(v, slope * a.e + absolute_roundings * r.unit, 2, r);
+  return result(v, slope * a.e + absolute_roundings * r.unit, 2, r, is_unknown(a));
 }
 KG_FUNCTION Bounded fn_tanh(Bounded a, const Rounding& r) {
   return saturating(KG_MATH(tanh)(a.v), smaller(4 * KG_MATH(exp)(-2 * nearest_to_zero(a)), 1.0), a, 3, r);
@@ -122,7 +184,7 @@ KG_FUNCTION Bounded fn_cos(Bounded a, const Rounding& r) {
 template <typename Step>
 KG_FUNCTION Bounded stepped(Bounded a, Step step) {
   const double v = step(a.v);
-  return settle(v, larger(step(a.v + kSafety * a.e) - v, v - step(a.v - kSafety * a.e)) / kSafety);
+  return settle(v, larger(step(a.v + kSafety * a.e) - v, v - step(a.v - kSafety * a.e)) / kSafety, is_unknown(a));
 }
 KG_FUNCTION Bounded fn_floor(Bounded a, const Rounding& /*unused*/) {
   return stepped(a, [](double x) { return KG_MATH(floor)(x); });
@@ -138,22 +200,35 @@ KG_FUNCTION Bounded fn_round(Bounded a, const Rounding& /*unused*/) {
   return stepped({a.v, a.e + magnitude(a.v) * power_of_two(-52)}, [](double x) { return KG_MATH(rint)(x); });
 }
 
-// NaN wins, as in NumPy and PyTorch.
+// `rounding` is that of the result, which is exact if it is a whole number.
+KG_FUNCTION Bounded modulo(Bounded a, Bounded b, const Rounding& r, const Rounding& rounding) {
+  if (are_integers(a, b)) return {a.v - b.v * KG_MATH(floor)(a.v / b.v), 0};
+  return add(a, negate(multiply(b, fn_floor(divide(a, b, tightened(r)), r), rounding)), rounding);
+}
+
+// NaN wins, as in NumPy and PyTorch. The result has the very bits of the winner only if no kernel can pick the other.
 KG_FUNCTION Bounded maximum(Bounded a, Bounded b) {
-  if (is_nan(a.v) || is_nan(b.v)) return {not_a_number(), 0};
+  const bool doubt = is_unknown(a) || is_unknown(b);
+  if (is_nan(a.v) || is_nan(b.v)) return settle(not_a_number(), 0, doubt);
   const Bounded high = a.v >= b.v ? a : b, low = a.v >= b.v ? b : a;
   const double reach = low.e - (high.v - low.v) / kSafety;
-  return {high.v, reach > high.e ? reach : high.e};
+  if (doubt || !(reach > -high.e)) return {high.v, doubt ? infinity() : high.e};
+  return {high.v, larger(reach, high.e) * (1 + power_of_two(-40))};
 }
 KG_FUNCTION Bounded minimum(Bounded a, Bounded b) { return negate(maximum(negate(a), negate(b))); }
 
-// The outcome of comparing a with b, which is uncertain by 1 if their errors could change it.
-KG_FUNCTION Bounded decided(bool outcome, Bounded a, Bounded b) {
+// The outcome of comparing a with b, which is uncertain by 1 if their errors could change it. Where one is the maximum
+// or the minimum `of_the_other` and its fellows, the winner has that same error in the kernel too.
+KG_FUNCTION Bounded decided(bool outcome, Bounded a, Bounded b, bool of_the_other) {
   const double reach = kSafety * (a.e + b.e);
-  return {outcome ? 1.0 : 0.0, reach > 0 && magnitude(a.v - b.v) <= reach ? 1 / kSafety : 0};
+  const bool same = of_the_other && a.v == b.v && a.e == b.e;
+  const bool uncertain = reach == infinity() || (reach > 0 && magnitude(a.v - b.v) <= reach && !same);
+  return {outcome ? 1.0 : 0.0, uncertain ? 1 / kSafety : 0};
 }
-#define KG_COMPARISON(name, sign) \
-  KG_FUNCTION Bounded name(Bounded a, Bounded b) { return decided(a.v sign b.v, a, b); }
+#define KG_COMPARISON(name, sign)                                             \
+  KG_FUNCTION Bounded name(Bounded a, Bounded b, bool of_the_other = false) { \
+    return decided(a.v sign b.v, a, b, of_the_other);                         \
+  }
 KG_COMPARISON(less, <)
 KG_COMPARISON(less_equal, <=)
 KG_COMPARISON(greater, >)
@@ -167,7 +242,7 @@ KG_FUNCTION Bounded where(Bounded condition, Yes yes, No no) {
   const Bounded holds = not_equal(condition, exact(0));
   if (holds.e == 0) return holds.v != 0 ? yes() : no();
   const Bounded a = yes(), b = no();
-  return settle(holds.v != 0 ? a.v : b.v, larger(a.e, b.e) + magnitude(a.v - b.v) / kSafety);
+  return settle(holds.v != 0 ? a.v : b.v, larger(a.e, b.e) + magnitude(a.v - b.v) / kSafety, a.v != b.v);
 }
 
 // Integers wrap, and a division by zero gives zero.

@@ -20,8 +20,28 @@ struct Sum {
   // total. The partial sums are of the size of the root of the squares, or of the total.
   [[nodiscard]] KG_FUNCTION Bounded finish(const Rounding& r) const {
     const double inherited = root(error_squares) * (1 + (squares > 0 ? magnitude(total) / root(squares) : 0));
-    const double growth = larger(r.sum_factor * root(terms), r.correlated * terms / kSafety);
-    return settle(total, inherited + growth * r.sum_unit * (root(squares) + magnitude(total)) + r.tiny * root(terms));
+    const double chain = smaller(terms, r.chain);
+    const double growth = larger(r.sum_factor * root(chain), r.correlated * chain / kSafety);
+    const double e = inherited + growth * r.sum_unit * (root(squares) + magnitude(total)) + r.tiny * root(terms);
+    return within_range(settle(total, e, !is_finite(error_squares)), r);
+  }
+};
+
+// A sum that leads only to a step. It cannot round, in any order, while its terms are small multiples of a sixteenth.
+struct TightSum {
+  Sum sum;
+  double sixteenths = 0;
+
+  KG_FUNCTION void take(Bounded t) {
+    sum.take(t);
+    sixteenths += t.e == 0 && is_whole(16 * t.v) ? 16 * magnitude(t.v) : infinity();
+  }
+  KG_FUNCTION void merge(const TightSum& other) {
+    sum.merge(other.sum);
+    sixteenths += other.sixteenths;
+  }
+  [[nodiscard]] KG_FUNCTION Bounded finish(const Rounding& r) const {
+    return sixteenths * r.sum_unit <= 1 ? Bounded{sum.total, 0} : sum.finish(r);
   }
 };
 
@@ -74,7 +94,11 @@ struct Job {
   Slice batch, rows, columns, depth;
   i64 terms;
   Planes planes;
+  // A planted fault: the stage's reduction leaves out this part of its longest index.
+  Slice lost;
 };
+
+KG_FUNCTION bool is_lost(const Job& job, i64 index) { return u64(index - job.lost.start) < u64(job.lost.count); }
 
 template <int kCount>
 struct JobWith {
@@ -108,7 +132,10 @@ KG_FUNCTION void pack(const Planes& planes, i64 at, Bounded factor) {
 KG_FUNCTION Sum unpack(const Job& job, i64 at, const Rounding& r) {
   const Planes& planes = job.planes;
   const double factors = planes.error_squares != nullptr ? root(planes.error_squares[at]) : 0;
-  const double error = factors + r.unit * root(planes.squares[at]);
+  // An infinite factor makes these sums infinite too, though the result is not in doubt.
+  const double error = is_finite(planes.squares[at]) ? factors + r.unit * root(planes.squares[at])
+                       : r.huge > 0                  ? infinity()
+                                                     : 0;
   return {planes.values[at], planes.squares[at], error * error,
           planes.nonzero != nullptr ? planes.nonzero[at] : double(job.terms)};
 }

@@ -98,15 +98,16 @@ function methodText({method}) {
   return `${method.timer}, ${regime}${method.sustained_s > 0 ? `, sustained for ${method.sustained_s} s` : ''}`;
 }
 
-const precisionText = (c) => c.tolerance ? `a user-set tolerance: rtol ${c.tolerance.rtol}, atol ${c.tolerance.atol}` :
-                                           `${c.precision}, accumulating in ${c.accumulate}`;
+const precisionText = (c) => c.tolerance ?
+    `a user-set tolerance: rtol ${c.tolerance.rtol}, atol ${c.tolerance.atol}` :
+    `${c.precision}, accumulating in ${c.accumulate}${c.rounding ? `, rounding: ${c.rounding}` : ''}`;
 
 function notesOn(c) {
   return [
     c.status !== 'ok' && c.reason,
     c.unstable && 'unstable: the interval was still too wide when sampling ended',
     c.roofline?.beats_physics && `this time beats physics. Most likely ${c.roofline.beats_physics}`,
-    (c.tolerance || c.precision !== c.accumulate || !['f32', 'f64'].includes(c.precision)) &&
+    (c.tolerance || c.rounding || c.precision !== c.accumulate || !['f32', 'f64'].includes(c.precision)) &&
         `held to ${precisionText(c)}`,
     ...c.notes,
   ].filter(Boolean);
@@ -128,6 +129,11 @@ function caseDetail(c) {
     ['samples', time && `${c.sample_count}, in batches of ${c.method.batch}, after ${c.method.warmup} to warm up`],
     ['fill', c.fill && `${c.fill}; seed ${c.seed}`],
     ['largest error', c.error && c.error.max_abs.toPrecision(2)],
+    [
+      'would catch',
+      c.sensitivity?.scale && `a common error of ${Number((100 * (c.sensitivity.scale - 1)).toPrecision(2))}%`
+    ],
+    ['blind to', c.sensitivity?.blind_to.join(', ')],
     ['checks passed', c.checks.join(', ')],
     ...c.metrics.map(({name, value, unit}) => [name.replaceAll('_', ' '), `${Number(value.toPrecision(4))} ${unit}`]),
   ]);

@@ -64,6 +64,21 @@ KG_FUNCTION void differ_items(const DifferJob& job, Range range) {
   if (found.checksum != 0) atomic_add(&job.difference->checksum, found.checksum);
 }
 
+struct LargestJob {
+  const void* data;
+  DType dtype;
+  u64* bits;  // of the largest finite magnitude
+};
+
+KG_FUNCTION void find_largest(const LargestJob& job, Range range) {
+  double largest = 0;
+  for (i64 i = range.first; i < range.last; i += range.step) {
+    const double size = magnitude(load(job.dtype, job.data, i));
+    if (is_finite(size)) largest = larger(largest, size);
+  }
+  atomic_max(job.bits, bits_of(largest));
+}
+
 struct RearrangeJob {
   const u8* row_major;
   u8* arranged;

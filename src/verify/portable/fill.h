@@ -31,6 +31,17 @@ KG_FUNCTION double standard_normal(u64 bits) {
   return root(-2 * log_u) * sine;
 }
 
+// Cuts the positions along some dimensions into blocks, and gives each block a tooth: one element that stands out.
+// The first and the last position are teeth too. A row has only every `phases`th of them, and the next row the next.
+struct Comb {
+  u32 dims;  // a bit for each; none if there is no comb
+  i64 blocks, phases, first_phase;
+  u64 seed;
+  double rest;  // what lies between the teeth
+  // If not 0, the teeth lie this many times the fill's reach from its middle, with ordinary values between them.
+  double peak;
+};
+
 struct FillJob {
   enum Kind { Normal, Uniform, Integers, Constant };
   void* data;
@@ -39,10 +50,9 @@ struct FillJob {
   double a, b;
   u64 seed;
   double nudge;  // each real value shrinks by a random share of itself, up to this
-  // A sparse fill keeps the first, the last and a few scattered positions along the dimensions in `sparse_dims`.
-  u32 sparse_dims;
+  double sign;   // if not 0, every value gets this sign, and lies at least this far from zero
+  Comb comb;
   int rank;
-  double rest;
   i64 shape[kMaxRank];
 };
 
@@ -56,18 +66,45 @@ KG_FUNCTION double draw(const FillJob& job, u64 bits) {
   }
 }
 
-KG_FUNCTION double draw_sparse(const FillJob& job, i64 i, u64 bits) {
-  constexpr u64 kScattered = 4;
-  i64 position = 0, positions = 1;
-  for (int dim = job.rank - 1; dim >= 0; i /= job.shape[dim--]) {
-    if ((job.sparse_dims >> dim & 1) == 0) continue;
-    position += positions * (i % job.shape[dim]);
-    positions *= job.shape[dim];
+KG_FUNCTION bool is_tooth(const FillJob& job, i64 i) {
+  const Comb& comb = job.comb;
+  i64 position = 0, positions = 1, row = 0, rows = 1;
+  for (int dim = job.rank - 1; dim >= 0; --dim) {
+    const bool along = (comb.dims >> dim & 1) != 0;
+    const i64 rest = i < job.shape[dim] ? 0 : i / job.shape[dim];
+    (along ? position : row) += (along ? positions : rows) * (i - rest * job.shape[dim]);
+    (along ? positions : rows) *= job.shape[dim];
+    i = rest;
   }
-  if (position != 0 && position != positions - 1 && bits % u64(positions) >= kScattered) return job.rest;
-  // The largest of a few draws, so that a kept term is seldom too small to be missed.
+  // A row can show only one peak, and any number of terms.
+  const bool at_end = position == 0 || position == positions - 1;
+  if (at_end && comb.peak == 0) return true;
+  const i64 phase = (comb.first_phase + row) % comb.phases;
+  if (at_end && phase == (position == 0 ? 0 : 1)) return true;
+  const i64 block = position * comb.blocks / positions;
+  if ((block + 2) % comb.phases != phase) return false;
+  const i64 first = (block * positions + comb.blocks - 1) / comb.blocks;
+  const i64 next = ((block + 1) * positions + comb.blocks - 1) / comb.blocks;
+  return position == first + i64(random_bits(comb.seed + u64(row), u64(block)) % u64(next - first));
+}
+
+KG_FUNCTION double draw_peak(const FillJob& job, bool tooth, u64 bits) {
+  constexpr double kDeviations = 5;
+  const bool normal = job.kind == FillJob::Normal;
+  const double middle = normal ? job.a : (job.a + job.b) / 2, reach = normal ? kDeviations * job.b : job.b - middle;
+  const double value =
+      middle + (tooth ? job.comb.peak * reach * (0.85 + 0.1 * unit_interval(bits)) : (draw(job, bits) - middle) / 2);
+  return job.kind == FillJob::Integers ? KG_MATH(floor)(value) : value;
+}
+
+KG_FUNCTION double draw_comb(const FillJob& job, i64 i, u64 bits) {
+  if (job.comb.peak != 0) return draw_peak(job, is_tooth(job, i), bits);
+  if (!is_tooth(job, i)) return job.comb.rest;
+  // No tooth may be too small to be missed. Under an exponential, the negative ones would be.
+  if (job.kind == FillJob::Normal)
+    return job.a + job.b * (1 + unit_interval(bits)) * (job.comb.rest == 0 && (bits & 1) != 0 ? -1 : 1);
   double kept = 0;
-  for (u64 n = 0; n < 3; ++n) {
+  for (u64 n = 0; n < 8; ++n) {
     const double value = draw(job, random_bits(bits, n + 1));
     if (magnitude(value) > magnitude(kept)) kept = value;
   }
@@ -79,7 +116,9 @@ KG_FUNCTION void fill_items(const FillJob& job, Range range) {
   for (i64 i = range.first; i < range.last; i += range.step) {
     const u64 bits = random_bits(job.seed, u64(i));
     if (!is_block(job.dtype)) {
-      store(job.dtype, job.data, i, job.sparse_dims != 0 ? draw_sparse(job, i, bits) : draw(job, bits));
+      const double value = job.comb.dims != 0 ? draw_comb(job, i, bits) : draw(job, bits);
+      store(job.dtype, job.data, i,
+            job.sign == 0 ? value : job.sign + (job.sign > 0 ? magnitude(value) : -magnitude(value)));
       continue;
     }
     u8* block = static_cast<u8*>(job.data) + i * bytes_in_block(job.dtype);

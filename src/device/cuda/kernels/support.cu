@@ -1,13 +1,45 @@
 // The kernels that the CUDA backend itself needs.
 
+__device__ unsigned long long now_ns() {
+  unsigned long long time_ns;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time_ns));
+  return time_ns;
+}
+
 // Keeps the stream waiting until the host has enqueued a run of launches, so that they then follow one another with
 // no gap. It gives up in the end, because a launcher that synchronises would otherwise wait for ever.
 extern "C" __global__ void hold(const volatile unsigned* released, unsigned ticket, unsigned long long limit_ns) {
-  unsigned long long start_ns, now_ns;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start_ns));
-  do {
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now_ns));
-  } while (*released < ticket && now_ns - start_ns < limit_ns);
+  for (const unsigned long long start_ns = now_ns(); *released < ticket && now_ns() - start_ns < limit_ns;) {
+  }
+}
+
+extern "C" __global__ void poison_shared(unsigned word, int words) {
+  extern __shared__ unsigned shared[];
+  for (int i = threadIdx.x; i < words; i += blockDim.x) static_cast<volatile unsigned*>(shared)[i] = word;
+}
+
+struct LateCopy {
+  const unsigned char* from;
+  unsigned char* to;
+  long long size_bytes;
+};
+
+// Lets the next kernel start at once, if that was launched as a dependent, and writes its inputs only after a delay.
+extern "C" __global__ void produce_late(const LateCopy* copies, int count, unsigned long long delay_ns) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+  for (const unsigned long long start_ns = now_ns(); now_ns() - start_ns < delay_ns;) {
+  }
+  const long long lane = blockIdx.x * blockDim.x + threadIdx.x, lanes = gridDim.x * blockDim.x;
+  for (int c = 0; c < count; ++c) {
+    const LateCopy copy = copies[c];
+    const long long whole = copy.size_bytes / sizeof(uint4);
+    for (long long i = lane; i < whole; i += lanes)
+      reinterpret_cast<uint4*>(copy.to)[i] = reinterpret_cast<const uint4*>(copy.from)[i];
+    const long long rest = whole * sizeof(uint4) + lane;
+    if (rest < copy.size_bytes) copy.to[rest] = copy.from[rest];
+  }
 }
 
 // Streams a buffer through the cache. Half of the lines are left dirty, as a stream of kernels leaves them: with

@@ -1,0 +1,43 @@
+// The check's check on itself: which faults the trials so far would have caught.
+#pragma once
+
+#include "model/result.h"
+#include "verify/drift.h"
+#include "verify/portable/plant.h"
+
+namespace kgauge {
+
+class SensitivityMeter {
+ public:
+  SensitivityMeter(const Problem& problem, bool user_set_tolerance);
+
+  // Takes in what one trial showed of one output's reference. Only the user's own fills can earn a warning.
+  void observe(size_t tensor, const kg::Tally& tally, const kg::Shown& shown, const std::optional<Drift>& drift,
+               bool added);
+  void miss_lost_block() { misses_lost_block_ = true; }
+
+  [[nodiscard]] Sensitivity sensitivity() const;
+  // Why nothing can be said of the kernel, if a gross fault would pass.
+  [[nodiscard]] std::string why_too_weak() const;
+  // Lesser weaknesses.
+  [[nodiscard]] Strings warnings() const;
+
+ private:
+  // The best that any fill achieved.
+  struct Seen {
+    bool judged = false, varies = false;
+    double finite = 0, far_from_zero = 0;  // shares of the elements
+    bool zeros = false, shift = false, no_work = false, changes = false;
+    double least_error = INFINITY;  // the least common factor that shows, less 1
+  };
+
+  [[nodiscard]] bool misses_no_work(size_t tensor) const;
+  [[nodiscard]] std::string why_too_weak(size_t tensor) const;
+
+  const Problem& problem_;
+  bool user_set_tolerance_;
+  std::vector<Seen> outputs_;
+  bool misses_lost_block_ = false;
+};
+
+}  // namespace kgauge
