@@ -36,7 +36,7 @@ class MaskFinder {
     if (name != "*" && name != "+" && name != "-") return {};
     Masks first = of(0);
     const Masks second = of(1);
-    if (name != "*") append(first, second);
+    for (const SparseMask& mask : name != "*" ? second : Masks{}) add_unique_by(first, mask, &SparseMask::tensor);
     // One factor is enough. The larger tensor has more rows, so its scattered terms cover more positions.
     return name == "*" && size_of(second) > size_of(first) ? second : first;
   }

@@ -152,7 +152,10 @@ CombFills AddedFills::combs(bool of_sums) const {
     const int64_t rows = element_count(shape) / positions;
     const int64_t teeth = of_sums ? teeth_in_a_row() : 1;
     const int64_t signs = target.both_signs ? 2 : 1;
-    const int64_t most_trials = std::max<int64_t>(static_cast<int64_t>(affordable_) / signs, ceil_div(2, rows * teeth));
+    // Where no reduction is known of, both ends will do.
+    const bool reduces = !reductions_.empty() || traits_.has_max;
+    const int64_t most_trials =
+        std::max<int64_t>(reduces ? static_cast<int64_t>(affordable_) / signs : 0, ceil_div(2, rows * teeth));
     const int64_t wanted = blocks_in(positions);
     const int64_t within_reach = std::max<int64_t>(most_trials * rows * teeth - 2, 1);
     // Where there are rows enough, every position gets its peak.

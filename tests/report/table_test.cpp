@@ -56,7 +56,8 @@ TEST(ReportTable, PutsAxesAboveTheirKernelsWhereBothWouldNotFit) {
 TEST(ReportTable, ShowsErrorsAloneWhereNothingWasTimed) {
   Result checked = timed_result("checked", 4);
   checked.timing.reset();
-  EXPECT_EQ(line_starting(report_text({{checked}}), "checked"), "checked ok 0.001 0.25 1");
+  checked.sensitivity = {.scale = 1.004};
+  EXPECT_EQ(line_starting(report_text({{checked}}), "checked"), "checked ok 0.001 0.25 0.4% 1");
   EXPECT_EQ(line_starting(report_text({{timed_result("loop", 4), checked}}), "checked"), "checked ok check 0.25 1");
 }
 

@@ -54,11 +54,15 @@ void ref(const double* x, double* y, long n) {
   fputc('x', calls), fclose(calls);
   while (n--) y[n] = 2 * x[n];
 })");
-  write(replace_all(kTwiceSpec, "formula = \"y[i] = 2 * x[i]\"", "source = 'ref.cpp'\nentry = 'ref'"),
-        std::string(kTwiceBody) + "if (CRASH) __builtin_trap();",
+  const std::string spec =
+      replace_all(kTwiceSpec, "formula = \"y[i] = 2 * x[i]\"", "source = 'ref.cpp'\nentry = 'ref'");
+  write(spec, kTwiceBody);
+  EXPECT_EQ(run().count("ok"), 1);
+  const std::string for_one = read_file(project.path() / "calls");
+  write(spec, std::string(kTwiceBody) + "if (CRASH) __builtin_trap();",
         std::string(kTenVariants) + "defines = { CRASH = [1, 0] }");
   EXPECT_EQ(run().count("ok"), 10);
-  EXPECT_EQ(read_file(project.path() / "calls"), "xx");
+  EXPECT_EQ(read_file(project.path() / "calls"), for_one + for_one);
 }
 
 TEST_F(Scheduling, ReportsResultsWhileAVariantStillCompiles) {

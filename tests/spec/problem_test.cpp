@@ -106,7 +106,10 @@ TEST_F(SpecPrecision, IsDeclaredByNameOrByAnAxis) {
   EXPECT_EQ(of("", "precision = 'TF32'"), "tf32 f32");
   EXPECT_EQ(of("", "accumulate = 'half'"), "f32 f16");
   for (const std::string name : {"T", "{T}", "{T.name}"}) EXPECT_EQ(of("", "precision = '" + name + "'"), "bf16 f32");
-  EXPECT_TRUE(refuses(kCpuKernel + "precision = 'i8' #!", "'i8' is not a float format", "tf32"));
+  EXPECT_EQ(of("", "precision = 'int8'\naccumulate = 'f22'"), "i8 f22");
+  EXPECT_TRUE(refuses(kCpuKernel + "precision = 'bool' #!", "'bool' is not a float format", "tf32"));
+  EXPECT_TRUE(refuses(kCpuKernel + "accumulate = 'i8' #!", "'i8' is not a float format", "f22"));
+  EXPECT_TRUE(refuses(kCpuKernel + "rounding = 'up' #!", "'up' is not a way of rounding", "stochastic"));
 }
 
 TEST_F(SpecPrecision, AKernelsToleranceReplacesTheReferences) {

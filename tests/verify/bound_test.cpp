@@ -69,11 +69,11 @@ TEST_P(DotBound, CatchesTf32AndF16SumsAndADroppedTerm) {
 
 INSTANTIATE_TEST_SUITE_P(Terms, DotBound, testing::Values(1, 64, 4096, 65536), testing::PrintToStringParamName());
 
-TEST(Bound, IsTwoUlpsWhereNothingIsComputed) {
-  for (const kg::Judgement& each : Evaluated("inputs.x = 'f16[99]'\noutputs.y = 'f16[99]'", "y[i] = -x[i]").output()) {
-    const double ulp = std::ldexp(1, std::max(std::ilogb(each.expected), -14) - 10);
-    EXPECT_NEAR(each.bound, 2 * ulp, 1e-30);
-  }
+TEST(Bound, IsZeroWhereNothingRoundsAndAnUlpForAConversion) {
+  for (const kg::Judgement& each : Evaluated("inputs.x = 'f16[99]'\noutputs.y = 'f16[99]'", "y[i] = -x[i]").output())
+    EXPECT_EQ(each.bound, 0);
+  for (const kg::Judgement& each : Evaluated("inputs.x = 'f32[99]'\noutputs.y = 'f16[99]'", "y[i] = -x[i]").output())
+    EXPECT_EQ(each.bound, std::ldexp(1, std::max(std::ilogb(each.expected), -14) - 10));
 }
 
 TEST(Bound, IsThatOfF64ForF64Tensors) {

@@ -28,10 +28,11 @@ class Evaluated {
   }
 
   // Of the last tensor: each element's expected value and bound, as a kernel is judged by them.
-  [[nodiscard]] std::vector<kg::Judgement> output() const {
-    const kg::Accuracy accuracy{case_.problem->tensors.back().dtype, expected_.back().exact_integers};
+  [[nodiscard]] std::vector<kg::Judgement> output() const { return output(expected_.size() - 1); }
+  [[nodiscard]] std::vector<kg::Judgement> output(size_t tensor) const {
+    const kg::Accuracy accuracy{case_.problem->tensors.at(tensor).dtype, expected_[tensor].exact_integers};
     std::vector<kg::Judgement> all;
-    for (const kg::Bounded& each : context_.read<kg::Bounded>(expected_.back().values))
+    for (const kg::Bounded& each : context_.read<kg::Bounded>(expected_[tensor].values))
       all.push_back(kg::expectation(accuracy, each));
     return all;
   }

@@ -83,7 +83,9 @@ TEST_F(Verify, SaysWhenZerosWouldPass) {
   EXPECT_EQ(ran.status(), "unverified");
   EXPECT_EQ(ran.code, 3);
   EXPECT_THAT(ran.reason(), AllOf(HasSubstr("too weak"), HasSubstr("zeros would pass")));
-  write(kTwiceSpec, kTwiceBody, "tolerance = { atol = 100 }");
+  write(kTwiceSpec, kTwiceBody, "tolerance = { rtol = 0.2 }");
+  EXPECT_THAT(run().reason(), HasSubstr("values of y that are 20% off would pass"));
+  write(twice_with_fill("'normal'"), kTwiceBody, "tolerance = { atol = 100 }");
   EXPECT_THAT(run().reason(), HasSubstr("the tolerance is larger than its values"));
 }
 
