@@ -151,8 +151,8 @@ Strings Verifier::diagnose_launch(uint64_t seen, int poison) {
   }
   if (!unwritten && second != again((poison + 1) % CheckedLaunch::kPoisons)) {
     return {
-        "the result changes with the poison in unused memory: it reads out of bounds, or reads an output or scratch "
-        "before writing it"};
+        "the result changes with the poison in unused memory: it reads out of bounds, or reads an output, scratch "
+        "or shared memory before writing it"};
   }
   if (launches_in_trial_ > 1)
     return {"an earlier launch on the same inputs was right: this is a race, or state kept between calls"};

@@ -35,7 +35,7 @@ KG_FUNCTION double conversion_bound(const Accuracy& accuracy, Bounded expected) 
   const FloatFormat format = float_format(accuracy.dtype);
   const double ulp = unit_in_last_place(format, expected.v);
   const double flushed = format.exponent_bits >= 8 ? power_of_two(least_exponent(format)) : 0;
-  if (expected.e == 0 && is_whole(expected.v / ulp) && magnitude(expected.v) >= flushed) return 0;
+  if (expected.e == 0 && is_whole(expected.v / ulp) && (expected.v == 0 || magnitude(expected.v) >= flushed)) return 0;
   // A value may pass through bf16 on its way to 8 bits.
   if (is_fp8(accuracy.dtype))
     return (accuracy.rounding > Accuracy::Nearest ? ulp : ulp / 2) + power_of_two(-8) * magnitude(expected.v);
