@@ -25,22 +25,23 @@ from figures import Figure, report
 HERE = Path(__file__).resolve().parent
 SUITES = HERE.parent / "suites"
 
-# For each kernel, the specs that run it. Each has one small shape, beside those of its [check] table.
+# For each kernel, the specs that run it. Each has one small shape, beside those of its [check] table. A size of 129 is
+# one past a whole number of tiles.
 ROWS = ["rows,d=16,256"]
 CHECKS = {
     "gemm/gemm": [
-        ("gemm/gemm.toml", ["M,N,K=128,128,128", "T=bf16"]),
+        ("gemm/gemm.toml", ["M,N,K=129,129,129", "T=bf16"]),
         ("offload/bmm.toml", ["B,M,K,N=2,64,64,64"]),
         ("offload/addmm.toml", ["n=64"]),
         ("offload/linear_backward.toml", ["B,K,N=64,64,64"]),
         ("offload/linear.toml", ["B,K,N=64,64,64"]),
     ],
-    "llm/attention": [("llm/attention.toml", ["B,H,G,S,D=1,4,2,128,64"])],
+    "llm/attention": [("llm/attention.toml", ["B,H,G,S,D=1,4,2,129,64"])],
     "llm/matvec": [("llm/matvec.toml", ["K,N=256,256", "T=bf16"])],
     "offload/column_sums": [("offload/linear_backward.toml", ["B,K,N=64,64,64"])],
     "quant/dequantize": [("quant/dequantize.toml", ["M,K=8,512", "Q=q4_K"])],
     "quant/quant_matvec": [("quant/quant_matvec.toml", ["M,K=8,512", "Q=q4_K"])],
-    "relu/relu": [("relu/relu.toml", ["n=64", "T=f32"])],
+    "relu/relu": [("relu/relu.toml", ["n=64", "T=f32,f16,i8"])],
     **{
         f"llm/{op}": [(f"llm/{op}.toml", ROWS)]
         for op in ("geglu", "layernorm", "rmsnorm", "silu", "silu_mul", "softmax")
@@ -93,7 +94,9 @@ def all_mutants() -> Iterator[Mutant]:
             for kind, pattern, replacements in MUTATIONS:
                 for found in re.finditer(pattern, line):
                     for new in replacements:
-                        yield Mutant(file, kind, number, line[: found.start()] + found.expand(new) + line[found.end() :])
+                        yield Mutant(
+                            file, kind, number, line[: found.start()] + found.expand(new) + line[found.end() :]
+                        )
 
 
 def verdict(binary: Path, mutant: Mutant) -> str:
@@ -147,7 +150,7 @@ def main() -> int:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as cache:
         os.environ["KGAUGE_CACHE_DIR"] = cache
-        return report(figures(Path(sys.argv[1]).resolve(), int(sys.argv[2]) if len(sys.argv) == 3 else 600))
+        return report(figures(Path(sys.argv[1]).resolve(), int(sys.argv[2]) if len(sys.argv) == 3 else 520))
 
 
 if __name__ == "__main__":

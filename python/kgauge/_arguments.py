@@ -2,29 +2,67 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from kgauge import _arrays
-from kgauge._arrays import Array, arrays_in, is_plain, is_same, is_torch, leaves, library_of, mapped, moved
+from kgauge._arrays import Array, address_of, is_plain, is_same, is_torch, leaves, library_of, mapped, moved, native
+from kgauge._errors import runs_kernel
 
 
 @dataclass
 class Argument:
     name: str
-    array: Array
-    flat: Array  # all memory that it spans
-    offset: int
+    given: Any
+    array: Array  # the same, as kgauge works on it
+    memory: int = 0  # which of the Arguments' `flats` it lies in
+    offset: int = 0
 
     def over(self, flat: Array) -> Array:
         """The same shape and strides on other memory."""
         array = self.array
-        if _arrays.is_contiguous(array):
-            view = flat.reshape(array.shape)
-        else:
-            view = _arrays.strided(flat, array.shape, _arrays.strides_of(array), self.offset)
+        view = _arrays.strided(flat, array.shape, _arrays.strides_of(array), self.offset)
         return view.detach().requires_grad_(array.requires_grad) if is_torch(view) else view
+
+
+def alignment_of(array: Array) -> int:
+    """Of what its library allocates."""
+    return 256 if _arrays.device_of(array) != "cpu" else 64 if is_torch(array) else 16
+
+
+def joined_memory(members: Sequence[Argument]) -> Array:
+    """All that these overlapping arguments span, from an aligned address. It sets their offsets."""
+    extents = [_arrays.extent_of(member.array) for member in members]
+    first = extents[0][0]
+    size = _arrays.size_bytes(first) // len(first)
+    start = address_of(first) - address_of(first) % alignment_of(first) // size * size
+    places = [(address_of(extent) - start) // size for extent, _ in extents]
+    for member, place, (_, offset) in zip(members, places, extents, strict=True):
+        member.offset = place + offset
+    if places == [0]:
+        return first
+    length = max(place + len(extent) for place, (extent, _) in zip(places, extents, strict=True))
+    flat = first.new_zeros(length) if is_torch(first) else library_of(first).zeros(length, first.dtype)
+    for place, (extent, _) in zip(places, extents, strict=True):
+        flat[place : place + len(extent)] = extent
+    return flat
+
+
+def overlapping(arguments: Sequence[Argument]) -> list[list[Argument]]:
+    """In groups, each by rising address."""
+    groups: list[list[Argument]] = []
+    spans = {id(a): _arrays.extent_of(a.array)[0] for a in arguments}
+    end = 0
+    for argument in sorted(arguments, key=lambda a: (str(a.array.dtype), address_of(spans[id(a)]))):
+        start = address_of(spans[id(argument)])
+        if not groups or start >= end or groups[-1][0].array.dtype != argument.array.dtype:
+            groups.append([])
+            end = 0
+        groups[-1].append(argument)
+        end = max(end, start + _arrays.size_bytes(spans[id(argument)]))
+    return groups
 
 
 def parameter_names(fn: Callable[..., object], count: int) -> list[str]:
@@ -40,17 +78,28 @@ class Arguments:
     def __init__(self, names: Sequence[str], args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         self.args, self.kwargs = tuple(args), dict(kwargs)
         self.named = {**dict(zip(names, args, strict=True)), **kwargs}
-        self.devices = [_arrays.device_of(leaf) for leaf in leaves(self.named) if library_of(leaf)]
+        views = {id(leaf): native(leaf) for leaf in leaves(self.named)}
+        self.devices = [_arrays.device_of(view) for view in views.values() if library_of(view)]
         home = next((device for device in self.devices if device != "cpu"), "cpu")
         self.arrays: list[Argument] = []
         self.places: dict[int, int] = {}  # by the identity of a leaf
         for name, value in self.named.items():
-            found = [leaf for leaf in leaves(value) if is_plain(leaf) and _arrays.device_of(leaf) == home]
+            found = [v for v in leaves(value) if is_plain(views[id(v)]) and _arrays.device_of(views[id(v)]) == home]
             for i, leaf in enumerate(found):
                 if self.places.setdefault(id(leaf), len(self.arrays)) == len(self.arrays):
-                    self.arrays.append(
-                        Argument(name if leaf is value else f"{name}_{i}", leaf, *_arrays.extent_of(leaf))
-                    )
+                    self.arrays.append(Argument(name if leaf is value else f"{name}_{i}", leaf, views[id(leaf)]))
+        self.flats: list[Array] = []
+        for members in overlapping(self.arrays):
+            for member in members:
+                member.memory = len(self.flats)
+            self.flats.append(joined_memory(members))
+
+    def over(self, flats: Sequence[Array]) -> list[Array]:
+        return [argument.over(flats[argument.memory]) for argument in self.arrays]
+
+    def is_all_of_its_memory(self, argument: Argument) -> bool:
+        alone = all(other.memory != argument.memory for other in self.arrays if other is not argument)
+        return alone and argument.offset == 0 and _arrays.is_contiguous(argument.array)
 
     def others(self) -> list[Any]:
         """The leaves of which no copies are made."""
@@ -65,8 +114,10 @@ class Arguments:
     ) -> Callable[[], Any]:
         """`fn` on these arrays in place of its own, less those that are numbered in `without`."""
 
+        copies = [_arrays.like_original(array, a.given) for array, a in zip(arrays, self.arrays, strict=True)]
+
         def swapped(value: Any) -> Any:
-            return mapped(value, lambda leaf: arrays[self.places[id(leaf)]] if id(leaf) in self.places else other(leaf))
+            return mapped(value, lambda leaf: copies[self.places[id(leaf)]] if id(leaf) in self.places else other(leaf))
 
         args = [swapped(value) for value in self.args if self.places.get(id(value)) not in without]
         kwargs = {
@@ -75,54 +126,111 @@ class Arguments:
         return functools.partial(fn, *args, **kwargs)
 
 
+# A result is an argument that was written, by its number, or else what was returned or left as a gradient, by its name.
+Source = int | str
+
+
+class Named(dict[str, Any]):
+    """Results under names that kgauge gave them."""
+
+
 @dataclass
 class Trial:
     """What one call did."""
 
-    returned: list[Array]  # less the arguments that it wrote and then returned
-    order: list[int | None]  # of all results: an argument's number, or None for the next one returned
+    order: list[Source]
+    fresh: dict[str, Array]  # what it returned, and the gradients that it left
     arrays: list[Array]
+    keyed: bool  # it returned a dict
+    lazy: bool = False
+    returned_as: dict[Source, str] = field(default_factory=dict)  # the arguments that it wrote and gave back
 
     @property
     def written(self) -> list[int]:
-        return [i for i in self.order if i is not None]
+        return [i for i in self.order if isinstance(i, int)]
 
-    @property
-    def gradients(self) -> list[Array]:
-        return gradients_of(self.arrays)
+    def results(self) -> list[Array]:
+        return [self.arrays[i] if isinstance(i, int) else self.fresh[i] for i in self.order]
 
 
-def gradients_of(arrays: Sequence[Array]) -> list[Array]:
-    return [a.grad for a in arrays if is_torch(a) and a.is_leaf and a.requires_grad and a.grad is not None]
+def weights_of(fn: object) -> dict[str, Array]:
+    """The tensors that it holds and that take gradients."""
+    found: dict[int, tuple[str, Array]] = {}
+    for item in held_by(fn):
+        if hasattr(item, "named_parameters"):
+            found.update({id(weight): (name, weight) for name, weight in item.named_parameters()})
+        elif is_torch(item):
+            found.setdefault(id(item), ("held", item))
+    weights: dict[str, Array] = {}
+    for name, weight in found.values():
+        if weight.requires_grad and weight.is_leaf:
+            weights[name if name not in weights else f"{name}_{len(weights)}"] = weight
+    return weights
+
+
+def fresh_results(returned: Any, holders: Mapping[str, Array]) -> dict[str, Array]:
+    gradients = {f"{name}.grad": native(a.grad) for name, a in holders.items() if getattr(a, "grad", None) is not None}
+    return dict(_arrays.named_arrays(returned)) | gradients
+
+
+def gradient_holders(arguments: Arguments, arrays: Sequence[Array], weights: Mapping[str, Array]) -> dict[str, Array]:
+    own = {
+        a.name: array for a, array in zip(arguments.arrays, arrays, strict=True) if getattr(array, "requires_grad", 0)
+    }
+    return own | {name if name not in own else f"self.{name}": weight for name, weight in weights.items()}
+
+
+@runs_kernel
+def call_with(arguments: Arguments, fn: Any, arrays: Sequence[Array], *how: Any) -> tuple[Any, dict[str, Array]]:
+    """What it returns, and the tensors on which it may have left gradients."""
+    holders = gradient_holders(arguments, arrays, weights_of(fn))
+    for holder in holders.values():
+        holder.grad = None
+    return arguments.bound(fn, arrays, *how)(), holders
 
 
 def try_out(arguments: Arguments, fn: Callable[..., Any], without: Sequence[int] = (), skewed: bool = False) -> Trial:
     """Calls it on copies. Skewed ones show a write that happens to leave the same values."""
     before = [
-        moved(moved(a.flat, dtype="f32") * (1 - 0.5 / (i + 1)), dtype=_arrays.dtype_of(a.flat))
-        if skewed and _arrays.is_float(a.flat)
-        else a.flat
-        for i, a in enumerate(arguments.arrays)
+        moved(moved(flat, dtype="f32") * (1 - 0.5 / (i + 1)), dtype=_arrays.dtype_of(flat))
+        if skewed and _arrays.is_float(flat)
+        else flat
+        for i, flat in enumerate(arguments.flats)
     ]
     after = [moved(flat) for flat in before]
-    arrays = [argument.over(flat) for argument, flat in zip(arguments.arrays, after, strict=True)]
-    returned = arrays_in(arguments.bound(fn, arrays, without)())
-    written = [i for i in range(len(arrays)) if not _arrays.same_bytes(before[i], after[i])]
-    order = [next((i for i in written if is_same(result, arrays[i])), None) for result in returned]
-    fresh = [result for result, i in zip(returned, order, strict=True) if i is None]
-    return Trial(fresh, order + [i for i in written if i not in order], arrays)
+    arrays = arguments.over(after)
+    returned, holders = call_with(arguments, fn, arrays, without)
+    lazy = any(map(_arrays.is_lazy, leaves(returned)))
+    fresh = fresh_results(mapped(returned, _arrays.forced) if lazy else returned, holders)
+    changed = [not _arrays.same_bytes(old, new) for old, new in zip(before, after, strict=True)]
+    written = [
+        i
+        for i, (argument, old) in enumerate(zip(arguments.arrays, arguments.over(before), strict=True))
+        if changed[argument.memory] and (arguments.is_all_of_its_memory(argument) or differs(old, arrays[i]))
+    ]
+    sources = {name: next((i for i in written if is_same(fresh[name], arrays[i])), name) for name in fresh}
+    count = len(fresh) - sum(holder.grad is not None for holder in holders.values())
+    order = [*dict.fromkeys([*[*sources.values()][:count], *written, *[*sources.values()][count:]])]
+    keyed = isinstance(returned, Mapping) and not isinstance(returned, Named)
+    return Trial(order, fresh, arrays, keyed, lazy, {source: name for name, source in sources.items()})
 
 
-def held_arrays(fn: object, depth: int = 3) -> Iterator[Array]:
-    """The arrays that a callable reaches by itself: a module's weights, or those of its closure and its globals."""
-    if library_of(fn) is not None:
+def differs(old: Array, new: Array) -> bool:
+    return not _arrays.same_bytes(*(moved(array).reshape(-1) for array in (old, new)))
+
+
+def held_arrays(fn: object) -> Iterator[Array]:
+    for item in held_by(fn):
+        yield from [*item.parameters(), *item.buffers()] if hasattr(item, "named_parameters") else [item]
+
+
+def held_by(fn: object, depth: int = 3) -> Iterator[Any]:
+    """The modules and arrays that a callable reaches by itself: through its closure, its globals or its attributes."""
+    if library_of(fn) is not None or isinstance(fn, getattr(sys.modules.get("torch.nn"), "Module", ())):
         yield fn
         return
     held: list[Any] = []
-    if hasattr(fn, "named_parameters") and not isinstance(fn, type):
-        module: Any = fn
-        held = [*module.parameters(), *module.buffers()]
-    elif isinstance(fn, functools.partial):
+    if isinstance(fn, functools.partial):
         held = [fn.func, fn.args, fn.keywords]
     elif inspect.ismethod(fn):
         held = [fn.__func__, fn.__self__]
@@ -133,4 +241,4 @@ def held_arrays(fn: object, depth: int = 3) -> Iterator[Array]:
     elif not isinstance(fn, type) and not inspect.ismodule(fn):
         held = [getattr(fn, "__dict__", None)]
     for leaf in leaves(held) if depth > 0 else ():
-        yield from held_arrays(leaf, depth - 1)
+        yield from held_by(leaf, depth - 1)

@@ -2,9 +2,10 @@
 
 import contextlib
 import ctypes
+import importlib
 import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy
@@ -28,6 +29,8 @@ DTYPES = {
     "int64": "i64",
     "bool": "bool",
 }
+# Of an array, from which spare copies are worth avoiding.
+LARGE_BYTES = 1 << 28
 NAMES = {ours: theirs for theirs, ours in DTYPES.items()}
 
 
@@ -132,7 +135,7 @@ def bytes_in(flat: Array) -> Array:
 
 
 def same_bytes(a: Array, b: Array) -> bool:
-    return bool((bytes_in(a) == bytes_in(b)).all())
+    return bool(library_of(a).equal(bytes_in(a), bytes_in(b)) if is_torch(a) else (bytes_in(a) == bytes_in(b)).all())
 
 
 class Exported:
@@ -163,7 +166,10 @@ def flat_view(region: Region, dtype: str, library: Any) -> Array:
 def store(array: Array, region: Region, dtype: str) -> None:
     """Writes it there, row-major."""
     library = library_of(array) if hasattr(numpy, NAMES[dtype]) or dtype_of(array) == dtype else sys.modules["torch"]
-    target = flat_view(region, dtype, library).reshape(array.shape)
+    assign(flat_view(region, dtype, library).reshape(array.shape), array)
+
+
+def assign(target: Array, array: Array) -> None:
     if library_of(target) is not library_of(array):
         array = converted(array, target)
     if is_same(array, target):
@@ -177,7 +183,7 @@ def store(array: Array, region: Region, dtype: str) -> None:
 
 def poison_free_memory(like: "Blank", byte: int) -> None:
     """Leaves the byte in the blocks that the allocator will next give to an array of this size."""
-    blocks = [like.make() for _ in range(4)]
+    blocks = [like.make() for _ in range(4 if like.size < LARGE_BYTES else 1)]
     for block in blocks:
         block[...] = byte
 
@@ -205,7 +211,7 @@ def mapped(tree: Any, change: Callable[[Any], Any]) -> Any:
     """The same lists, tuples and dicts, with each leaf changed. One that holds no array is left as it is."""
     if not isinstance(tree, list | tuple | dict):
         return change(tree)
-    if not any(library_of(leaf) for leaf in leaves(tree)):
+    if not any(hasattr(leaf, "__dlpack__") for leaf in leaves(tree)):
         return tree
     if isinstance(tree, dict):
         return {key: mapped(item, change) for key, item in tree.items()}
@@ -213,17 +219,60 @@ def mapped(tree: Any, change: Callable[[Any], Any]) -> Any:
     return type(tree)(*items) if hasattr(tree, "_fields") else items if isinstance(tree, list) else tuple(items)
 
 
+def is_foreign(value: object) -> bool:
+    """Whether it is an array of another library, such as JAX, that kgauge reaches through DLPack."""
+    return library_of(value) is None and hasattr(value, "__dlpack_device__") and not isinstance(value, type)
+
+
+def native(value: Any) -> Any:
+    """A view of an array in a library and a dtype that kgauge knows. Complex values are pairs."""
+    if is_foreign(value):
+        on_host = value.__dlpack_device__()[0] == 1
+        known = str(value.dtype).startswith(("float16", "float32", "float64", "int", "uint", "bool", "complex"))
+        value = (numpy if on_host and known else importlib.import_module("torch")).from_dlpack(value)
+    if library_of(value) is None or "complex" not in str(value.dtype):
+        return value
+    if is_torch(value):
+        return library_of(value).view_as_real(value.resolve_conj())
+    return value[..., None].view(value.real.dtype)
+
+
+def like_original(view: Array, original: Any) -> Any:
+    """Undoes `native`, for a copy."""
+    if "complex" in str(original.dtype):
+        view = library_of(view).view_as_complex(view) if is_torch(view) else view.view(f"c{2 * view.itemsize}")[..., 0]
+    return original.__array_namespace__().from_dlpack(view) if is_foreign(original) else view
+
+
+def named_arrays(result: Any, path: str = "") -> list[tuple[str, Array]]:
+    """What a call returned, each under a name of its own. A number counts."""
+    if isinstance(result, list | tuple | Mapping):
+        items = result.items() if isinstance(result, Mapping) else enumerate(result)
+        return [pair for key, item in items for pair in named_arrays(item, f"{path}.{key}" if path else str(key))]
+    array = native(numpy.asarray(result) if isinstance(result, numpy.generic | int | float | complex) else result)
+    if library_of(array) is None or math.prod(array.shape) == 0:
+        return []
+    return [(path if path[:1].isalpha() else f"result{path}", array)]
+
+
 def arrays_in(result: Any) -> list[Array]:
-    """What a call returned. A number counts, and complex values are pairs."""
-    found = []
-    for leaf in leaves(result):
-        if isinstance(leaf, numpy.generic) or (isinstance(leaf, int | float) and leaf is result):
-            leaf = numpy.asarray(leaf)
-        if library_of(leaf) is not None and "complex" in str(leaf.dtype):
-            leaf = library_of(leaf).stack([leaf.real, leaf.imag], -1)
-        if library_of(leaf) is not None and math.prod(leaf.shape) > 0:
-            found.append(leaf)
-    return found
+    return [array for _, array in named_arrays(result)]
+
+
+def is_lazy(value: Any) -> bool:
+    """Whether its work may still be undone when the call returns."""
+    plain = (library_of(value).Tensor, library_of(value).nn.Parameter) if is_torch(value) else ()
+    return is_foreign(value) or (is_torch(value) and type(value) not in plain)
+
+
+def forced(value: Any) -> Any:
+    if is_foreign(value):
+        return getattr(value, "block_until_ready", lambda: value)()
+    return value.clone().as_subclass(library_of(value).Tensor) if is_lazy(value) else value
+
+
+def forcing(call: Callable[[], Any]) -> Callable[[], Any]:
+    return lambda: mapped(call(), forced)
 
 
 @contextlib.contextmanager

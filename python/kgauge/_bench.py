@@ -1,5 +1,6 @@
 """`bench` and `compare`: Python callables through the core's verifier, timer and roofline."""
 
+import contextlib
 import dataclasses
 import json
 import math
@@ -9,13 +10,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from kgauge import _core
-from kgauge._arguments import Arguments, parameter_names
-from kgauge._arrays import converted, leaves, quiet_floats
+from kgauge._arguments import Arguments, Named, call_with, parameter_names
+from kgauge._arrays import converted, leaves, native, quiet_floats
 from kgauge._backward import WithBackward, cotangents_for, differentiable
 from kgauge._callable import CallableSubject, results_of
 from kgauge._errors import caller
+from kgauge._per_tensor import apply_options
 from kgauge._places import ACCELERATORS, Hints
 from kgauge._results import Report, Result
+from kgauge._state import State
 from kgauge._subject import Standard
 from kgauge._timing import TimeOptions, time_values
 
@@ -35,6 +38,9 @@ class CandidateOptions(TypedDict, total=False):
     rounding: str
     rtol: float
     atol: float
+    tolerance: Mapping[str, Mapping[str, float] | tuple[float, float]]
+    check: Callable[..., Any] | Mapping[str, Callable[..., Any]]
+    fills: str | Sequence[str] | Mapping[str, str | Sequence[str]]
     flops: float
     bytes: float
     rotate: bool
@@ -110,20 +116,23 @@ class Baseline:
         if not ours or [tuple(a.shape) for a in ours] != [tuple(a.shape) for a in theirs]:
             return self.results_on(ours)
         paths = [id(leaf) for leaf in leaves([other.args, other.kwargs])]
+        wanted = [id(argument.given) for argument in other.arrays]
 
-        def reference(*args: Any, **kwargs: Any) -> list[Any]:
+        def reference(*args: Any, **kwargs: Any) -> Named:
             given = dict(zip(paths, leaves([args, kwargs]), strict=True))
-            return self.results_on([given[id(array)] for array in theirs])
+            return self.results_on([native(given[each]) for each in wanted])
 
         return reference
 
-    def results_on(self, values: list[Any]) -> list[Any]:
-        own = self.subject.arguments
+    def results_on(self, values: list[Any]) -> Named:
+        own, order = self.subject.arguments, self.subject.order
         arrays = [converted(value, argument.array) for value, argument in zip(values, own.arrays, strict=True)]
         for array, argument in zip(arrays, own.arrays, strict=True):
             if getattr(argument.array, "requires_grad", False):
                 array.requires_grad_()
-        return results_of(own.bound(self.subject.fn, arrays)(), arrays, self.subject.order)
+        results = results_of(*call_with(own, self.subject.fn, arrays), arrays, order)
+        names = [source if isinstance(source, str) else f"result_{source}" for source in order]
+        return Named(zip(names, results, strict=True))
 
 
 def prepared(candidate: Candidate, options: Mapping[str, Any]) -> tuple[Callable[..., Any], Arguments]:
@@ -132,36 +141,42 @@ def prepared(candidate: Candidate, options: Mapping[str, Any]) -> tuple[Callable
     if options.get("backward"):
         args, kwargs = differentiable([args, kwargs])
         kwargs["cotangent"] = cotangents_for(lambda: candidate.fn(*args, **kwargs), options.get("seed", 0))
-        fn = WithBackward(fn)
+        fn = WithBackward(fn, names)
     return fn, Arguments(names, args, kwargs)
 
 
 def plan(
-    subject: CallableSubject, candidate: Candidate, reference: Any, baseline: Baseline | None, options: dict[str, Any]
+    subject: CallableSubject,
+    candidate: Candidate,
+    reference: Any,
+    baseline: Baseline | None,
+    options: dict[str, Any],
+    state: State,
 ) -> None:
     fn, arguments = prepared(candidate, options)
     if options.get("backward") and isinstance(reference, str):
         raise _core.Error("a formula has no backward pass; give a callable as the reference")
     if options.get("backward") and callable(reference):
-        reference = WithBackward(reference)
+        reference = WithBackward(reference, parameter_names(candidate.fn, len(candidate.args)))
     if baseline is not None:
         reference = baseline.for_arguments(arguments)
     named = subject.kernel.lower() if subject.kernel.lower() in ("gpu", *ACCELERATORS) else None
     hints = picked(Hints, {"device": named, **options})
-    subject.plan(
-        fn, arguments, reference, hints, (options.get("outputs", ()), options.get("scratch", ())), not baseline
-    )
+    roles = options.get("outputs", ()), options.get("scratch", ())
+    subject.plan(fn, arguments, reference, hints, roles, state, not baseline)
+    apply_options(subject, options)
 
 
 def run_candidates(
     candidates: dict[str, Candidate], reference: Any, baseline: str, shared: dict[str, Any], differing: dict[str, str]
 ) -> Report:
-    """`differing` says how each differs from the baseline that is known to."""
+    """`differing` says why each is not verified that is known to differ from the baseline or a random reference."""
     sampling = picked(Sampling, {**shared, "dump": os.fspath(shared.get("dump", "")), "timing": time_values(shared)})
     subjects: dict[str, CallableSubject] = {}
     stand_in = None
     held_to_baseline = []
-    with quiet_floats():
+    owners = [reference, *(owner for c in candidates.values() for owner in (c.fn, *leaves(c.args)) if callable(owner))]
+    with quiet_floats(), contextlib.closing(State(owners)) as state:
         for name in sorted(candidates, key=lambda name: name != baseline):
             options = {**shared, **candidates[name].options}
             subject = subjects[name] = CallableSubject(
@@ -173,18 +188,21 @@ def run_candidates(
                 rotate=options.get("rotate", True),
                 new_values=options.get("new_values", True),
                 unverified=differing.get(name, ""),
+                differs=name in differing and reference is None,
             )
             if stand_in is not None and name not in differing:
                 held_to_baseline.append(name)
                 subject.note(f"checked against {baseline}, as no reference was given")
             try:
-                plan(subject, candidates[name], reference, stand_in if name in held_to_baseline else None, options)
+                own = None if name in differing else reference
+                plan(subject, candidates[name], own, stand_in if name in held_to_baseline else None, options, state)
             except Exception as error:
                 subject.failure = error
                 continue
             if reference is None and name == baseline and subject.outputs():
                 stand_in = Baseline(subject)
         document, text, *texts = _core.report_on([subjects[name] for name in candidates], sampling, baseline)
+    text, *texts = (each.replace("--budget or --samples", "`budget` or `samples`") for each in (text, *texts))
     report = Report({**json.loads(document), "pairing": "interleaved"}, text, texts)
     # Of two that differ, either may be the wrong one, or they may be meant to.
     found = {
@@ -192,6 +210,12 @@ def run_candidates(
         for name, result in zip(candidates, report, strict=True)
         if name in held_to_baseline and result.status in ("wrong", "error") and result.cause != "no-device-work"
     }
+    for name, result in zip(candidates, report, strict=True):
+        if reference is not None and subjects[name].is_random and result.cause == "mismatch":
+            found[name] = (
+                "the reference is random, and from the same generator state they differ "
+                f"({result.reason.splitlines()[0]}); pass the random values as an argument"
+            )
     return run_candidates(candidates, reference, baseline, shared, differing | found) if found else report
 
 

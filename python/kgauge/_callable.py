@@ -1,18 +1,33 @@
 """A Python callable and its arguments as a Subject."""
 
+import contextlib
 import copy
 import math
+import sys
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from kgauge import _arrays, _core
-from kgauge._arguments import Arguments, Trial, gradients_of, held_arrays, try_out
-from kgauge._arrays import Array, arrays_in, device_of, is_contiguous, is_float, library_of, moved
+from kgauge import _arrays
+from kgauge._arguments import (
+    Arguments,
+    Source,
+    Trial,
+    call_with,
+    fresh_results,
+    gradient_holders,
+    held_arrays,
+    try_out,
+    weights_of,
+)
+from kgauge._arrays import Array, device_of, is_float, library_of, moved
 from kgauge._backward import WithBackward
 from kgauge._core import Error, Region
-from kgauge._errors import Wrong, described
+from kgauge._errors import Wrong, described, runs_kernel
+from kgauge._matching import match_formula, match_results
 from kgauge._places import Hints, choose_place
+from kgauge._reference import Reference, survey
+from kgauge._state import State
 from kgauge._subject import Subject, Tensor, tensor_like
 
 # Less than this, held between calls, does not change a cold time.
@@ -22,40 +37,49 @@ LEAST_HELD_BYTES = 64 << 10
 class Slot:
     """The callable on one copy of its arguments. It keeps its result, so that the allocator goes round copies too."""
 
-    def __init__(self, call: Callable[[], Any], arrays: list[Array], regions: Sequence[Region]) -> None:
-        self.call, self.arrays, self.regions = call, arrays, regions
-        self.leaves = [array for array in arrays if getattr(array, "requires_grad", False)]
+    def __init__(
+        self, call: Callable[[], Any], arrays: list[Array], holders: Mapping[str, Array], regions: Sequence[Region]
+    ) -> None:
+        self.call, self.arrays, self.holders, self.regions = call, arrays, holders, regions
+        self.leaves = [*holders.values()]
         self.result: Any = None
-        self.called = False
+        self.called = self.gathered = False
 
+    @runs_kernel
     def __call__(self) -> None:
         self.result = None
         for leaf in self.leaves:
             leaf.grad = None
         self.result = self.call()
-        self.called = True
+        self.called, self.gathered = True, False
 
 
-def results_of(returned: Any, arrays: Sequence[Array], order: Sequence[int | None]) -> list[Array]:
-    written = [arrays[i] for i in order if i is not None]
-    fresh = iter([r for r in arrays_in(returned) if not any(_arrays.is_same(r, array) for array in written)])
-    found = [next(fresh, None) if i is None else arrays[i] for i in order]
-    return [array for array in found if array is not None] + gradients_of(arrays)
+def results_of(
+    returned: Any, holders: Mapping[str, Array], arrays: Sequence[Array], order: Sequence[Source]
+) -> list[Array]:
+    fresh = fresh_results(returned, holders)
+    return [arrays[i] if isinstance(i, int) else fresh[i] for i in order if isinstance(i, int) or i in fresh]
 
 
-def has_many_values(array: Array) -> bool:
-    sample = moved(array[:: max(len(array) // 256, 1) | 1], "cpu", "f64")
-    return len(set(sample.tolist())) > min(8, len(sample) // 2)
+def sample_of(flat: Array) -> list[float]:
+    return list(moved(flat[:: max(len(flat) // 256, 1) | 1], "cpu", "f64").tolist())
 
 
 def with_wide_weights(reference: Any) -> Any:
     if isinstance(reference, WithBackward):
-        return WithBackward(with_wide_weights(reference.fn))
+        return WithBackward(with_wide_weights(reference.fn), reference.names)
     return copy.deepcopy(reference).double() if hasattr(reference, "named_parameters") else reference
+
+
+def lies_in(view: Array, flat: Array) -> bool:
+    start = _arrays.address_of(flat)
+    return device_of(view) == device_of(flat) and start <= _arrays.address_of(view) < start + _arrays.size_bytes(flat)
 
 
 class CallableSubject(Subject):
     """`plan` calls it once, to see what it returns and what it writes."""
+
+    is_random = False  # its reference draws random numbers
 
     def plan(
         self,
@@ -64,38 +88,61 @@ class CallableSubject(Subject):
         reference: Any,
         hints: Hints,
         named: tuple[Sequence[str], Sequence[str]],
+        state: State,
         in_f64: bool = True,
     ) -> None:
-        self.fn, self.arguments, self.reference, self.in_f64 = fn, arguments, reference, in_f64
+        self.fn, self.arguments, self.reference, self.state = fn, arguments, reference, state
+        self.weights = weights_of(fn)
         self.slots: weakref.WeakSet[Slot] = weakref.WeakSet()
         self.sources: dict[int, Array] = {}  # of the given tensors, by their places
-        self.homes: list[int] = []  # for each argument, the place of the tensor that holds its memory
+        self.homes: dict[int, int] = {}  # for each piece of the arguments' memory, the place of its tensor
         self.output_places: list[int] = []
         self.without: list[int] = []
+        state.restore()
         trial = try_out(arguments, fn)
-        devices = arguments.devices or [device_of(result) for result in trial.returned]
+        drew = state.has_drawn()
+        self.stateful = state.restore() and reference is not None
+        self.lazy = trial.lazy
+        if self.lazy and not any(_arrays.is_foreign(argument.given) for argument in arguments.arrays):
+            self.note("its result may be lazy, so the time includes reading it")
+        devices = arguments.devices or [device_of(result) for result in trial.fresh.values()]
         self.place = choose_place(devices, hints, arguments.bound(fn, trial.arrays))
-        self.look_for_held_data()
+        longest_sum = self.look_for_held_data()
 
         outputs, scratch = ([self.number_of(name) for name in names] for names in named)
-        if not trial.order and not trial.gradients and not outputs and reference is not None:
+        if not trial.order and not outputs and reference is not None:
             trial = try_out(arguments, fn, skewed=True)
+        # An argument that is returned in part, or as a gradient, is the memory of that result.
+        behind = [
+            i
+            for i in trial.written
+            if any(lies_in(r, _arrays.extent_of(trial.arrays[i])[0]) for r in trial.fresh.values())
+        ]
+        trial.order = [trial.returned_as.get(i, i) if i in scratch else i for i in trial.order]
         trial.order = [i for i in trial.order if i not in scratch] + [i for i in outputs if i not in trial.order]
-        self.blanks = [_arrays.Blank(result) for result in trial.returned + trial.gradients]
-        if reference is not None and not trial.order and not trial.gradients:
+        self.blanks = [_arrays.Blank(trial.fresh[name]) for name in trial.order if isinstance(name, str)]
+        if reference is not None and not trial.order:
             raise Wrong(
                 "it returns no array and changes no argument, so it does nothing that can be checked; return the "
                 "result, or name the argument that it writes in `outputs`"
             )
         names = [argument.name for argument in arguments.arrays]
+        result_names = {name: name for name in trial.fresh}
+        theirs: list[Array] = []
         if isinstance(reference, str):
-            result_names = self.match_formula(trial, names)
-        else:
-            self.match_reference(trial)
-            many = len(trial.returned) + len(trial.gradients) > 1
-            result_names = [f"result{i if many else ''}" for i in range(len(trial.returned) + len(trial.gradients))]
+            self.formula = reference
+            self.scope = {key: value for key, value in arguments.named.items() if isinstance(value, int | float)}
+            self.scope.update(self.axes)
+            result_names, self.without = match_formula(self, trial, names, behind)
+        elif reference is not None:
+            self.callable_reference = Reference(self.on_memory, self.note, self.on_arrays, False, in_f64, longest_sum)
+            self.callable_reference.prepare = self.before_sample
+            theirs = self.match_reference(trial)
+        self.stateful |= (drew or self.is_random) and reference is not None
         self.order = trial.order
-        self.declare_tensors(trial, names, result_names, scratch)
+        self.declare_tensors(trial, names, result_names, scratch + [i for i in behind if i not in trial.order])
+        if theirs:
+            self.meet_results(theirs)
 
     def number_of(self, name: str) -> int:
         names = [argument.name for argument in self.arguments.arrays]
@@ -103,188 +150,163 @@ class CallableSubject(Subject):
             raise Error(f"no array argument is named '{name}'; there are: {', '.join(names)}")
         return names.index(name)
 
-    def look_for_held_data(self) -> None:
+    def look_for_held_data(self) -> int:
+        """Returns the length of the longest sum that the arrays allow."""
         held = [array for owner in (self.fn, *self.arguments.others()) for array in held_arrays(owner)]
-        self.longest_sum = max([1, *(size for array in held for size in array.shape)])
         if not self.arguments.arrays:
             self.rotate = self.counted = False
         elif sum(_arrays.size_bytes(array) for array in held) >= LEAST_HELD_BYTES:
             self.rotate = self.counted = False
             self.note("it holds arrays that are not arguments, so the cache is flushed and its bytes are not counted")
+        arrays = held + [argument.array for argument in self.arguments.arrays]
+        return max([1, *(size for array in arrays for size in array.shape)])
 
-    def match_formula(self, trial: Trial, names: list[str]) -> list[str]:
-        """Gives the arguments the formula's names, and returns those of the other results."""
-        self.formula = self.reference
-        inputs, targets, finals = _core.formula_names(self.reference, self.file, self.line)
-        count = len(trial.order) + len(trial.gradients)
-        results = finals if len(finals) == count else targets[-count:] if len(finals) < count else finals[:count]
-        if len(results) < count:
-            trial.order = trial.order[: len(results)]
-            self.note(f"only the first {len(results)} of its {count} results are checked")
-        if len(finals) > count:
-            raise Error(f"the formula gives {', '.join(finals)}, and the callable only {count}; return each of them")
-        written = trial.written
-        by_name = set(inputs) <= set(names)
-        if not by_name:
-            read = [i for i in range(len(names)) if i not in written or len(names) == len(inputs)]
-            if len(read) != len(inputs):
-                raise Error(
-                    f"the formula reads {', '.join(inputs)}, and the array arguments are {', '.join(names) or 'none'}; "
-                    "use their names, or one tensor for each in their order"
-                )
-            for i, name in zip(read, inputs, strict=True):
-                names[i] = name
-        self.without = [i for i in written if names[i] not in inputs]
-        # A written argument that has a result's name keeps it, and the others go by their order.
-        spare = [name for name in results if name not in (names[i] for i in written)]
-        fresh: list[str] = []
-        for number in [*trial.order, *[None] * len(trial.gradients)]:
-            if number is None:
-                fresh += spare[:1]
-            elif names[number] in results:
-                continue
-            elif number in self.without:
-                names[number] = spare[0]
-            else:
-                raise Error(f"it updates {names[number]} in place; write that on the left of the formula too")
-            spare = spare[1:]
-        self.scope = {key: value for key, value in self.arguments.named.items() if isinstance(value, int | float)}
-        self.scope.update(self.axes)
-        return fresh
+    def match_reference(self, trial: Trial) -> list[Array]:
+        """Finds how the reference is called, and keeps the results that it gives too. Returns its own."""
+        reference = self.callable_reference
+        assert reference is not None
+        if not callable(self.reference):
+            self.new_values = reference.has_f64 = False
+            fresh = dict(_arrays.named_arrays(self.reference))
+            self.known = theirs = Trial([*fresh], fresh, [], isinstance(self.reference, Mapping))
+        else:
+            self.state.restore()
 
-    def match_reference(self, trial: Trial) -> None:
-        """Finds how the reference is called, and drops the results that it does not give."""
-        if self.reference is None:
-            return
-        self.twofold = True
-        if callable(self.reference):
+            def attempt() -> Trial:
+                found = try_out(self.arguments, self.reference, self.without)
+                return found if found.order else try_out(self.arguments, self.reference, self.without, skewed=True)
+
             try:
                 try:
-                    theirs = try_out(self.arguments, self.reference)
+                    theirs, self.flops = survey(reference, attempt, Trial.results)
                 except TypeError:
                     if not trial.written:
                         raise
                     self.without = trial.written
-                    theirs = try_out(self.arguments, self.reference, self.without)
-                if not theirs.order and not theirs.gradients:
-                    theirs = try_out(self.arguments, self.reference, self.without, skewed=True)
+                    theirs, self.flops = survey(reference, attempt, Trial.results)
             except Exception as error:
                 raise Error(f"the reference failed: {described(error)}") from error
-            self.reference_order, count = theirs.order, len(theirs.order) + len(theirs.gradients)
-        else:
-            self.new_values, count = False, len(arrays_in(self.reference))
-        ours = len(trial.order) + len(trial.gradients)
-        if count == 0 or count > ours or (count < ours and trial.gradients):
-            raise Error(f"the reference gives {count} results, and the callable {ours}; make them give the same")
-        if None in trial.order[count:]:
-            self.note(f"only the first {count} of its results are checked")
-        trial.order = trial.order[:count]
+            self.is_random = self.state.has_drawn()
+            self.stateful |= self.state.restore()
+        match_results(self, trial, theirs)
+        self.reference_order = theirs.order
+        return theirs.results()
 
-    def declare_tensors(self, trial: Trial, names: list[str], result_names: list[str], scratch: list[int]) -> None:
+    def declare_tensors(self, trial: Trial, names: list[str], results: dict[str, str], scratch: list[int]) -> None:
         def add(tensor: Tensor, source: Array = None) -> int:
             self.sources[len(self.tensors)] = source
             self.tensors.append(tensor)
             return len(self.tensors) - 1
 
+        arguments = self.arguments
         logical = []
-        for i, (argument, name) in enumerate(zip(self.arguments.arrays, names, strict=True)):
+        for i, (argument, name) in enumerate(zip(arguments.arrays, names, strict=True)):
+            flat = arguments.flats[argument.memory]
+            fellows = [n for n, other in enumerate(arguments.arrays) if other.memory == argument.memory]
             output, pure = i in trial.written, i in self.without and i in trial.written
-            start = self.start_of_output(i) if pure else "given"
-            read, varied = not pure and i not in scratch, has_many_values(argument.flat)
-            whole = tensor_like(name, argument.array, input=read, output=output, start=start, varied=varied)
-            if is_contiguous(argument.array):
-                self.homes.append(add(whole, argument.array))
-                logical.append(self.homes[-1])
+            start = self.start_of_output(i) if pure and fellows == [i] else "given"
+            sample = sample_of(flat)
+            # Values that are never positive are often logarithms, which must stay so.
+            facts = {
+                "start": start,
+                "varied": len(set(sample)) > min(8, len(sample) // 2),
+                "negatable": max(sample) > 0,
+            }
+            whole = tensor_like(name, argument.array, input=not pure and i not in scratch, output=output, **facts)
+            if arguments.is_all_of_its_memory(argument):
+                self.homes[argument.memory] = add(whole, argument.array)
+                logical.append(self.homes[argument.memory])
                 continue
             # The callable gets the same strides over a copy of all that they span. Only a formula reads the other form.
-            memory = tensor_like(f"{name}_memory", argument.flat, input=read and not output, start=start, varied=varied)
-            self.homes.append(add(memory, argument.flat))
+            if argument.memory not in self.homes:
+                read = not any(n in trial.written or n in scratch for n in fellows)
+                self.homes[argument.memory] = add(tensor_like(f"{name}_memory", flat, input=read, **facts), flat)
+                used = sum(math.prod(arguments.arrays[n].array.shape) for n in fellows)
+                self.counted &= read and used == len(flat) - min(arguments.arrays[n].offset for n in fellows)
             logical.append(add(whole, argument.array) if output or self.formula else -1)
-            self.counted &= math.prod(argument.array.shape) == len(argument.flat) and not output
-        fresh = zip(result_names, trial.returned[: trial.order.count(None)] + trial.gradients, strict=False)
-        for number in [*trial.order, *[None] * len(trial.gradients)]:
-            if number is not None:
-                self.output_places.append(logical[number])
-            elif self.reference is not None or all(_arrays.dtype_of(result) for result in trial.returned):
-                self.output_places.append(add(tensor_like(*next(fresh), output=True)))
+        for source in trial.order:
+            if isinstance(source, int):
+                self.output_places.append(logical[source])
+            elif self.reference is not None or all(map(_arrays.dtype_of, trial.fresh.values())):
+                self.output_places.append(add(tensor_like(results[source], trial.fresh[source], output=True)))
 
     def start_of_output(self, number: int) -> str:
         """An argument that is only written is poisoned, unless it came as zeros and the callable adds to it."""
-        flat = self.arguments.arrays[number].flat
+        memory = self.arguments.arrays[number].memory
+        flat = self.arguments.flats[memory]
         if bool(_arrays.bytes_in(flat).any()):
             return ""
         if not is_float(flat):
             return "zeros"
-        flats = [moved(argument.flat) for argument in self.arguments.arrays]
-        _arrays.bytes_in(flats[number])[...] = 0xFF
-        arrays = [argument.over(each) for argument, each in zip(self.arguments.arrays, flats, strict=True)]
-        self.arguments.bound(self.fn, arrays)()
+        flats = [moved(each) for each in self.arguments.flats]
+        _arrays.bytes_in(flats[memory])[...] = 0xFF
+        arrays = self.arguments.over(flats)
+        call_with(self.arguments, self.fn, arrays)
         return "zeros" if bool((arrays[number] != arrays[number]).any()) else ""
 
     def outputs(self) -> list[int]:
         return self.output_places
 
-    def views(self, regions: Sequence[Any]) -> list[Array]:
+    def flats_in(self, regions: Sequence[Any]) -> list[Array]:
         return [
-            argument.over(_arrays.flat_view(regions[home], self.tensors[home].dtype, library_of(argument.array)))
-            if regions[home] is not None
-            else argument.array
-            for argument, home in zip(self.arguments.arrays, self.homes, strict=True)
+            _arrays.flat_view(regions[self.homes[i]], self.tensors[self.homes[i]].dtype, library_of(flat))
+            if regions[self.homes[i]] is not None
+            else flat
+            for i, flat in enumerate(self.arguments.flats)
         ]
 
     def bind(self, regions: Sequence[Region]) -> Slot:
-        arrays = self.views(regions)
-        slot = Slot(self.arguments.bound(self.fn, arrays), arrays, regions)
+        arrays = self.arguments.over(self.flats_in(regions))
+        call = self.arguments.bound(self.fn, arrays)
+        holders = gradient_holders(self.arguments, arrays, self.weights)
+        slot = Slot(_arrays.forcing(call) if self.lazy else call, arrays, holders, regions)
         self.slots.add(slot)
         return slot
 
     def before_check(self, poison: int | None) -> None:
+        self.before_sample()
         for slot in self.slots:
             slot.result, slot.called = None, False
         for blank in self.blanks if poison is not None else ():
             _arrays.poison_free_memory(blank, poison or 0)
 
+    def before_sample(self) -> None:
+        if self.stateful:
+            self.state.restore()
+
     def gather(self) -> None:
-        for slot in [slot for slot in self.slots if slot.called]:
-            self.store_results(results_of(slot.result, slot.arrays, self.order), slot.regions)
-            slot.called = False
+        for slot in [slot for slot in self.slots if slot.called and not slot.gathered]:
+            if not self.lazy and any(map(_arrays.is_lazy, _arrays.leaves(slot.result))):
+                raise Wrong("its result was a plain array at first, and later a lazy one; give the same on every call")
+            self.store_results(results_of(slot.result, slot.holders, slot.arrays, self.order), slot.regions)
+            slot.gathered = True
 
     def load_input(self, tensor: int, region: Region) -> None:
         _arrays.store(self.sources[tensor], region, self.tensors[tensor].dtype)
 
-    def expected(self, inputs: Sequence[Region | None]) -> tuple[list[Array], list[Array] | None]:
+    def reference_inputs(self, inputs: Sequence[Region | None]) -> tuple[list[Array], list[Array]]:
+        # Which ties are settled may change.
+        for slot in self.slots:
+            slot.gathered &= not (self.own_checks or (self.callable_reference and self.callable_reference.ties))
+        flats = [
+            flat if device_of(flat) == device_of(own) else moved(flat, device_of(own))
+            for flat, own in zip(self.flats_in(inputs), self.arguments.flats, strict=True)
+        ]
+        return flats, self.arguments.over(flats)
+
+    def on_arrays(self, arrays: Sequence[Array], wide: bool = False) -> list[Array]:
         if not callable(self.reference):
-            return arrays_in(self.reference), None
-        views = self.views(inputs)
+            return self.known.results()
 
-        def widened(value: Any) -> Any:
-            wide = library_of(value) is not None and is_float(value)
-            return moved(value, dtype="f64") if wide else value
+        def other(leaf: Any) -> Any:
+            return moved(leaf, dtype="f64") if wide and library_of(leaf) is not None and is_float(leaf) else leaf
 
-        def call(reference: Any, wide: bool) -> list[Array]:
-            arrays = []
-            for argument, view in zip(self.arguments.arrays, views, strict=True):
-                array = (
-                    widened(view)
-                    if wide and is_float(view)
-                    else moved(view, None if wide else device_of(argument.array))
-                )
-                arrays.append(array.requires_grad_(argument.array.requires_grad) if _arrays.is_torch(array) else array)
-            other = widened if wide else lambda leaf: leaf
-            return results_of(
-                self.arguments.bound(reference, arrays, self.without, other)(), arrays, self.reference_order
-            )
+        with contextlib.ExitStack() as stack:
+            if wide and "jax" in sys.modules:
+                stack.enter_context(sys.modules["jax"].enable_x64(True))
+            reference = with_wide_weights(self.reference) if wide else self.reference
+            returned, holders = call_with(self.arguments, reference, arrays, self.without, other)
+        return results_of(returned, holders, arrays, self.reference_order)
 
-        try:
-            working = call(self.reference, False)
-        except Exception as error:
-            raise Error(f"the reference failed: {described(error)}") from error
-        if not self.in_f64:
-            return working, None
-        try:
-            return working, call(with_wide_weights(self.reference), True)
-        except Exception as error:
-            self.note(
-                f"the reference does not run in fp64, so the bound follows from the dtype alone: {described(error)}"
-            )
-            return working, None
+    def on_memory(self, flats: Sequence[Array], wide: bool) -> list[Array]:
+        return self.on_arrays(self.arguments.over(flats), wide)

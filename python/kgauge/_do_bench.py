@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 
 from kgauge import _core
-from kgauge._arrays import arrays_in, device_of
+from kgauge._arrays import arrays_in, device_of, forcing, is_lazy, leaves
 from kgauge._places import Hints, borrowed, choose_place, traced
 
 SUMMARIES: dict[str, Callable[[list[float]], Any]] = {
@@ -44,7 +44,11 @@ def do_bench(
         for tensor in grad_to_none or ():
             tensor.grad = None
 
-    devices = [device for device in map(device_of, arrays_in(fn())) if device != "cpu"]
+    first = fn()
+    if any(map(is_lazy, leaves(first))):
+        fn = forcing(fn)
+    devices = [device for device in map(device_of, arrays_in(first)) if device != "cpu"]
+    del first
     current = traced(_core.current_device() or "cpu")
     with borrowed(current) if isinstance(current, _core.Place) else contextlib.nullcontext():
         place = choose_place(devices, Hints(), fn)

@@ -4,6 +4,9 @@ import inspect
 import os
 import sysconfig
 import traceback
+from collections.abc import Callable
+from types import CodeType
+from typing import Any, TypeVar
 
 from kgauge._core import Error
 
@@ -13,6 +16,24 @@ LIBRARIES = (OURS, "<frozen", *(sysconfig.get_path(name) + os.sep for name in ("
 
 class Wrong(Exception):
     """A check that is made in Python has failed."""
+
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+KERNEL_CALLERS: set[CodeType] = set()
+
+
+def runs_kernel(function: Function) -> Function:
+    """Marks where kgauge hands over to the user's code, which may be a built-in that has no frame of its own."""
+    KERNEL_CALLERS.add(function.__code__)
+    return function
+
+
+def is_kgauges_own(error: BaseException) -> bool:
+    codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
+    last = max((i for i, code in enumerate(codes) if code.co_filename.startswith(OURS)), default=None)
+    if last is None or codes[last] in KERNEL_CALLERS:
+        return False
+    return all(code.co_filename.startswith(LIBRARIES) for code in codes[last:])
 
 
 def shown(path: str) -> str:
@@ -40,5 +61,13 @@ def described(error: BaseException) -> str:
 def failure_of(error: BaseException) -> tuple[str, str]:
     """The status and the reason."""
     status = "wrong" if isinstance(error, Wrong) else "error" if isinstance(error, Error) else "crashed"
-    reason = described(error) if status == "crashed" else str(error)
+    reason = str(error)
+    if status == "crashed":
+        own = is_kgauges_own(error)
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if own or not f.filename.startswith(OURS)]
+        reason = described(error)
+        if own:
+            status, reason = "error", f"kgauge's own code failed, and not the callable: {reason}"
+        if len(frames) > 1:
+            reason += "\nTraceback (most recent call last):\n" + "".join(traceback.format_list(frames)).rstrip()
     return status, reason.encode("utf-8", "backslashreplace").decode()

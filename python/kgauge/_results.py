@@ -102,9 +102,10 @@ class Report(Printed):
 
     @property
     def ok(self) -> bool:
-        """Whether something ran and nothing failed, as when the command exits with 0."""
+        """Whether something ran and nothing failed, or differs from the baseline of a comparison."""
         statuses = {result.status for result in self.results} - {"skipped"}
-        return bool(statuses) and statuses <= {"ok", "unverified"}
+        differs = any(result.to_dict().get("cause") == "differs" for result in self.results)
+        return bool(statuses) and statuses <= {"ok", "unverified"} and not differs
 
     def to_dict(self) -> dict[str, Any]:
         return dict(self._document)

@@ -1,13 +1,16 @@
 """What the core asks of a callable that it verifies and times. python/native/subject.cpp is the other side."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from kgauge import _core
-from kgauge._arrays import Array, dtype_of, is_float, library_of, moved, store
+from kgauge import _arrays, _core, _scales
+from kgauge._arrays import Array, dtype_of, store
 from kgauge._core import Error, Place, Region
 from kgauge._errors import Wrong
+from kgauge._own_checks import OwnCheck
+from kgauge._reference import Reference
 
 # The core's advice names the keys of a spec and the flags of a command.
 WORDING = {
@@ -19,10 +22,14 @@ WORDING = {
     ", or declare a `layout` for": " of",
     "use a fill that gives": "use inputs that give",
     "use a fill": "use inputs",
+    "use other fills": "use other inputs",
+    "remove `tolerance`": "remove `rtol`, `atol` or `tolerance`,",
+    "; add a [check] shape where it is short": "; check a shape where it is short too",
+    "name `fills`": "name `fills`, or pass new_values=False",
+    "declare that as `precision`": "pass that as `precision`",
 }
 FLOAT_BITS = {"f64": 64, "f32": 32, "f16": 16, "bf16": 16, "f8e4m3": 8, "f8e5m2": 8}
-# A reference that is further than this from its own fp64 result is not the same function there.
-FARTHEST_SHARE = 0.25
+LARGEST_EXACT = 2**53
 
 
 @dataclass
@@ -34,6 +41,9 @@ class Tensor:
     output: bool = False
     start: str = ""  # "given", "zeros", or poison
     varied: bool = True  # false for data with few distinct values
+    negatable: bool = True
+    fills: list[str] = field(default_factory=list)  # beyond its start
+    tolerance: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,18 +66,6 @@ def tensor_like(name: str, array: Array, **roles: Any) -> Tensor:
     return Tensor(name, dtype, tuple(array.shape), **roles)
 
 
-def agrees(truth: Array, working: Array) -> bool:
-    if tuple(truth.shape) != tuple(working.shape) or library_of(truth) is not library_of(working):
-        return False
-    if not is_float(working):
-        return True
-    library = library_of(truth)
-    wide = moved(working, str(getattr(truth, "device", "cpu")), "f64")
-    both = library.isfinite(truth) & library.isfinite(wide)
-    sizes, errors = (library.where(both, abs(values), 0) for values in (truth, truth - wide))
-    return bool(errors.max() <= FARTHEST_SHARE * sizes.max())
-
-
 @dataclass
 class Subject:
     benchmark: str
@@ -80,8 +78,10 @@ class Subject:
     tensors: list[Tensor] = field(default_factory=list)
     formula: str | None = None
     scope: dict[str, Any] = field(default_factory=dict)
-    twofold: bool = False  # `evaluate` gives the reference
-    longest_sum: float = 1
+    callable_reference: Reference | None = None
+    flops: float | None = None  # of that
+    own_checks: dict[int, OwnCheck] = field(default_factory=dict)  # by the result's number
+    exact_integers: set[int] = field(default_factory=set)  # the results that a double cannot hold
     rotate: bool = True
     new_values: bool = True
     stateful: bool = False
@@ -89,7 +89,17 @@ class Subject:
     problem: int = 0  # if set, it stands for the reference's values when two runs are compared
     notes: list[str] = field(default_factory=list)
     unverified: str = ""  # why it has no reference, if there is more to say than that
+    differs: bool = False  # from a baseline
+    weakness: str = ""  # of a check of the user's
     failure: BaseException | None = None
+
+    @property
+    def has_reference(self) -> bool:
+        return self.callable_reference is not None
+
+    @property
+    def has_own_check(self) -> bool:
+        return bool(self.own_checks)
 
     def raise_failure(self) -> None:
         if self.failure is not None:
@@ -104,6 +114,10 @@ class Subject:
             return self.unverified or text
         for theirs, ours in WORDING.items():
             text = text.replace(theirs, ours)
+        text = re.sub(r'\b(precision|accumulate|rounding) = "', r'\1="', text)
+        text = re.sub(r"declare (?=\w+=)", "pass ", text)
+        for check in self.own_checks.values():
+            text = check.explained(text)
         if self.formula is not None and "unknown name" in text:
             text += "; or give its value in `axes`"
         if text.startswith("on new values"):
@@ -125,9 +139,9 @@ class Subject:
     def load_input(self, tensor: int, region: Region) -> None:
         raise NotImplementedError
 
-    def expected(self, inputs: Sequence[Region | None]) -> tuple[list[Array], list[Array] | None]:
-        """The reference's value of each output, at working precision and, if it can be had, in fp64."""
-        raise NotImplementedError
+    def reference_inputs(self, inputs: Sequence[Region | None]) -> tuple[list[Array], list[Array]]:
+        """The arguments' memory, and the arguments over it."""
+        return [], []
 
     def outputs(self) -> list[int]:
         """The places of the outputs among the tensors, in the order in which results come."""
@@ -137,13 +151,18 @@ class Subject:
         places = self.outputs()
         if len(results) < len(places):
             raise Wrong(f"it gave {len(results)} results, and {len(places)} at first; give the same on every call")
-        for i, array in zip(places, results, strict=False):
+        ties = self.callable_reference.ties if self.callable_reference else {}
+        for number, (i, array) in enumerate(zip(places, results, strict=False)):
             tensor = self.tensors[i]
             if (dtype_of(array), tuple(array.shape)) != (tensor.dtype, tensor.shape):
                 raise Wrong(
                     f"{tensor.name} is {dtype_of(array)}{list(array.shape)}, and was {tensor.dtype}"
                     f"{list(tensor.shape)} at first; if that follows from the values, pass new_values=False"
                 )
+            if number in ties:
+                array = _arrays.converted(ties[number].settled(array), array)
+            if number in self.own_checks:
+                array = self.own_checks[number].settled(array)
             store(array, regions[i], tensor.dtype)
 
     def note_narrowing(self, result: Tensor, theirs: str) -> None:
@@ -153,23 +172,36 @@ class Subject:
             self.note(f"{result.name} is {result.dtype} and is held to that, though the reference gives {theirs}")
 
     def evaluate(
-        self, inputs: Sequence[Region | None], truths: Sequence[Region], workings: Sequence[Region]
-    ) -> list[str]:
-        at_work, wide = self.expected(inputs)
-        if wide is not None and not (len(wide) == len(at_work) and all(map(agrees, wide, at_work))):
-            self.note("in fp64 the reference gives another answer, so the bound follows from the dtype alone")
-            wide = None
-        computed_in = [""] * len(self.tensors)
-        for i, working, truth in zip(self.outputs(), at_work, wide or at_work, strict=True):
-            tensor = self.tensors[i]
-            if tuple(working.shape) != tensor.shape:
-                raise Wrong(
-                    f"{tensor.name} has the shape {list(tensor.shape)}, and the reference {list(working.shape)}"
-                )
-            if is_float(working) and not tensor.dtype.startswith(("f", "bf")):
-                raise Wrong(f"{tensor.name} is {tensor.dtype}, and the reference gives {dtype_of(working)}; cast one")
-            self.note_narrowing(tensor, dtype_of(working) or "")
-            store(working, workings[i], tensor.dtype)
-            store(truth, truths[i], "f64")
-            computed_in[i] = dtype_of(truth) or ""
-        return computed_in
+        self, inputs: Sequence[Region | None], expected: Sequence[Region], level: tuple[Any, ...]
+    ) -> list[tuple[bool, float]]:
+        """Writes what is expected of each output. For each tensor: whether that is exact integers, and the slope."""
+        reference, places = self.callable_reference, self.outputs()
+        assert reference is not None
+        outputs = [self.tensors[i] for i in places]
+        flats, arrays = self.reference_inputs(inputs)
+        reference.keeps_results = bool(self.own_checks) or bool(self.exact_integers)
+        slopes: list[list[float]] = [[] for _ in self.tensors]
+        try:
+            for where, expectations in reference.parts(flats, arrays, outputs, _scales.Level(*level)):
+                for i, expectation in zip(places, expectations, strict=True):
+                    _scales.write(expectation, expected[i], self.tensors[i].dtype, where, self.tensors[i].shape)
+                    slopes[i].append(expectation.slope)
+        except _scales.Unsound:
+            return []
+        for number, own in enumerate(reference.own_results):
+            i = places[number]
+            if number in self.own_checks:
+                own, weakness = self.own_checks[number].expect(own, self.tensors[i].dtype, arrays)
+                self.weakness = self.weakness or ("" if level[-1] else weakness)
+                _scales.write(_scales.exactly(own), expected[i], self.tensors[i].dtype)
+            elif number in self.exact_integers:
+                _arrays.assign(_arrays.flat_view(expected[i], "i64", _arrays.library_of(own))[::2], own.reshape(-1))
+        exact = {places[number] for number in self.exact_integers if number not in self.own_checks}
+        return [(i in exact, sum(each) / max(len(each), 1)) for i, each in enumerate(slopes)]
+
+    def meet_results(self, theirs: Sequence[Array]) -> None:
+        """Takes note of the reference's first results."""
+        for number, (i, result) in enumerate(zip(self.outputs(), theirs, strict=True)):
+            self.note_narrowing(self.tensors[i], dtype_of(result) or "")
+            if dtype_of(result) == "i64" and max(int(result.max()), -int(result.min())) > LARGEST_EXACT:
+                self.exact_integers.add(number)

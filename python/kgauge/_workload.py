@@ -1,6 +1,6 @@
 """One workload of a `kernels.benchmark.Benchmark` class, as Subjects for its kernel and for its reference."""
 
-import copy
+import contextlib
 import hashlib
 import random
 from collections import deque
@@ -14,8 +14,10 @@ import torch
 from kgauge import _arrays
 from kgauge._arrays import Array, arrays_in, extent_of, is_plain, is_torch, leaves, moved
 from kgauge._core import Error, Place, Region
-from kgauge._errors import Wrong, described
+from kgauge._errors import Wrong, described, runs_kernel
+from kgauge._reference import Reference
 from kgauge._subject import Subject, tensor_like
+from kgauge._tape import Tape
 
 # One buffer's address can move a time by 4%, so from a cold cache each side's output goes round this many blocks.
 BLOCKS = 8
@@ -76,7 +78,9 @@ class Instance:
         self.cold = cold
         self.changed: list[tuple[Array, Array]] = []  # memory that a call writes, and its bytes before
         self.rebound: list[str] = []
+        self.verify_sets_out = self.is_restored = False
 
+    @runs_kernel
     def call_first(self) -> None:
         it = self.object
         kept = [(memory_of(t), memory_of(t).clone()) for t in self.held if all(t is not b for b in self.blank)]
@@ -90,6 +94,7 @@ class Instance:
         self.blocks = max(min(BLOCKS, MOST_BLOCK_BYTES // max(size, 1)), 1) if self.cold else 1
 
     def restore(self) -> None:
+        self.is_restored = True
         for memory, before in self.changed:
             memory.copy_(before)
         for key in [*self.rebound, "out"]:
@@ -114,33 +119,18 @@ class Instance:
         self.restore()
         return spares if bool((memory_of(out) == 0xFF).all()) else []
 
-    def widened(self, device: str | None) -> Any:
-        def widen(leaf: Any) -> Any:
-            if isinstance(leaf, torch.nn.Module):
-                return copy.deepcopy(leaf).to(device).double()
-            return moved(leaf, device, "f64" if _arrays.is_float(leaf) else None) if is_torch(leaf) else leaf
-
-        twin = copy.copy(self.object)
-        vars(twin).update({key: _arrays.mapped(value, widen) for key, value in vars(twin).items() if key != "kernel"})
-        # A kernel that is given fp64 may read it as something else, and fault.
-        twin.kernel, twin.device = None, device or twin.device
-        return twin
-
 
 class Side(Subject):
     """The kernel or the reference. Each is a closure, is timed after a flush, and has its outputs checked."""
 
-    def plan(
-        self, instance: Instance, results: Sequence[Array], expected: tuple[list[Array], list[Array] | None] | None
-    ) -> None:
-        self.instance, self.known = instance, expected
+    def plan(self, instance: Instance, results: Sequence[Array], reference: Reference | None, count: int) -> None:
+        """The first `count` results are checked."""
+        self.instance, self.callable_reference = instance, reference
         self.rotate = self.new_values = self.counted = False
         self.stateful = bool(instance.changed or instance.rebound)
-        self.longest_sum = max([1, *(size for tensor in instance.held for size in tensor.shape)])
         shapes = repr([(tensor.dtype, tensor.shape) for tensor in instance.held])
         self.problem = int.from_bytes(hashlib.sha256(shapes.encode()).digest()[:7], "big") + 1
-        self.twofold = expected is not None
-        checked = results[: len(expected[0])] if expected else []
+        checked = results[:count]
         self.tensors = [tensor_like(f"out{i or ''}", array, output=True) for i, array in enumerate(checked)]
         self.blanks = [_arrays.Blank(array) for array in checked]
         self.regions: Sequence[Region] = []
@@ -166,20 +156,25 @@ class Side(Subject):
     def gather(self) -> None:
         self.store_results(arrays_in(self.result), self.regions)
 
-    def expected(self, inputs: Sequence[Region | None]) -> tuple[list[Array], list[Array] | None]:
-        assert self.known is not None
-        return self.known
-
 
 class KernelSide(Side):
     spares: deque[Array]
 
+    @runs_kernel
     def call(self) -> None:
         self.result = None
         if self.instance.allocates:
             self.instance.object.out = self.instance.attributes.get("out")
         self.instance.run()
-        self.result = self.instance.object.out
+        self.result, self.instance.is_restored = self.instance.object.out, False
+
+    def gather(self) -> None:
+        if self.instance.verify_sets_out:
+            if self.instance.is_restored:  # for the reference's turn
+                self.call()
+            self.instance.verify()
+            self.result = self.instance.object.out
+        super().gather()
 
     def before_sample(self) -> None:
         self.instance.restore()
@@ -191,6 +186,7 @@ class KernelSide(Side):
 
 
 class ReferenceSide(Side):
+    @runs_kernel
     def call(self) -> None:
         self.result = None
         self.result = self.instance.verify()
@@ -200,16 +196,22 @@ class ReferenceSide(Side):
         self.held.append(self.result)
 
 
-def expectation(instance: Instance, side: Side) -> tuple[list[Array], list[Array] | None] | None:
-    """What `verify_X` gives after the first call, in the shapes of `self.out`."""
-    results = arrays_in(instance.object.out)
+def expectation(instance: Instance, side: Side) -> tuple[Reference | None, list[Array]]:
+    """`verify_X` after the first call, and what it gives, in the shapes of `self.out`."""
     if instance.verify is None:
         side.unverified = f"there is no {instance.verify_name}"
-        return None
+        return None, []
+    before = instance.object.out
+    longest_sum = max([1, *(size for tensor in instance.held for size in tensor.shape)])
+    # What it reads may be the kernel's own work, so it is evaluated from this one run.
+    reference = Reference(lambda flats, wide: working, side.note, has_f64=False, longest_sum=longest_sum)
     try:
-        working = arrays_in(instance.verify())
+        reference.tape = Tape(copies_leaves=True)
+        working = arrays_in(reference.tape.record(instance.verify))
     except Exception as error:
         raise Error(f"the reference failed: {described(error)}") from error
+    instance.verify_sets_out = instance.object.out is not before
+    results = arrays_in(instance.object.out)
     if not working:
         raise Error(f"{instance.verify_name} returns no tensor; return the expected one")
     if len(results) < len(working):
@@ -218,29 +220,22 @@ def expectation(instance: Instance, side: Side) -> tuple[list[Array], list[Array
         )
     if any(map(_arrays.is_same, results, working)):
         side.unverified = f"{instance.verify_name} returns self.out itself, which checks nothing"
-        return None
-
-    def fitted(arrays: list[Array]) -> list[Array]:
-        try:
-            return [torch.as_tensor(a).detach().expand(r.shape).clone() for a, r in zip(arrays, results, strict=False)]
-        except RuntimeError:
-            return arrays
-
-    try:
-        twin = instance.widened("cpu" if side.place.memory.startswith("mps") else None)
-        return fitted(working), fitted(arrays_in(getattr(twin, instance.verify_name)()))
-    except Exception as error:
-        side.note(f"the reference does not run in fp64, so the bound follows from the dtype alone: {described(error)}")
-        return fitted(working), None
+        return None, []
+    with contextlib.suppress(RuntimeError):
+        working = [torch.as_tensor(a).detach().expand(r.shape) for a, r in zip(working, results, strict=False)]
+    reference.traceable = reference.tape.whole
+    return reference, working
 
 
 def subjects_of(workload: Workload, kernels: list[str], instance: Instance, place: Place) -> list[Subject]:
     kernel = KernelSide(workload.name, "kernel", workload.file, workload.line, place)
     reference = ReferenceSide(workload.name, "reference", workload.file, workload.line, place)
+    known, expected = None, list[Array]()
     if "kernel" in kernels:
         instance.call_first()
-        results = arrays_in(instance.object.out)
-        kernel.plan(instance, results, expectation(instance, kernel))
+        known, expected = expectation(instance, kernel)
+        kernel.plan(instance, arrays_in(instance.object.out), known, len(expected))
+        kernel.meet_results(expected)
         kernel.spares = deque(instance.spare_outputs())
         instance.blocks = instance.blocks if instance.allocates or kernel.spares else 1
     else:
@@ -249,9 +244,8 @@ def subjects_of(workload: Workload, kernels: list[str], instance: Instance, plac
         try:
             instance.restore()
             first = [moved(array) for array in arrays_in(instance.verify())]
-            known = kernel.known if "kernel" in kernels and not kernel.stateful else None
-            fits = known is not None and [a.shape for a in known[0]] == [a.shape for a in first]
-            reference.plan(instance, first, known if fits else None)
+            fits = not kernel.stateful and [a.shape for a in expected] == [a.shape for a in first]
+            reference.plan(instance, first, known if fits else None, len(first) if fits else 0)
             reference.unverified = "it is the reference"
         except Exception as error:
             reference.failure = Error(f"the reference failed: {described(error)}")

@@ -8,6 +8,7 @@
 #include "run/executor.h"
 #include "run/worker.h"
 #include "spec/expand.h"
+#include "spec/tensors.h"
 
 namespace kgauge {
 namespace {
@@ -36,12 +37,17 @@ class PythonCallable : public Callable, public ProblemHost {
     ask("load_input", tensor, region_of(row_major, bench_memory_));
   }
 
-  Evaluated evaluate(const std::vector<Span>& inputs, const std::vector<Span>& truths,
-                     const std::vector<Span>& workings) override {
-    const auto names = nb::cast<Strings>(ask("evaluate", regions(inputs, bench_memory_), regions(truths, bench_memory_),
-                                             regions(workings, bench_memory_)));
-    Evaluated found{.longest_sum = field<double>(subject_, "longest_sum")};
-    for (const std::string& name : names) found.computed_in.push_back(parse_dtype(name).value_or(DType::F64));
+  std::vector<Evaluated> evaluate(const Evaluation& request) override {
+    const Precision& precision = request.precision;
+    const kg::Rounding r = rounding_for(precision, false);
+    // In the order of Level's fields.
+    const nb::tuple level = nb::make_tuple(r.unit, operand_unit(precision), r.sum_unit, r.chain,
+                                           precision.rounding <= OutputRounding::Nearest,
+                                           precision.as_written || request.added, request.added);
+    std::vector<Evaluated> found;
+    for (const auto& [exact, slope] : nb::cast<std::vector<std::pair<bool, double>>>(
+             ask("evaluate", regions(request.inputs, bench_memory_), regions(request.expected, bench_memory_), level)))
+      found.push_back({exact, slope});
     return found;
   }
 
@@ -84,8 +90,14 @@ Tensor tensor_of(const nb::handle& given, const Location& where) {
   if (tensor.shape.size() > kMaxRank) tensor.shape = {element_count(tensor.shape)};
   const auto start = field<std::string>(given, "start");
   if (start == "zeros") tensor.fills = {{.kind = Fill::Kind::Constant, .text = "zeros"}};
-  if (start == "given")
-    tensor.fills = {{.kind = Fill::Kind::Given, .b = field<bool>(given, "varied") ? 1.0 : 0.0, .text = "as given"}};
+  if (start == "given") {
+    tensor.fills = {{.kind = Fill::Kind::Given,
+                     .a = field<bool>(given, "negatable") ? 1.0 : 0.0,
+                     .b = field<bool>(given, "varied") ? 1.0 : 0.0,
+                     .text = "as given"}};
+  }
+  for (const std::string& text : field<Strings>(given, "fills"))
+    tensor.fills.push_back(parse_fill(text, tensor, where));
   return tensor;
 }
 
@@ -104,13 +116,18 @@ void complete(const nb::handle& subject, Case& c) {
   const auto callable = std::make_shared<PythonCallable>(subject, field<const Place&>(subject, "place"));
   Problem problem{.new_values = field<bool>(subject, "new_values"), .host = callable};
   // The subject numbers its own tensors, so its scratch stays among the others.
-  for (const nb::handle tensor : subject.attr("tensors")) problem.tensors.push_back(tensor_of(tensor, where));
+  for (const nb::handle tensor : subject.attr("tensors")) {
+    problem.tensors.push_back(tensor_of(tensor, where));
+    const auto own = field<std::optional<std::pair<double, double>>>(tensor, "tolerance");
+    c.implementation.own_tolerances.push_back(own ? std::optional(Tolerance{own->first, own->second}) : std::nullopt);
+  }
   if (field<bool>(subject, "counted")) problem.bytes = bytes_moved(problem.tensors);
   const nb::object standard = subject.attr("standard");
   if (const auto formula = field<std::optional<std::string>>(subject, "formula")) {
     set_formula(problem, *formula, scope_of(subject.attr("scope")), where, standard.attr("flops").is_none());
-  } else if (field<bool>(subject, "twofold")) {
-    problem.reference = {.kind = Reference::Kind::Twofold, .where = where};
+  } else if (field<bool>(subject, "has_reference")) {
+    problem.reference = {.kind = Reference::Kind::Traced, .where = where};
+    problem.flops = field<std::optional<double>>(subject, "flops");
   }
   if (const auto flops = field<std::optional<double>>(standard, "flops")) problem.flops = flops;
   problem.bytes = field<std::optional<double>>(standard, "bytes").value_or(problem.bytes);
@@ -133,6 +150,8 @@ void add_place(const Place& place, const Case& c, Result& result, bool roofline,
   add_unique_by(report.devices, place.device->info(), &DeviceInfo::id);
   if (!roofline || place.backend == nullptr) return;
   const auto found = add_rooflines(prober_here(*place.device, *place.backend), {{c, result}});
+  if (result.roofline && !result.flops)
+    result.notes.emplace_back("its FLOPs are unknown, so the roof is that of memory alone; pass `flops`");
   if (found) add_unique_by(report.ceilings, *found, &Ceilings::device);
 }
 
@@ -205,6 +224,11 @@ std::vector<Result> run_subjects(const nb::handle& subjects, const RunOptions& o
   for (const nb::handle subject : subjects) {
     Result& result = results[i++];
     append(result.notes, field<Strings>(subject, "notes"));
+    if (field<bool>(subject, "differs") && result.cause == Cause::NoReference) result.cause = Cause::Differs;
+    // What a function of the user's would catch is not measured, but for the gross faults that the subject tries.
+    if (field<bool>(subject, "has_own_check")) result.sensitivity.reset();
+    if (const auto weakness = field<std::string>(subject, "weakness"); !weakness.empty() && result.status == Status::Ok)
+      result.set_failure({Cause::WeakCheck, weakness});
     const auto reworded = [&](const std::string& text) {
       return nb::cast<std::string>(subject.attr("reworded")(text));
     };

@@ -135,7 +135,7 @@ std::string emit_source(const Plan& plan) {
 void fail_on_subscript(const Plan& plan, uint64_t fault) {
   const auto site = ExpressionCode::Site::unpacked(static_cast<uint32_t>(fault >> 32));
   const FormulaTensor& tensor = plan.formula.tensors.at(site.tensor);
-  throw SubscriptOutOfRange(
+  throw OutsideDomain(
       plan.formula.where.at_line(plan.stages.at(site.stage).line),
       fmt::format(
           "subscript {} of {}{} reaches {}; guard it with where(..), or give the tensor that holds the indices a fill "

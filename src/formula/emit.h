@@ -33,7 +33,8 @@ std::string routine_name(size_t stage, std::string_view part);
 // The complete source of all stages.
 std::string emit_source(const Plan& plan);
 
-class SubscriptOutOfRange : public Error {
+// The reference has no value on these inputs.
+class OutsideDomain : public Error {
  public:
   using Error::Error;
 };

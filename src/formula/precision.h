@@ -22,11 +22,12 @@ struct Precision {
   std::string arithmetic = "f32";  // or "i8": what is summed is first rounded to 8 bits under a scale
   std::string accumulate = "f32";  // or "f22": the short sums of Hopper's fp8 tensor cores
   OutputRounding rounding = OutputRounding::Default;
-  std::string scalars;  // the format of the narrowest scalar argument, if the arithmetic is wider
+  std::string scalars;      // the format of the narrowest scalar argument, if the arithmetic is wider
+  bool as_written = false;  // each operation of a traced reference may round to its own type
 
   bool operator==(const Precision&) const = default;
 };
-KGAUGE_FIELDS(Precision, arithmetic, accumulate, rounding, scalars)
+KGAUGE_FIELDS(Precision, arithmetic, accumulate, rounding, scalars, as_written)
 
 // The usual spelling, or nothing if it names no float format.
 std::optional<std::string> parse_precision(std::string_view name);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "device/device.h"
+#include "formula/precision.h"
 
 namespace kgauge {
 
@@ -36,15 +37,18 @@ class ProblemHost {
   // For a Function reference with no source. Every tensor is doubles in host memory.
   virtual Call bind_reference(const std::vector<Span>& /*tensors*/) { return {}; }
 
-  struct Evaluated {
-    std::vector<DType> computed_in;  // what each truth was before it was widened to doubles
-    double longest_sum = 1;          // that data outside the case's tensors allows
+  struct Evaluation {
+    std::vector<Span> inputs;
+    std::vector<Span> expected;  // for each output, laid out as kg::expected_at reads it
+    Precision precision;
+    bool added = false;  // the inputs are of kgauge's choosing
   };
-  // For a Twofold reference: each output as doubles in `truths`, and at working precision in `workings`.
-  virtual Evaluated evaluate(const std::vector<Span>& /*inputs*/, const std::vector<Span>& /*truths*/,
-                             const std::vector<Span>& /*workings*/) {
-    return {};
-  }
+  struct Evaluated {
+    bool exact_integers = false;
+    double slope = 0;  // the common factor, less 1, that rounding can give the whole output
+  };
+  // For a Traced reference: one for each tensor, or none if it is not sound on added inputs.
+  virtual std::vector<Evaluated> evaluate(const Evaluation& /*request*/) { return {}; }
 };
 
 }  // namespace kgauge

@@ -39,12 +39,16 @@ struct Implementation {
   // What it is held to.
   Precision precision;
   std::optional<Tolerance> tolerance;
+  std::vector<std::optional<Tolerance>> own_tolerances;  // by tensor, in its place; may be empty
   Strings early_inputs;  // those that it may read before the kernel in front has finished
   bool rotate = true;
   std::optional<Hosting> hosting;
   // In place of codes and steps. It does not travel, so the process that holds it sets it.
   std::shared_ptr<Callable> callable;
 
+  [[nodiscard]] std::optional<Tolerance> tolerance_of(size_t tensor) const {
+    return tensor < own_tolerances.size() && own_tolerances[tensor] ? own_tolerances[tensor] : tolerance;
+  }
   [[nodiscard]] Location where() const {
     return hosting ? hosting->where : codes.empty() ? Location{} : codes[0].where;
   }
@@ -52,10 +56,11 @@ struct Implementation {
 
 template <typename AnyArchive>
 void fields(AnyArchive& archive, Implementation& implementation) {
-  auto& [layouts, scratch, codes, steps, constants, precision, tolerance, early_inputs, rotate, hosting, callable] =
-      implementation;
-  archive.all("layouts, scratch, codes, steps, constants, precision, tolerance, early_inputs, rotate, hosting", layouts,
-              scratch, codes, steps, constants, precision, tolerance, early_inputs, rotate, hosting);
+  auto& [layouts, scratch, codes, steps, constants, precision, tolerance, own_tolerances, early_inputs, rotate, hosting,
+         callable] = implementation;
+  archive.all(
+      "layouts, scratch, codes, steps, constants, precision, tolerance, own_tolerances, early_inputs, rotate, hosting",
+      layouts, scratch, codes, steps, constants, precision, tolerance, own_tolerances, early_inputs, rotate, hosting);
 }
 
 }  // namespace kgauge

@@ -17,7 +17,8 @@ namespace kgauge {
 struct Fill {
   enum class Kind { Normal, Uniform, Integers, Constant, File, Given };  // the problem's host loads a Given one
   Kind kind = Kind::Normal;
-  // The mean and deviation, the limits (the upper one excluded), or the constant. Given data that repeats has b = 0.
+  // The mean and deviation, the limits (the upper one excluded), or the constant. Given data that repeats has b = 0,
+  // and a = 1 if it may be negated.
   double a = 0, b = 1;
   std::string text = "normal(0, 1)";
   std::string path, name;  // File; `name` is set if the user picked a tensor in it
@@ -50,8 +51,8 @@ struct Tensor {
 KGAUGE_FIELDS(Tensor, name, dtype, shape, input, output, fills, layout, where)
 
 struct Reference {
-  // The problem's host gives a Twofold one, in fp64 and at working precision.
-  enum class Kind { None, Formula, Function, Files, Twofold };
+  // The problem's host gives a Traced one.
+  enum class Kind { None, Formula, Function, Files, Traced };
 
   Kind kind = Kind::None;
   std::string formula;

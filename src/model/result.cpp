@@ -92,6 +92,7 @@ void fields(Archive& archive, Result& result) {
               roofline, precision.arithmetic, precision.accumulate, tolerance, fill, seed, checks);
   archive("sensitivity", sensitivity);
   archive.unless_default("rounding", precision.rounding);
+  archive.unless_default("as_written", precision.as_written);
   archive.unless_default("scalars", precision.scalars);
   archive.null_if_default("reference_digest", reference_digest);
   archive.all("verify_ms, device_name, metrics, tensors", verify_ms, device_name, metrics, tensors);

@@ -52,7 +52,7 @@ std::vector<Standing> standings(const Report& report) {
     Standing& standing = all.emplace_back(
         Standing{.fastest_variant = own.entrants > 1 && own.fastest == &result && result.status == Status::Ok,
                  .fails_elsewhere = failed_variants.contains(variant_key(result))});
-    if (report.baseline.empty() || median_us(&result) == 0) continue;
+    if (report.baseline.empty() || median_us(&result) == 0 || result.cause == Cause::Differs) continue;
     std::map<std::string, Contest> baselines = contests[point_key(result, report.baseline)];
     std::erase_if(baselines, [](const auto& entry) { return entry.second.entrants == 0; });
     // Shards may have met two models under one name, and those are not compared.

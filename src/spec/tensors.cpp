@@ -191,6 +191,11 @@ std::vector<Tensor> read_tensors(const Point& point, const Item& kernel, const D
   return tensors;
 }
 
+Fill parse_fill(const std::string& text, const Tensor& tensor, const Location& where) {
+  const Spec spec{.folder = std::filesystem::current_path()};
+  return read_fill({spec, *find_backend("cpu")}, scalar_item("fill", text, where), tensor);
+}
+
 Fill read_file_fill(const Point& point, const Item& item, const Tensor& tensor) {
   const std::string text = point.text(item);
   const size_t ending = lower_case(text).rfind(".safetensors:");

@@ -10,6 +10,8 @@ namespace kgauge {
 std::vector<Tensor> read_tensors(const Point& point, const Item& kernel, const DeviceInfo& device);
 
 // "x.npy", "weights.safetensors" or "weights.safetensors:name", checked against the tensor that it is for.
+// One of an input's fills, outside any spec.
+Fill parse_fill(const std::string& text, const Tensor& tensor, const Location& where);
 Fill read_file_fill(const Point& point, const Item& item, const Tensor& tensor);
 
 // Whether a plain type has this value, or for a float one that it rounds to without overflow.

@@ -225,6 +225,37 @@ std::vector<Trial> AddedFills::other_scales_and_signs(const std::function<bool(c
   return trials;
 }
 
+// Powers of two keep the values exact, and the relations between the elements of an array.
+std::vector<Trial> AddedFills::of_given_arrays() const {
+  const std::vector<Tensor>& tensors = problem_.tensors;
+  Trial negated{.when = "with the floats negated", .check = "other signs"};
+  const Tensor* largest = nullptr;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const Tensor& tensor = tensors[i];
+    if (tensor.fills.empty() || tensor.fills[0].kind != Fill::Kind::Given || !kg::is_float(tensor.dtype)) continue;
+    if (tensor.fills[0].a > 0) negated.departures[i] = {-1};
+    if (tensor.input && (largest == nullptr || tensor.bytes() > largest->bytes())) largest = &tensor;
+  }
+  // Whoever names fills has said which values are meant.
+  if (largest == nullptr || fill_sets(problem_) > 1) return {};
+  std::vector<Trial> trials(negated.is_added() ? 1 : 0, negated);
+  constexpr double kLarge = kLargeScale / 2, kSmall = 0x1p-10;
+  for (const double scale : kg::is_fp8(largest->dtype) ? std::vector<double>{} : std::vector{kLarge, kSmall}) {
+    Trial& scaled = trials.emplace_back(Trial{.when = fmt::format("with {} times {:.3g}", largest->name, scale),
+                                              .check = scale > 1 ? "large values" : "small values"});
+    // A formula reads a strided argument through a second tensor.
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      if (replace_all(tensors[i].name, "_memory", "") == replace_all(largest->name, "_memory", ""))
+        scaled.departures[i] = {scale};
+    }
+  }
+  for (Trial& trial : trials) {
+    trial.when += " (to keep it from other signs and scales, name `fills`)";
+    trial.key = trial.when;
+  }
+  return trials;
+}
+
 std::vector<Trial> AddedFills::last_resorts() const {
   constexpr double kOffZero = 0.5;
   constexpr size_t kMost = 12;

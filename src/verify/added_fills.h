@@ -36,6 +36,8 @@ class AddedFills {
   [[nodiscard]] CombFills combs(bool of_sums) const;
   // For the inputs that have no fill of their own. `is_stable` is asked whether a function's outputs stay finite.
   [[nodiscard]] std::vector<Trial> other_scales_and_signs(const std::function<bool(const Trial&)>& is_stable) const;
+  // For the arrays that a caller has given.
+  [[nodiscard]] std::vector<Trial> of_given_arrays() const;
   // To try in turn while a gross fault would still pass.
   [[nodiscard]] std::vector<Trial> last_resorts() const;
 

@@ -42,7 +42,7 @@ void Verifier::measure_without_combs(const AddedFills& fills) {
 bool Verifier::check_added(const Trial& trial) {
   try {
     begin(trial);
-  } catch (const SubscriptOutOfRange&) {
+  } catch (const OutsideDomain&) {
     on_phase_(Phase::Verify);
     return false;
   }
@@ -83,6 +83,7 @@ void Verifier::check_added_fills(const AddedFills& fills) {
     });
   };
   for (const Trial& trial : fills.other_scales_and_signs(is_stable)) check_added(trial);
+  for (const Trial& trial : fills.of_given_arrays()) check_added(trial);
   for (const Trial& trial : fills.last_resorts()) {
     if (!meter_.why_too_weak().empty()) check_added(trial);
   }

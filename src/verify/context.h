@@ -12,6 +12,10 @@ namespace kgauge {
 struct Expected {
   Block values;
   bool exact_integers = false;
+  bool packed = false;          // as kg::expected_at has it
+  std::optional<double> slope;  // that rounding can give the whole output, where that was measured
+
+  [[nodiscard]] int64_t element_bytes() const { return packed ? sizeof(uint64_t) : sizeof(kg::Bounded); }
 };
 
 const std::string& verifier_routines();

@@ -180,7 +180,7 @@ void Verifier::fail_on(Wrong wrong, const Diagnose& diagnose) {
 
   // Rounding touches elements all over, and leaves none unwritten, infinite or in a pattern.
   constexpr double kLargestRoundingShare = 0.25;
-  const bool is_small = !case_.implementation.tolerance && tally.errors <= kLargestRoundingShare * tally.sizes;
+  const bool is_small = !check.tolerance && tally.errors <= kLargestRoundingShare * tally.sizes;
   const bool like_rounding =
       is_small && kg::is_float(dtype) && !explanation.has_pattern && !has_few_gross_errors(check, tally);
   const std::vector<int64_t> elements = like_rounding ? check.some_wrong() : std::vector<int64_t>{};

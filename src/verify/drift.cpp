@@ -18,13 +18,13 @@ constexpr double kMostRms = 1.5;
 
 }  // namespace
 
-std::optional<Drift> drift_of(const kg::Fit& fit, DType dtype) {
+std::optional<Drift> drift_of(const kg::Fit& fit, DType dtype, std::optional<double> slope) {
   if (!kg::is_float(dtype) || kg::is_fp8(dtype) || !(fit.xx > 0) || !std::isfinite(fit.xx)) return std::nullopt;
   Drift drift{.slope = fit.xz / fit.xx};
   drift.rms = std::sqrt(std::max(fit.zz - drift.slope * fit.xz, 0.0) / fit.elements);
   drift.allowed_rms = kMostRms + (kg::kSafety - kMostRms) / std::sqrt(fit.elements);
-  const double systematic =
-      std::hypot(kOutputRoundoffs * rounding_unit(kg::float_format(dtype)), kShareOfLean * fit.lean / fit.xx);
+  const double systematic = std::hypot(kOutputRoundoffs * rounding_unit(kg::float_format(dtype)),
+                                       slope.value_or(kShareOfLean * fit.lean / fit.xx));
   // The noise of a few elements cannot be measured, and may be all that their bounds allow.
   const double noise = std::max({drift.rms, kLeastNoise, 1 / std::sqrt(fit.elements)});
   drift.allowed_slope = std::max(systematic + kStandardErrors * noise / std::sqrt(fit.xx), kLeastSlope);

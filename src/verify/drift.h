@@ -18,7 +18,7 @@ struct Drift {
   [[nodiscard]] std::string explain(const std::string& name) const;
 };
 
-// Nothing for an output that has no such tests.
-std::optional<Drift> drift_of(const kg::Fit& fit, DType dtype);
+// Nothing for an output that has no such tests. `slope` is that of rounding, if the reference has measured it.
+std::optional<Drift> drift_of(const kg::Fit& fit, DType dtype, std::optional<double> slope);
 
 }  // namespace kgauge

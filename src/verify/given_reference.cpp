@@ -108,6 +108,19 @@ bool only_moves_data(const Problem& problem, const std::vector<Values>& inputs, 
                      [&](double v) { return !kg::is_finite(v) || std::binary_search(known.begin(), known.end(), v); });
 }
 
+// The error of an output of this many elements, as a share of its terms' size. Nothing is known of the arithmetic, so
+// it is taken to be a sum as long as the inputs allow.
+double unit_of_unknown_arithmetic(const ReferenceJob& job, double elements) {
+  double terms = 1;
+  for (const Tensor& tensor : job.problem.tensors) {
+    if (!tensor.input) continue;
+    terms = std::max(terms, approximate_elements(tensor.shape) / elements);
+    for (const int64_t extent : tensor.shape) terms = std::max(terms, static_cast<double>(extent));
+  }
+  const kg::Rounding r = rounding_for(job.precision, false);
+  return 2 * operand_unit(job.precision) + r.sum_factor * r.sum_unit * std::sqrt(std::min(terms, r.chain));
+}
+
 // The terms are taken to be as large as a typical output, unless an element's `response` and its neighbours say less.
 std::vector<kg::Bounded> bound_values(const ReferenceJob& job, const Values& values, const Values& response,
                                       double input_size) {
@@ -175,16 +188,6 @@ Expected expect_file(const ReferenceJob& job, size_t tensor, const std::vector<V
 }
 
 }  // namespace
-
-double unit_of_unknown_arithmetic(const ReferenceJob& job, double elements, double terms) {
-  for (const Tensor& tensor : job.problem.tensors) {
-    if (!tensor.input) continue;
-    terms = std::max(terms, approximate_elements(tensor.shape) / elements);
-    for (const int64_t extent : tensor.shape) terms = std::max(terms, static_cast<double>(extent));
-  }
-  const kg::Rounding r = rounding_for(job.precision, false);
-  return 2 * operand_unit(job.precision) + r.sum_factor * r.sum_unit * std::sqrt(std::min(terms, r.chain));
-}
 
 std::vector<Expected> evaluate_given(const ReferenceJob& job) {
   const Problem& problem = job.problem;

@@ -29,15 +29,17 @@ void load_from_file(const Tensor& tensor, const Fill& fill, double scale, const 
   context.device().write(into, converted.data());
 }
 
-void load_given(ProblemHost& host, const Tensor& tensor, size_t index, double scale, const VerificationContext& context,
-                const Block& into) {
+void load_given(ProblemHost& host, const Tensor& tensor, size_t index, const Trial& trial,
+                const VerificationContext& context, const Block& into) {
   context.device().finish();
   host.load_input(index, into);
   context.device().finish();
-  if (scale == 1 || !kg::is_float(tensor.dtype)) return;
   // An output that came with the right answer in it would still hold that, if it were scaled as the inputs are.
   constexpr double kWrittenShare = 0.75;
-  const kg::ScaleJob job{into.pointer(), tensor.dtype, tensor.is_written() ? kWrittenShare * scale : scale};
+  double scale = trial.scale != 1 && tensor.is_written() ? kWrittenShare * trial.scale : trial.scale;
+  if (trial.departures.contains(index)) scale = trial.departures.at(index).scale;
+  if (scale == 1 || !kg::is_float(tensor.dtype)) return;
+  const kg::ScaleJob job{into.pointer(), tensor.dtype, scale};
   context.run("scale", &job, element_count(tensor.shape));
 }
 
@@ -74,7 +76,7 @@ std::vector<Block> make_inputs(const std::vector<Tensor>& tensors, ProblemHost* 
       continue;
     }
     if (fill.kind == Fill::Kind::Given) {
-      load_given(*host, tensor, i, trial.scale, context, inputs[i]);
+      load_given(*host, tensor, i, trial, context, inputs[i]);
       continue;
     }
     kg::FillJob job{

@@ -20,9 +20,9 @@ kg::Judgement judge_element(const OutputCheck& check, int64_t index) {
   const int64_t size = block_bytes(check.tensor.dtype);
   const int64_t place = kg::place_of(check.job().layout, index);
   const std::vector<char> bytes = check.context.read<char>(check.got.part(place * size, size));
-  constexpr int64_t kSize = sizeof(kg::Bounded);
-  return kg::judge(check.accuracy(), bytes.data(), 0,
-                   check.context.read<kg::Bounded>(check.expected.values.part(index * kSize, kSize))[0]);
+  const int64_t each = check.expected.element_bytes();
+  const std::vector<uint64_t> words = check.context.read<uint64_t>(check.expected.values.part(index * each, each));
+  return kg::judge(check.accuracy(), bytes.data(), 0, kg::expected_at(check.accuracy(), words.data(), 0));
 }
 
 std::pair<kg::Tally, std::vector<kg::Mark>> mark_elements(const OutputCheck& check) {
@@ -71,7 +71,8 @@ kg::Accuracy OutputCheck::accuracy() const {
           given.rtol,
           given.atol,
           static_cast<kg::Accuracy::Way>(rounding),
-          slack};
+          slack,
+          expected.packed};
 }
 
 kg::CompareJob OutputCheck::job() const {
@@ -165,8 +166,9 @@ void dump_output(const OutputCheck& check, const Path& folder) {
   std::vector<double> expected;
   std::vector<double> bounds;
   const kg::Accuracy accuracy = check.accuracy();
-  for (const kg::Bounded& each : check.context.read<kg::Bounded>(check.expected.values)) {
-    const kg::Judgement judgement = kg::judge(accuracy, got.bytes.data(), static_cast<int64_t>(expected.size()), each);
+  const std::vector<uint64_t> words = check.context.read<uint64_t>(check.expected.values);
+  for (int64_t i = 0, count = element_count(tensor.shape); i < count; ++i) {
+    const kg::Judgement judgement = kg::expectation(accuracy, kg::expected_at(accuracy, words.data(), i));
     expected.push_back(judgement.expected);
     bounds.push_back(judgement.bound);
   }

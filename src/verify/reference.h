@@ -31,16 +31,12 @@ std::vector<Expected> evaluate_formula_with(const LostTerms& lost, const Referen
 std::vector<Expected> evaluate_formula(const ReferenceJob& job);
 // From a C++ function or from files.
 std::vector<Expected> evaluate_given(const ReferenceJob& job);
-// From a callable that is run in fp64 and at working precision.
-std::vector<Expected> evaluate_twofold(const ReferenceJob& job);
+// From a callable, whose host works out the bounds too.
+std::vector<Expected> evaluate_traced(const ReferenceJob& job);
 
 inline std::vector<Expected> evaluate_reference(const ReferenceJob& job) {
-  if (job.problem.reference.kind == Reference::Kind::Twofold) return evaluate_twofold(job);
+  if (job.problem.reference.kind == Reference::Kind::Traced) return evaluate_traced(job);
   return job.problem.reference.kind == Reference::Kind::Formula ? evaluate_formula(job) : evaluate_given(job);
 }
-
-// The error of an output of this many elements, as a share of its terms' size. Nothing is known of the arithmetic, so
-// it is taken to be a sum as long as the inputs allow, and of `terms` at least.
-double unit_of_unknown_arithmetic(const ReferenceJob& job, double elements, double terms = 1);
 
 }  // namespace kgauge

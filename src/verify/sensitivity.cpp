@@ -12,10 +12,11 @@ constexpr double kGrossError = 0.1;
 
 }  // namespace
 
-SensitivityMeter::SensitivityMeter(const Problem& problem, bool user_set_tolerance)
-    : problem_(problem), user_set_tolerance_(user_set_tolerance), outputs_(problem.tensors.size()) {
-  for (size_t i = 0; i < outputs_.size(); ++i)
-    outputs_[i].judged = problem.tensors[i].output && problem.reference.kind != Reference::Kind::None;
+SensitivityMeter::SensitivityMeter(const Problem& problem, const Implementation& implementation) : problem_(problem) {
+  for (const Tensor& tensor : problem.tensors) {
+    outputs_.push_back({.user_set_tolerance = implementation.tolerance_of(outputs_.size()).has_value(),
+                        .judged = tensor.output && problem.reference.kind != Reference::Kind::None});
+  }
   if (problem.reference.kind != Reference::Kind::Formula) return;
   // An output that no input affects, such as that of a kernel that clears memory, is fully checked whatever its values.
   const Formula formula = formula_of(problem);
@@ -24,10 +25,16 @@ SensitivityMeter::SensitivityMeter(const Problem& problem, bool user_set_toleran
   }
 }
 
+void SensitivityMeter::forget() {
+  for (Seen& seen : outputs_) seen = {seen.user_set_tolerance, seen.judged};
+}
+
 void SensitivityMeter::observe(size_t tensor, const kg::Tally& tally, const kg::Shown& shown,
                                const std::optional<Drift>& drift, bool added) {
   Seen& seen = outputs_.at(tensor);
   const double elements = approximate_elements(problem_.tensors[tensor].shape);
+  const double judged =
+      std::max(elements, tally.fit.elements + static_cast<double>(tally.not_finite));  // in all copies
   seen.least_error = std::min(seen.least_error, 1 / kg::from_bits(shown.inverse_factor_bits));
   if (drift) seen.least_error = std::min(seen.least_error, drift->allowed_slope);
   seen.zeros |= tally.far_from_zero > 0 || seen.least_error < 1;
@@ -35,9 +42,9 @@ void SensitivityMeter::observe(size_t tensor, const kg::Tally& tally, const kg::
   seen.no_work |= shown.no_work > 0 || problem_.tensors[tensor].fills.empty();
   seen.changes |= shown.changed > 0;
   seen.varies |= tally.unlike_first > 0 || elements == 1;
-  seen.far_from_zero = std::max(seen.far_from_zero, static_cast<double>(tally.far_from_zero) / elements);
+  seen.far_from_zero = std::max(seen.far_from_zero, static_cast<double>(tally.far_from_zero) / judged);
   if (!added || seen.finite == 0)
-    seen.finite = std::max(seen.finite, 1 - static_cast<double>(tally.not_finite) / elements);
+    seen.finite = std::max(seen.finite, 1 - static_cast<double>(tally.not_finite) / judged);
 }
 
 // An output that is meant to stay as it is does no harm, so long as another shows that the kernel ran.
@@ -71,12 +78,12 @@ std::string SensitivityMeter::why_too_weak(size_t tensor) const {
       return fmt::format("the reference for {} is not finite anywhere; use a fill within the formula's domain", name);
     const char* cause =
         !seen.varies ? "its reference is zero or nearly so; use a fill that gives it larger values"
-        : user_set_tolerance_
+        : seen.user_set_tolerance
             ? "the tolerance is larger than its values; remove `tolerance` or tighten it"
             : "its values are within the bound of zero; use a fill that gives larger values, or a wider type";
     return fmt::format("zeros would pass for {}, because {}", name, cause);
   }
-  const char* cure = user_set_tolerance_ ? "remove `tolerance` or tighten it" : "use other fills, or a wider type";
+  const char* cure = seen.user_set_tolerance ? "remove `tolerance` or tighten it" : "use other fills, or a wider type";
   if (misses_no_work(tensor)) {
     return fmt::format("a kernel that leaves {} as it was would pass, because {}; {}", name,
                        seen.changes ? "it changes by less than its bound" : "these inputs do not change it", cure);
@@ -101,9 +108,9 @@ Strings SensitivityMeter::warnings() const {
     const std::string& name = problem_.tensors[i].name;
     if (!seen.judged || !seen.zeros) continue;
     if (!seen.shift) {
-      warnings.push_back(
-          fmt::format("the check is too weak to see wrong indices: the reference for {} is {}constant; use a random fill",
-                      name, seen.varies ? "nearly " : ""));
+      warnings.push_back(fmt::format(
+          "the check is too weak to see wrong indices: the reference for {} is {}constant; use a random fill", name,
+          seen.varies ? "nearly " : ""));
     } else if (seen.finite < kLeastFinite) {
       warnings.push_back(fmt::format(
           "the check is weak: the reference is not finite in {:.0f}% of {}; use a fill within the formula's domain",

@@ -9,11 +9,13 @@ namespace kgauge {
 
 class SensitivityMeter {
  public:
-  SensitivityMeter(const Problem& problem, bool user_set_tolerance);
+  SensitivityMeter(const Problem& problem, const Implementation& implementation);
 
   // Takes in what one trial showed of one output's reference. Only the user's own fills can earn a warning.
   void observe(size_t tensor, const kg::Tally& tally, const kg::Shown& shown, const std::optional<Drift>& drift,
                bool added);
+  // The bounds so far no longer hold.
+  void forget();
   void miss_lost_block() { misses_lost_block_ = true; }
 
   [[nodiscard]] Sensitivity sensitivity() const;
@@ -25,6 +27,7 @@ class SensitivityMeter {
  private:
   // The best that any fill achieved.
   struct Seen {
+    bool user_set_tolerance = false;
     bool judged = false, varies = false;
     double finite = 0, far_from_zero = 0;  // shares of the elements
     bool zeros = false, shift = false, no_work = false, changes = false;
@@ -35,7 +38,6 @@ class SensitivityMeter {
   [[nodiscard]] std::string why_too_weak(size_t tensor) const;
 
   const Problem& problem_;
-  bool user_set_tolerance_;
   std::vector<Seen> outputs_;
   bool misses_lost_block_ = false;
 };

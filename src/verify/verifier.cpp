@@ -44,17 +44,18 @@ Verifier::Verifier(OpenProblem& problem, const Case& c, Device& device, Kernel& 
       device_(device),
       kernel_(kernel),
       options_(std::move(options)),
+      precision_(c.implementation.precision),
       result_(result),
       on_phase_(std::move(on_phase)),
       context_(problem.context()),
       launcher_(device, kernel, context_, std::move(staged)),
-      meter_(problem_, c.implementation.tolerance.has_value()),
+      meter_(problem_, c.implementation),
       has_steps_(problem_.reference.kind == Reference::Kind::Formula && traits_of(formula_of(problem_)).has_step) {}
 
 Trial Verifier::first_trial() const { return {.seed = options_.seed, .key = "first"}; }
 
 std::vector<Expected> Verifier::reference() const {
-  std::vector<Expected> expected = open_.expected(trial_, inputs_, case_.implementation.precision, on_phase_, result_);
+  std::vector<Expected> expected = open_.expected(trial_, inputs_, precision_, on_phase_, result_);
   expected.resize(tensors_.size());
   return expected;
 }
@@ -71,6 +72,7 @@ void Verifier::make_trial(Trial trial) {
   if (launches_in_trial_ > 0) earlier_checksum_ = launcher_.checksum();
   trial_ = std::move(trial);
   launches_in_trial_ = 0;
+  planted_ = false;
   expected_.clear();
   inputs_.clear();
   launcher_.set_inputs({});
@@ -84,13 +86,15 @@ void Verifier::begin(Trial trial) {
 }
 
 OutputCheck Verifier::output_without_values(size_t tensor) const {
+  // A traced reference makes its own allowances.
+  const bool added = trial_.is_added() && problem_.reference.kind != Reference::Kind::Traced;
   return {.context = context_,
           .tensor = tensors_[tensor],
           .expected = expected_[tensor],
-          .tolerance = case_.implementation.tolerance,
+          .tolerance = case_.implementation.tolerance_of(tensor),
           .rounding = case_.implementation.precision.rounding,
-          .lenient = trial_.is_added(),
-          .slack = trial_.is_added() && trial_.departures.begin()->second.comb.dims == 0 ? kAddedSlack : 0,
+          .lenient = added,
+          .slack = added && trial_.departures.begin()->second.comb.dims == 0 ? kAddedSlack : 0,
           .poison = launcher_.output_poison()};
 }
 
@@ -109,14 +113,19 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const D
     throw WrongAnswer(stray->cause, (trial_.when.empty() ? "" : trial_.when + ", ") + stray->reason);
   }
   // The errors of repeated values, or of repeated copies, are no independent draws.
-  const bool fits_line = count == 1 && !trial_.is_added() && !has_steps_ && !case_.implementation.tolerance &&
-                         !is_correlated(problem_, trial_);
+  const bool fits_line = count == 1 && !trial_.is_added() && !has_steps_ && !is_correlated(problem_, trial_);
   for (size_t i = 0; i < tensors_.size(); ++i) {
     if (expected_[i].values.buffer == nullptr) continue;
     OutputCheck check = output(i, copies, first, count);
     check.sketches = sketching;
     const kg::Tally tally = check.tally();
-    const std::optional<Drift> drift = fits_line ? drift_of(tally.fit, check.tensor.dtype) : std::nullopt;
+    const std::optional<Drift> drift =
+        fits_line && !check.tolerance ? drift_of(tally.fit, check.tensor.dtype, expected_[i].slope) : std::nullopt;
+    const bool is_wrong = tally.wrong > 0 || (drift && !drift->is_sound());
+    if (is_wrong && loosen()) {
+      sketching_ = sketching;
+      return judge(copies, first, count, diagnose);
+    }
     // The figure is of the user's own fills.
     if (!trial_.is_added() || tally.wrong > 0) {
       const ErrorSize so_far = result_.error.value_or(ErrorSize{});
@@ -124,7 +133,7 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const D
                        std::max(so_far.of_bound, kg::from_bits(tally.of_bound_bits))};
     }
     if (sketching && !trial_.by_order) reference_digest_ += tally.digest;
-    if (tally.wrong > 0 || (drift && !drift->is_sound())) {
+    if (is_wrong) {
       const OutputCheck worst = tally.wrong > 0 ? check.worst_copy(tally) : check;
       const int64_t copy = first + (worst.got.offset_bytes - check.got.offset_bytes) / check.stride_bytes;
       Wrong wrong{i, worst, tally, drift};
@@ -136,13 +145,30 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const D
       fail_on(wrong, diagnose);
     }
     if (sketching) check.add_facts(tally, result_.tensors.at(i));
-    if (launches_in_trial_ != 1 || count != 1) continue;
+    if (planted_) continue;
     const kg::Shown shown = context_.plant({.expected = expected_[i].values.pointer<kg::Bounded>(),
                                             .before = inputs_[i].buffer != nullptr ? inputs_[i].pointer() : nullptr,
                                             .elements = element_count(check.tensor.shape),
                                             .accuracy = check.accuracy()});
     meter_.observe(i, tally, shown, drift, trial_.is_added());
   }
+  planted_ = true;
+}
+
+bool Verifier::loosen() {
+  if (problem_.reference.kind != Reference::Kind::Traced || precision_.as_written || trial_.is_added()) return false;
+  precision_.as_written = result_.precision.as_written = true;
+  expected_.clear();
+  expected_ = reference();
+  kernel_.gather();  // which ties are settled depends on the level
+  meter_.forget();
+  planted_ = false;
+  result_.error.reset();
+  if (!earlier_checksum_ && launches_in_trial_ == 1) {
+    reference_digest_ = 0;
+    for (TensorFacts& facts : result_.tensors) facts.sketches.clear();
+  }
+  return true;
 }
 
 uint64_t Verifier::staged_count(kg::u64 kg::Tally::*which) {
@@ -316,6 +342,8 @@ void Verifier::conclude() {
   result_.sensitivity = meter_.sensitivity();
   if (!early_read_.empty()) result_.set_failure({Cause::EarlyRead, early_read_});
   if (const std::string why = meter_.why_too_weak(); !why.empty()) result_.set_failure({Cause::WeakCheck, why});
+  if (precision_.as_written)
+    result_.notes.emplace_back("it passes at the level of the reference as written, and not at that of f32 inside");
   append(result_.notes, meter_.warnings());
 }
 

@@ -54,6 +54,8 @@ class Verifier {
   using Diagnose = std::function<Strings(uint64_t)>;
   // Throws with what is wrong in these copies.
   void judge(const Copies& copies, int64_t first, int64_t count, const Diagnose& diagnose);
+  // A kernel that fails at f32 inside gets a second try, at the level of a traced reference as it is written.
+  bool loosen();
   // Over all outputs of the last checked launch.
   uint64_t staged_count(kg::u64 kg::Tally::*which);
   void check_new_values();
@@ -92,6 +94,7 @@ class Verifier {
   Device& device_;
   Kernel& kernel_;
   VerifyOptions options_;
+  Precision precision_;
   Result& result_;
   OnPhase on_phase_;
   VerificationContext& context_;
@@ -105,6 +108,7 @@ class Verifier {
   std::vector<Block> inputs_;
   std::vector<Expected> expected_;
   int launches_in_trial_ = 0;
+  bool planted_ = false;    // faults have been planted on this trial
   bool sketching_ = false;  // the next judgement describes the problem
   uint64_t reference_digest_ = 0;
   std::optional<uint64_t> earlier_checksum_;  // of the outputs of the trial before

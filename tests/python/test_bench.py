@@ -235,9 +235,9 @@ def test_a_module_is_flushed_because_its_weights_do_not_rotate(device, backward)
     assert not any("fp64" in note for note in result.notes)
 
 
-def test_a_reference_without_fp64_says_so(device):
-    w = randn(device, 64, 64, dtype=torch.bfloat16)
-    result = bench(lambda x: x @ w, randn(device, 8, 64, dtype=torch.bfloat16), reference=lambda x: x @ w)
+def test_a_reference_without_fp64_says_so():
+    w = numpy.random.default_rng(0).normal(size=(64, 64)).astype("f4")
+    result = bench(lambda x: x @ w, w[:8].copy(), reference=lambda x: x.astype("f4") @ w)
     assert_ok(result)
     assert any("does not run in fp64" in note for note in result.notes)
 

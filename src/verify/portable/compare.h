@@ -29,7 +29,7 @@ constexpr u64 kItemMask = (1ULL << 40) - 1;
 
 struct CompareJob {
   const u8* got;
-  const Bounded* expected;
+  const void* expected;
   Tally* tally;
   Mark* marks;                 // may be null
   i64 elements, stride_bytes;  // an item is one element of one of several copies
@@ -78,12 +78,14 @@ KG_FUNCTION void raise_to(u64& into, u64 value) {
 
 KG_FUNCTION void compare_items(const CompareJob& job, Range range) {
   Tally t{};
+  const u64 first_bits = bits_of(expected_at(job.accuracy, job.expected, 0).v);
   for (i64 item = range.first; item < range.last; item += range.step) {
     i64 copy = item;
     const i64 i = peel_copy(copy, job.elements);
     const u8* data = job.got + copy * job.stride_bytes;
     const i64 place = place_of(job.layout, i);
-    const Judgement judgement = judge(job.accuracy, data, place, job.expected[i]);
+    const Bounded expected = expected_at(job.accuracy, job.expected, i);
+    const Judgement judgement = judge(job.accuracy, data, place, expected);
     const Mark mark = mark_of(job, judgement, data, place);
     if (job.marks != nullptr) job.marks[item] = mark;
     const double share = judgement.error == 0           ? 0
@@ -94,19 +96,19 @@ KG_FUNCTION void compare_items(const CompareJob& job, Range range) {
     t.unwritten += mark == kUnwritten ? 1 : 0;
     t.max_abs_bits = larger(t.max_abs_bits, bits_of(judgement.error));
     t.of_bound_bits = larger(t.of_bound_bits, bits_of(share));
-    t.unlike_first += bits_of(job.expected[i].v) != bits_of(job.expected[0].v) ? 1 : 0;
-    t.digest += random_bits(bits_of(job.expected[i].v), u64(i));
+    t.unlike_first += bits_of(expected.v) != first_bits ? 1 : 0;
+    t.digest += random_bits(bits_of(expected.v), u64(i));
     t.not_finite += is_finite(judgement.expected) ? 0 : 1;
     if (!is_finite(judgement.expected) || !is_finite(judgement.bound)) continue;
     t.far_from_zero += magnitude(judgement.expected) > judgement.bound ? 1 : 0;
     t.bounds += judgement.bound;
     t.errors += judgement.error;
-    add_to_fit(t.fit, judgement, job.expected[i].e);
+    add_to_fit(t.fit, judgement, expected.e);
     t.sizes += magnitude(judgement.expected);
     if (!job.sketches) continue;
     Accuracy derived = job.accuracy;
     derived.user_set = false;
-    add_to_sketch(t, job.accuracy.user_set ? judge(derived, data, place, job.expected[i]) : judgement, i);
+    add_to_sketch(t, job.accuracy.user_set ? judge(derived, data, place, expected) : judgement, i);
   }
   Tally& total = *job.tally;
   count(total.wrong, t.wrong);

@@ -15,7 +15,15 @@ struct Accuracy {
   double rtol, atol;
   Way rounding;
   double slack;  // each scale of error is 1 + slack times what the reference says
+  bool packed;
 };
+
+// A packed element is the value as a double, whose last 16 bits are the top ones of its scale of error as a float.
+KG_FUNCTION Bounded expected_at(const Accuracy& accuracy, const void* all, i64 i) {
+  if (!accuracy.packed) return static_cast<const Bounded*>(all)[i];
+  const u64 bits = static_cast<const u64*>(all)[i];
+  return {from_bits(bits >> 16 << 16), decode_narrow(float_format(DType::BF16), u32(bits & 0xFFFF))};
+}
 
 struct Judgement {
   double got, expected, bound;

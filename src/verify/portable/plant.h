@@ -13,7 +13,7 @@ struct Shown {
 };
 
 struct PlantJob {
-  const Bounded* expected;
+  const void* expected;
   const Bounded* planted;  // if not null, a reference that was evaluated with a fault
   const void* before;      // if not null, what the output holds before a launch, row-major
   Shown* shown;
@@ -40,12 +40,13 @@ KG_FUNCTION void plant_items(const PlantJob& job, Range range) {
     return would_be_wrong(expectation(job.accuracy, fault).expected, right) ? 1 : 0;
   };
   for (i64 i = range.first; i < range.last; i += range.step) {
-    const Judgement right = expectation(job.accuracy, job.expected[i]);
+    const Judgement right = expectation(job.accuracy, expected_at(job.accuracy, job.expected, i));
     if (job.planted != nullptr) {
       own.planted += shows(job.planted[i], right);
       continue;
     }
-    if (own.shift == 0 && i + 1 < job.elements) own.shift += shows(job.expected[i + 1], right);
+    if (own.shift == 0 && i + 1 < job.elements)
+      own.shift += shows(expected_at(job.accuracy, job.expected, i + 1), right);
     if (job.before != nullptr) {
       const double before = load(job.accuracy.dtype, job.before, i);
       own.no_work += would_be_wrong(before, right) ? 1 : 0;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "verify/portable/plant.h"
-#include "verify/portable/spread.h"
 
 KG_ROUTINE(fill, kg::FillJob, kg::fill_items)
 KG_ROUTINE(compare, kg::CompareJob, kg::compare_items)
@@ -11,6 +10,3 @@ KG_ROUTINE(find_largest, kg::LargestJob, kg::find_largest)
 KG_ROUTINE(differ, kg::DifferJob, kg::differ_items)
 KG_ROUTINE(rearrange, kg::RearrangeJob, kg::rearrange_items)
 KG_ROUTINE(scale, kg::ScaleJob, kg::scale_items)
-KG_ROUTINE(measure_rows, kg::SpreadJob, kg::measure_rows)
-KG_ROUTINE(measure_errors, kg::SpreadJob, kg::measure_errors)
-KG_ROUTINE(set_expected, kg::SpreadJob, kg::set_expected)

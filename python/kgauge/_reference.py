@@ -1,0 +1,142 @@
+"""Gives the core a callable reference's expected values and their scales of error."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from kgauge import _perturbed
+from kgauge._arrays import Array, dtype_of, is_float, is_torch, moved
+from kgauge._core import Error
+from kgauge._errors import Wrong, described
+from kgauge._scales import Expectation, Level, Unsound, from_dtype_alone
+
+# The most elements in any tensor of a tile. A replay holds about ten such, in fp64.
+TILE_ELEMENTS = 1 << 23
+
+# A part of every result, as an index; and what is expected there.
+Part = tuple[Any, list[Expectation]]
+
+
+@dataclass
+class Reference:
+    """`on_memory` and `on_arrays` run it on their own copies of the arguments' memory, or on parts of the arrays."""
+
+    on_memory: Callable[[Sequence[Array], bool], list[Array]]
+    note: Callable[[str], None]
+    on_arrays: Callable[[Sequence[Array]], list[Array]] | None = None
+    traceable: bool = False
+    has_f64: bool = True
+    longest_sum: float = 1
+    largest: int = 0  # of the tensors on its tape
+    ties: dict[int, Any] = field(default_factory=dict)
+    own_results: list[Array] = field(default_factory=list)  # kept if `keeps_results`
+    keeps_results: bool = False
+    tape: Any = None  # of a reference that is run only once
+    prepare: Callable[[], None] = lambda: None  # before each run
+
+    def parts(
+        self, flats: Sequence[Array], arrays: Sequence[Array], outputs: Sequence[Any], level: Level
+    ) -> Iterator[Part]:
+        """`arrays` are the arguments over `flats`, and `outputs` the kernel's results as the core has them."""
+        self.ties, self.own_results = {}, []
+        dtypes = [output.dtype for output in outputs]
+
+        def whole() -> list[Array]:
+            return self.guarded(lambda: self.on_memory([moved(flat) for flat in flats], False), outputs, level)
+
+        self.prepare()
+        if self.traceable:
+            from kgauge._traced import Untraceable
+
+            try:
+                tiled = self.largest > 2 * TILE_ELEMENTS and not self.keeps_results
+                if not (tiled and (yield from self.tiles(whole(), arrays, dtypes, level))):
+                    yield ..., self.traced(whole, dtypes, level)
+                return
+            except Untraceable as why:
+                if level.added:
+                    raise Unsound from why
+                self.note(f"the reference cannot be traced, so the bound is from perturbed inputs: {why}")
+        self.prepare()
+        yield ..., self.untraced(whole(), flats, dtypes, level)
+
+    def guarded(self, call: Callable[[], list[Array]], outputs: Sequence[Any], level: Level) -> list[Array]:
+        try:
+            results = call()
+        except Exception as error:
+            raise (Unsound() if level.added else Error(f"the reference failed: {described(error)}")) from error
+        for result, output in zip(results, outputs, strict=True):
+            if tuple(result.shape) != output.shape:
+                raise Wrong(f"{output.name} has the shape {list(output.shape)}, and the reference {list(result.shape)}")
+            if is_float(result) and not output.dtype.startswith(("f", "bf")):
+                raise Wrong(f"{output.name} is {output.dtype}, and the reference gives {dtype_of(result)}; cast one")
+        self.own_results = results if self.keeps_results else []
+        return results
+
+    def traced(self, call: Callable[[], list[Array]], dtypes: Sequence[str], level: Level) -> list[Expectation]:
+        from kgauge._tape import Tape
+        from kgauge._traced import Untraceable, expect
+
+        torch, tape = sys.modules["torch"], self.tape or Tape()
+        self.prepare()
+        results = call() if self.tape else tape.record(call)
+        host = any(leaf.device.type not in ("cpu", "cuda") for leaf in tape.leaves.values())  # they may lack fp64
+        with torch.no_grad(), torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+            while True:
+                try:
+                    expectations, self.ties = expect(tape, results, dtypes, level, host)
+                    return expectations
+                except RuntimeError as error:
+                    if host or not isinstance(error, torch.OutOfMemoryError):
+                        raise Untraceable(str(error).splitlines()[0]) from error
+                host = True
+
+    def tiles(self, whole: list[Array], arrays: Sequence[Array], dtypes: Sequence[str], level: Level) -> Any:
+        """Yields the parts of a reference whose rows do not depend on each other. Returns whether it is one."""
+        from kgauge._tiles import cuts_of
+
+        assert self.on_arrays is not None
+        calls = cuts_of(self.on_arrays, arrays, whole, math.ceil(self.largest / TILE_ELEMENTS))
+        whole.clear()
+        for where, call in calls:
+            expectations = self.traced(call, dtypes, level)
+            if self.ties:
+                return False
+            yield where, expectations
+        return bool(calls)
+
+    def untraced(
+        self, results: list[Array], flats: Sequence[Array], dtypes: Sequence[str], level: Level
+    ) -> list[Expectation]:
+        def run(wide: Sequence[Array]) -> list[Array]:
+            self.prepare()
+            return self.on_memory(wide, True)
+
+        if self.has_f64:
+            try:
+                return _perturbed.expect(run, flats, results, dtypes, level, self.longest_sum)
+            except Unsound:
+                raise
+            except Exception as error:
+                why = error if isinstance(error, _perturbed.NoTruth) else described(error)
+                if not level.added:
+                    self.note(f"the reference does not run in fp64, so the bound follows from the dtype alone: {why}")
+        longest = max([self.longest_sum, *(len(flat) / math.prod(r.shape) for flat in flats for r in results)])
+        return [from_dtype_alone(result, dtype, level, longest) for result, dtype in zip(results, dtypes, strict=True)]
+
+
+def survey(reference: Reference, call: Callable[[], Any], results_of: Callable[[Any], list[Array]]) -> tuple[Any, Any]:
+    """Runs the reference once, on a tape if PyTorch is loaded. Returns what it gave, and its FLOPs if known."""
+    if "torch" not in sys.modules:
+        return call(), None
+    from kgauge._operations import flops_of
+    from kgauge._tape import Tape
+
+    tape = Tape()
+    given = tape.record(call)
+    results = results_of(given)
+    reference.traceable = tape.whole and any(is_torch(r) or tape.find(r) is not None for r in results)
+    reference.largest = max((view.size for step in tape.steps for view in step.results + step.reads), default=0)
+    return given, flops_of(tape) if reference.traceable else None

@@ -1,0 +1,155 @@
+"""A PyTorch reference gives its own bound."""
+
+import functools
+
+import kgauge
+import numpy
+import pytest
+import torch
+from conftest import QUICK
+from kgauge import _reference
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+bench = functools.partial(kgauge.bench, **QUICK, cache="warm")
+
+
+def status(*args, **options):
+    result = bench(*args, **options)
+    return result.status if result.status in ("ok", "wrong") else f"{result.status}: {result.reason}"
+
+
+def test_a_small_step_in_the_wrong_direction_is_wrong(device):
+    def step(p, g, m, sign=1):
+        m.mul_(0.9).add_(g, alpha=0.1)
+        p.sub_(m, alpha=sign * 1e-4)
+
+    state = [torch.randn(4096, device=device) for _ in range(3)]
+    assert status(step, *state, reference=step) == "ok"
+    assert status(lambda p, g, m: step(p, g, m, -1), *state, reference=step) == "wrong"
+
+
+def test_a_loss_must_use_its_targets(device):
+    x, labels = torch.rand(256, 512, device=device), torch.randint(512, (256,), device=device)
+
+    def by_hand(x, labels):
+        return (x.logsumexp(1) - x.gather(1, labels[:, None])[:, 0]).mean()
+
+    assert status(by_hand, x, labels, reference=functional.cross_entropy) == "ok"
+    assert status(lambda x, labels: by_hand(x, 0 * labels), x, labels, reference=functional.cross_entropy) == "wrong"
+
+
+def test_flash_attention_passes_backward_and_a_factor_does_not(device):
+    def flash(q, k, v, factor=1.0):
+        with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+            return functional.scaled_dot_product_attention(q, k, v, is_causal=True, scale=factor / 8)
+
+    qkv = [torch.randn(1, 2, 128, 64, device=device).bfloat16() for _ in range(3)]
+    result = bench(flash, *qkv, reference=flash, backward=True)
+    assert result.ok and result.sensitivity.scale < 1.01, result
+    assert [tensor["name"] for tensor in result.tensors][-3:] == ["q.grad", "k.grad", "v.grad"]
+    assert status(functools.partial(flash, factor=1.02), *qkv, reference=flash, backward=True) == "wrong"
+
+
+def test_the_result_says_at_which_level_it_passes(device):
+    def eager(x):
+        return (x + 8) - 8
+
+    x = torch.randn(999, device=device).bfloat16()
+    assert "as_written" not in bench(torch.clone, x, reference=eager).to_dict()
+    loose = bench(eager, x, reference=eager)
+    assert loose.ok and loose.as_written and "as written" in loose.notes[0]
+    assert status(eager, x, reference=lambda x: (x.float() + 8) - 8) == "wrong"
+
+
+def test_the_tape_counts_the_flops_and_sees_weights_in_a_closure(device):
+    w = torch.randn(128, 32, device=device).bfloat16()
+    result = bench(lambda x: x @ w, torch.randn(64, 128, device=device).bfloat16(), reference=lambda x: x @ w)
+    assert result.ok and result.flops == 2 * 64 * 128 * 32 and not any("fp64" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("library", [torch, numpy])
+def test_the_bound_of_an_elementwise_function_does_not_grow_with_its_size(library):
+    x = library.asarray(numpy.random.default_rng(0).normal(size=1 << 17).astype("f4"))
+    assert bench(library.tanh, x, reference=library.tanh).sensitivity.scale < 1.00002
+
+
+def test_a_numpy_reference_allows_another_order_of_summation():
+    x = numpy.random.default_rng(0).random((80, 4096), "f4")
+    assert status(lambda x: x.cumsum(1)[:, -1], x, reference=lambda x: x.sum(1)) == "ok"
+    assert status(lambda x: x[:, 4:].sum(1), x, reference=lambda x: x.sum(1)) == "wrong"
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_custom_operation_in_a_reference_is_taken_at_its_word():
+    @torch.library.custom_op("kgauge_tests::double", mutates_args=())
+    def double(x: torch.Tensor) -> torch.Tensor:
+        assert x.dtype == torch.float32
+        return 2 * x
+
+    x = torch.randn(500)
+    assert status(lambda x: (x + x).sin(), x, reference=lambda x: double(x).sin()) == "ok"
+    assert status(lambda x: (2.01 * x).sin(), x, reference=lambda x: double(x).sin()) == "wrong"
+
+
+def test_indices_that_tie_are_all_right_but_must_differ(device):
+    def by_sort(x):
+        return [each[:, :8] for each in x.sort(descending=True, stable=True)]
+
+    def from_the_end(x):
+        values, indices = by_sort(x.flip(1))
+        return values, (x.shape[1] - 1 - indices).int()
+
+    x = torch.randn(16, 512, device=device).round()
+    assert status(from_the_end, x, reference=by_sort) == "ok"
+    assert (
+        status(lambda x: (by_sort(x)[0], by_sort(x)[1][:, [0, 1, 2, 3, 4, 5, 6, 6]]), x, reference=by_sort) == "wrong"
+    )
+    assert status(lambda x: from_the_end(x)[1][:, 0], x, reference=lambda x: x.argmax(1)) == "ok"
+    assert status(lambda x: x[:, 1:].argmax(1), x, reference=lambda x: x.argmax(1)) == "wrong"
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.float8_e4m3fn])
+def test_a_quantiser_may_round_a_tie_either_way_and_nothing_else(device, dtype):
+    def quantise(x, divide=torch.div):
+        step = x.float().abs().amax(1, keepdim=True) / 127
+        scaled = divide(x.float(), step)
+        return (scaled if dtype.is_floating_point else scaled.round()).to(dtype), step
+
+    x = torch.randn(32, 1024, device=device).bfloat16()
+    assert status(lambda x: quantise(x, lambda a, b: a * (1 / b)), x, reference=quantise) == "ok"
+    assert status(lambda x: quantise(x, lambda a, b: a / b * 0.98), x, reference=quantise) == "wrong"
+
+
+def test_random_operations_get_one_generator_state_or_are_unverified(device):
+    x, drop = torch.randn(64, 64, device=device), torch.nn.Dropout(0.2)
+    before = torch.get_rng_state()
+    assert status(drop, x, reference=drop) == "ok"
+    assert "the reference is random" in status(lambda x: x * (x.sin() > -0.8) / 0.8, x, reference=drop)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_other_signs_and_scales_are_tried_unless_fills_are_named(device):
+    def naive(x):
+        return x.exp() / x.exp().sum(1, keepdim=True)
+
+    x, softmax = torch.randn(8, 300, device=device), functools.partial(torch.softmax, dim=1)
+    assert "with x times 32" in bench(naive, x, reference=softmax).reason
+    assert status(naive, x, reference=naive) == "ok"
+    assert status(naive, x, reference=softmax, fills="uniform(-5, 5)") == "ok"
+    assert "normal(0, 100)" in bench(naive, x, reference=softmax, fills={"x": ["normal(0, 100)"]}).reason
+    assert "negated" in bench(torch.clone, x.abs(), reference=torch.relu).reason
+    assert status(lambda x: x.abs().sqrt(), x.abs(), reference=torch.sqrt) == "ok"
+
+
+@pytest.mark.parametrize("reference", [torch.matmul, lambda a, b: a @ b - a.mean(0)])
+def test_a_large_reference_is_evaluated_in_tiles_if_its_rows_are_apart(device, monkeypatch, reference):
+    def one_row_off(a, b):
+        c = reference(a, b)
+        c[50] *= 1.01
+        return c
+
+    monkeypatch.setattr(_reference, "TILE_ELEMENTS", 1000)
+    a, b = torch.randn(2, 64, 64, device=device)
+    assert status(reference, a, b, reference=reference) == "ok"
+    assert "row 50 wrong" in bench(one_row_off, a, b, reference=reference).reason
