@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves, tree_map
 
 from kgauge import _operations
 from kgauge._arrays import Array
 from kgauge._operations import CASTS, EMPTY, NORMALISING, PRODUCTS, SATURATING, SELECTIONS, STEPS
 from kgauge._scales import Level
-from kgauge._tape import Step, Tape, View, real_of
+from kgauge._tape import Step, Tape, View, changed, items_in, real_of
 
 # A value may lie on either side of a threshold that is within this many times its noise.
 DOUBT = 3
@@ -23,6 +22,7 @@ POOL = 1 << 22
 HUGE = 1e300
 
 
+@functools.cache
 def unit_of(dtype: Any) -> float:
     return float(torch.finfo(dtype).eps) / 2 if dtype.is_floating_point or dtype.is_complex else 0.0
 
@@ -127,7 +127,7 @@ class Replay:
         except torch.OutOfMemoryError:
             raise
         except RuntimeError:
-            self.tape.narrow_steps.add(id(step))
+            self.tape.narrow_steps.add(step)
             outputs = self.call(step, [t.to(view.dtype) for t, view in zip(inputs, step.reads, strict=True)], False)
         # Memory that nothing on the tape writes was written behind its back.
         return [t.fill_(math.nan if t.is_floating_point() else 0) for t in outputs] if step.name in EMPTY else outputs
@@ -144,12 +144,12 @@ class Replay:
                 return wide_dtype(leaf)
             return torch.device("cpu") if self.host and isinstance(leaf, torch.device) else leaf
 
-        args, kwargs = tree_map(given, (step.args, step.kwargs))
+        args, kwargs = changed([step.args, step.kwargs], given)
         if wide and step.name in ("_softmax", "_log_softmax"):
             args = (*args[:2], False)  # half_to_float
         if wide and not inputs and "dtype" in (argument.name for argument in step.op._schema.arguments):
             kwargs["dtype"] = wide_dtype(step.results[0].dtype)
-        outputs = tree_leaves(step.op(*args, **kwargs))
+        outputs = items_in(step.op(*args, **kwargs))
         made = [tensor for tensor, view in zip(outputs, step.made, strict=True) if view is not None]
         return made + [passed[view] for view in step.written]
 
@@ -242,7 +242,7 @@ class NoisyReplay(Replay):
             # A fused kernel takes the row's sum from its rounded output.
             size = inputs[0].square().mean(step.args[2], keepdim=True).sqrt()
             outputs[0] = outputs[0] + inputs[1] * (self.shaken(size, self.narrow) - size)
-        is_opaque = id(step) in self.tape.narrow_steps or step.op.namespace != "aten"
+        is_opaque = step in self.tape.narrow_steps or step.op.namespace != "aten"
         fit = all(view.storage in self.fits for view in step.reads if view.is_real)
         # A scale may be applied after a product instead.
         scaled = not self.level.as_written and step.name in ("mul", "div") and sum(v.size > 1 for v in step.reads) == 1

@@ -5,13 +5,13 @@ Tensors are known by their storage, so views and updates in place need no rules,
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from kgauge._arrays import Array
 
@@ -31,18 +31,19 @@ class View:
     offset: int
     conjugate: bool
 
-    @property
+    @cached_property
     def size(self) -> int:
         return int(torch.Size(self.shape).numel())
 
-    @property
+    @cached_property
     def is_real(self) -> bool:
         return bool(self.dtype.is_floating_point or self.dtype.is_complex)
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Step:
     op: Any
-    args: tuple[Any, ...]
+    args: list[Any]
     kwargs: dict[str, Any]
     reads: list[View]
     made: list[View | None]  # for each leaf of the result, if it is a new tensor
@@ -50,17 +51,28 @@ class Step(NamedTuple):
     known: list[Array]  # what a random or a foreign operation gave, for `results`
     masked: bool  # it is part of a causal attention
 
-    @property
+    @cached_property
     def name(self) -> str:
         return str(self.op.overloadpacket.__name__).removeprefix("_foreach_").removesuffix("_")
 
-    @property
+    @cached_property
     def results(self) -> list[View]:
         return [view for view in self.made if view is not None] + self.written
 
     def argument(self, name: str, default: Any = None) -> Any:
         names = [argument.name for argument in self.op._schema.arguments]
         return dict(zip(names, self.args, strict=False), **self.kwargs).get(name, default)
+
+
+def items_in(value: Any) -> list[Any]:
+    """An operation's arguments and results nest only in lists, and PyTorch's trees would take most of a step's time."""
+    return [item for part in value for item in items_in(part)] if isinstance(value, list | tuple) else [value]
+
+
+def changed(value: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: changed(item, change) for key, item in value.items()}
+    return [changed(item, change) for item in value] if isinstance(value, list | tuple) else change(value)
 
 
 def real_of(dtype: Any) -> Any:
@@ -71,7 +83,7 @@ def written_by(op: Any, args: Any, kwargs: Any) -> Iterator[Array]:
     for place, argument in enumerate(op._schema.arguments):
         if argument.alias_info is not None and argument.alias_info.is_write:
             value = args[place] if place < len(args) else kwargs.get(argument.name)
-            yield from (leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor))
+            yield from (leaf for leaf in items_in(value) if isinstance(leaf, torch.Tensor))
 
 
 class PlainAttention(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
@@ -96,7 +108,7 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         self.dtypes: dict[int, Any] = {}
         self.scalars: dict[float, View] = {}  # the tensors that `.item()` read, by their values
         self.whole = True  # every tensor was of a kind that can be replayed
-        self.narrow_steps: set[int] = set()  # the identities of those that have been found to have no fp64 form
+        self.narrow_steps: set[Step] = set()  # those that have been found to have no fp64 form
         self.numbers: dict[Any, int] = {}
         self.copied: set[int] = set()
         self.attention = PlainAttention()
@@ -119,6 +131,9 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
             number, tensor.dtype, tuple(tensor.shape), tensor.stride(), int(tensor.storage_offset()), tensor.is_conj()
         )
 
+    def shown(self, value: Any) -> Any:
+        return self.view_of(value) if isinstance(value, torch.Tensor) else value
+
     def copy_leaf(self, number: int) -> None:
         if number in self.leaves and number not in self.copied:
             self.copied.add(number)
@@ -126,11 +141,11 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
+        tensors = [leaf for leaf in items_in([args, [*kwargs.values()]]) if isinstance(leaf, torch.Tensor)]
         self.whole &= all(type(t) in PLAIN and t.layout == torch.strided and not t.is_quantized for t in tensors)
         if not self.whole or op.is_view or torch.Tag.inplace_view in op.tags:
             return op(*args, **kwargs)
-        shown_args, shown_kwargs = tree_map_only(torch.Tensor, self.view_of, (args, kwargs))
+        shown_args, shown_kwargs = changed([args, kwargs], self.shown)
         written = list(written_by(op, args, kwargs))
         for tensor in written:
             self.copy_leaf(self.view_of(tensor).storage)
@@ -138,18 +153,18 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         result = op(*args, **kwargs)
         if op is torch.ops.aten._local_scalar_dense.default:
             self.scalars[result] = shown_args[0]
-        outputs = tree_leaves(result)
+        outputs = items_in(result)
         self.whole &= all(t.layout == torch.strided for t in outputs if isinstance(t, torch.Tensor))
         views = [self.view_of(t, True) if self.whole and isinstance(t, torch.Tensor) else None for t in outputs]
         made = [view if view is not None and view.storage >= first_new else None for view in views]
         if not any(made) and not written:
             return result
-        changed = [t for t, view in zip(outputs, made, strict=True) if view is not None] + written
+        given = [t for t, view in zip(outputs, made, strict=True) if view is not None] + written
         opaque = op.namespace not in ("aten", "prims") or torch.Tag.nondeterministic_seeded in op.tags
         # An `out=` tensor may have been resized.
-        shown_kwargs = tree_map_only(torch.Tensor, self.view_of, kwargs)
-        reads = [leaf for leaf in tree_leaves((shown_args, shown_kwargs)) if isinstance(leaf, View)]
-        known = [tensor.clone() for tensor in changed] if opaque else []
+        shown_kwargs = changed(kwargs, self.shown)
+        reads = [leaf for leaf in items_in([shown_args, [*shown_kwargs.values()]]) if isinstance(leaf, View)]
+        known = [tensor.clone() for tensor in given] if opaque else []
         self.steps.append(
             Step(op, shown_args, shown_kwargs, reads, made, [*map(self.view_of, written)], known, self.attention.causal)
         )

@@ -14,6 +14,7 @@ from kgauge._tape import Tape, View
 
 # A truth that is further than this from the reference's own result is of another function.
 FARTHEST_SHARE = 0.5
+CHUNK_TERMS = 1024
 
 
 class Untraceable(Exception):
@@ -120,7 +121,7 @@ def expect(
                 spreads[i].add(value, noisy.gain)
     # A kernel that sums in chunks keeps its states in the inputs' type, which a plain reference never shows.
     sums = any(chain_of(step) > 1 for step in tape.steps if any(view.size for view in step.results))
-    floor = noisy.narrow if level.as_written and sums else 0
+    floor = max(noisy.narrow, level.noise_of_sum(CHUNK_TERMS)) if level.as_written and sums else 0
     expectations = [
         spread.expectation(spread.truth if i in origins else working, level, floor)
         for i, (spread, working) in enumerate(zip(spreads, workings, strict=True))

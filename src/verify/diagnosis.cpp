@@ -181,8 +181,11 @@ void Verifier::fail_on(Wrong wrong, const Diagnose& diagnose) {
   // Rounding touches elements all over, and leaves none unwritten, infinite or in a pattern.
   constexpr double kLargestRoundingShare = 0.25;
   const bool is_small = !check.tolerance && tally.errors <= kLargestRoundingShare * tally.sizes;
-  const bool like_rounding =
-      is_small && kg::is_float(dtype) && !explanation.has_pattern && !has_few_gross_errors(check, tally);
+  // In a narrow output, the short sums of fp8 tensor cores show only in the few elements that have cancelled.
+  const bool has_fp8_input =
+      std::any_of(tensors_.begin(), tensors_.end(), [](const Tensor& t) { return t.input && kg::is_fp8(t.dtype); });
+  const bool like_rounding = is_small && kg::is_float(dtype) && !explanation.has_pattern &&
+                             (has_fp8_input || !has_few_gross_errors(check, tally));
   const std::vector<int64_t> elements = like_rounding ? check.some_wrong() : std::vector<int64_t>{};
   const std::vector<double> errors = check.errors_at(elements);
   const Strings diagnosis = diagnose(seen);

@@ -218,3 +218,27 @@ def test_the_gate_runs_each_sides_own_kernel(project):
         "Relu.plain/kernel": "NOISY",
     }
     assert len(cases["Relu.plain/kernel"]["base"]["times_us"]) == 1
+
+
+def test_verify_may_set_the_output(project):
+    project.write(
+        "halves.py",
+        """
+        import torch
+        from kernels.benchmark import Benchmark
+
+        class Halves(Benchmark):
+            def setup(self):
+                self.x = torch.randn(64, device=self.device)
+                self.part = torch.zeros_like(self.x)
+
+            def benchmark_base(self):
+                torch.exp(self.x, out=self.part)
+
+            def verify_base(self):
+                self.out = self.part.clone()
+                return self.x.exp()
+        """,
+    )
+    done, cases = project.cases("run", "halves.py", "--kernel", "math", "--samples", "6", "--no-roofline")
+    assert cases["Halves.base/kernel"]["status"] == "ok", done.stderr
