@@ -30,7 +30,7 @@ DTYPES = {
     "bool": "bool",
 }
 # Of an array, from which spare copies are worth avoiding.
-LARGE_BYTES = 1 << 28
+LARGE_BYTES = 1 << 29
 NAMES = {ours: theirs for theirs, ours in DTYPES.items()}
 
 
@@ -186,6 +186,12 @@ def poison_free_memory(like: "Blank", byte: int) -> None:
     blocks = [like.make() for _ in range(4 if like.size < LARGE_BYTES else 1)]
     for block in blocks:
         block[...] = byte
+
+
+def release_cached(arrays: Sequence[Array]) -> None:
+    """Beside large arrays, the core needs the memory that PyTorch would keep for itself."""
+    if any(is_torch(array) and array.is_cuda and size_bytes(array) >= LARGE_BYTES for array in arrays):
+        sys.modules["torch"].cuda.empty_cache()
 
 
 class Blank:

@@ -165,6 +165,7 @@ def plan(
     roles = options.get("outputs", ()), options.get("scratch", ())
     subject.plan(fn, arguments, reference, hints, roles, state, not baseline)
     apply_options(subject, options)
+    subject.release_cached()
 
 
 def run_candidates(

@@ -280,6 +280,10 @@ class CallableSubject(Subject):
                 raise Wrong("its result was a plain array at first, and later a lazy one; give the same on every call")
             self.store_results(results_of(slot.result, slot.holders, slot.arrays, self.order), slot.regions)
             slot.gathered = True
+        self.release_cached()
+
+    def release_cached(self) -> None:
+        _arrays.release_cached(self.arguments.flats)
 
     def load_input(self, tensor: int, region: Region) -> None:
         _arrays.store(self.sources[tensor], region, self.tensors[tensor].dtype)

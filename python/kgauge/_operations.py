@@ -7,7 +7,8 @@ import torch
 from kgauge._tape import Step, Tape, View
 
 # These only move, choose or make values.
-EXACT_NAMES = """_to_copy _unsafe_index abs amax amin aminmax arange as_strided_scatter cat ceil clamp clamp_max clamp_min clone
+EXACT_NAMES = """
+    _to_copy _unsafe_index abs amax amin aminmax arange as_strided_scatter cat ceil clamp clamp_max clamp_min clone
     complex constant_pad_nd copy cummax cummin diag_embed diagonal_scatter embedding eye fill flip floor full full_like
     gather hardtanh hardtanh_backward index index_copy index_fill index_select kthvalue masked_fill masked_scatter
     masked_select max max_pool2d_with_indices max_pool3d_with_indices maximum median min minimum neg new_full new_ones
@@ -48,6 +49,8 @@ def chain_of(step: Step) -> int:
     if step.name in MATRIX_PRODUCTS:
         first: View = step.args[1 if "add" in step.name else 0]
         return first.shape[-1]
+    if step.name.startswith("nll_loss"):
+        return step.reads[1].size if step.name.endswith("forward") else 1
     if step.name == "convolution":
         return int(math.prod(step.args[1].shape[1:]))
     largest = max(step.reads, key=lambda view: view.size)

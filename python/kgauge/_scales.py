@@ -30,9 +30,9 @@ class Level(NamedTuple):
     as_written: bool  # each operation may round to its own dtype
     added: bool  # the inputs are of kgauge's choosing
 
-    def noise_of_sum(self, terms: float) -> float:
+    def noise_of_sum(self, terms: float, of_products: bool = True) -> float:
         # Tensor cores truncate. A narrow accumulator rounds to nearest, and would otherwise pass almost anything.
-        factor = 1.5 if self.sum_unit <= UNITS["f32"] else 0.5
+        factor = 1.5 if of_products and self.sum_unit <= UNITS["f32"] else 0.5
         return factor * self.sum_unit * math.sqrt(min(terms, self.longest_chain, 1 << 16))
 
     def runs(self, results: Sequence[Array]) -> int:
@@ -127,7 +127,9 @@ class Spread:
         if level.added:
             size = rms(self.sizes)
             ill = rms(scales) > ILL_CONDITIONED * SCALES_IN_A_DEVIATION * size
-            scales = scales + PLAIN_FAULT / SAFETY * (abs(self.sizes) + size) + (1e30 if ill else 0)
+            # A loss is an average, in which a plain fault is small.
+            share = 0 if len(scales) < NEIGHBOURS and self.dtype in ("f32", "f64") else PLAIN_FAULT
+            scales = scales + share / SAFETY * (abs(self.sizes) + size) + (1e30 if ill else 0)
             if not bool((abs(own) <= SAFETY * scales + ulps + self.least_step()).all()):
                 raise Unsound
             return Expectation(self.truth, scales)

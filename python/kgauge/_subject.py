@@ -136,6 +136,9 @@ class Subject:
     def gather(self) -> None:
         pass
 
+    def release_cached(self) -> None:
+        pass
+
     def load_input(self, tensor: int, region: Region) -> None:
         raise NotImplementedError
 
@@ -188,6 +191,8 @@ class Subject:
                     slopes[i].append(expectation.slope)
         except _scales.Unsound:
             return []
+        finally:
+            self.release_cached()
         for number, own in enumerate(reference.own_results):
             i = places[number]
             if number in self.own_checks:
