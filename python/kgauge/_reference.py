@@ -43,8 +43,9 @@ class Reference:
         self.ties, self.own_results = {}, []
         dtypes = [output.dtype for output in outputs]
 
-        def whole() -> list[Array]:
-            return self.guarded(lambda: self.on_memory([moved(flat) for flat in flats], False), outputs, level)
+        def prepared_call() -> Callable[[], list[Array]]:
+            copies = [moved(flat) for flat in flats]
+            return lambda: self.guarded(lambda: self.on_memory(copies, False), outputs, level)
 
         self.prepare()
         if self.traceable:
@@ -52,15 +53,15 @@ class Reference:
 
             try:
                 tiled = self.largest > 2 * TILE_ELEMENTS and not self.keeps_results
-                if not (tiled and (yield from self.tiles(whole(), arrays, dtypes, level))):
-                    yield ..., self.traced(whole, dtypes, level)
+                if not (tiled and (yield from self.tiles(prepared_call()(), arrays, dtypes, level))):
+                    yield ..., self.traced(prepared_call(), dtypes, level)
                 return
             except Untraceable as why:
                 if level.added:
                     raise Unsound from why
                 self.note(f"the reference cannot be traced, so the bound is from perturbed inputs: {why}")
         self.prepare()
-        yield ..., self.untraced(whole(), flats, dtypes, level)
+        yield ..., self.untraced(prepared_call()(), flats, dtypes, level)
 
     def guarded(self, call: Callable[[], list[Array]], outputs: Sequence[Any], level: Level) -> list[Array]:
         try:
@@ -101,7 +102,7 @@ class Reference:
         calls = cuts_of(self.on_arrays, arrays, whole, math.ceil(self.largest / TILE_ELEMENTS))
         whole.clear()
         for where, call in calls:
-            expectations = self.traced(call, dtypes, level)
+            expectations = self.traced(call(), dtypes, level)
             if self.ties:
                 return False
             yield where, expectations

@@ -11,10 +11,12 @@ from kgauge._scales import finite, flat_doubles, rms
 # A library may choose another algorithm for fewer rows.
 SAME_SHARE = 0.02
 
-Cut = tuple[Any, Callable[[], list[Array]]]
+Call = Callable[[], list[Array]]
+# A part of the results, and what copies the arguments' parts for a call. A view would put all of them on the tape.
+Cut = tuple[Any, Callable[[], Call]]
 
 
-def gives(call: Callable[[], list[Array]], wanted: Sequence[Array]) -> bool:
+def gives(call: Call, wanted: Sequence[Array]) -> bool:
     try:
         results = call()
     except Exception:
@@ -34,11 +36,11 @@ def cuts_of(
 ) -> list[Cut]:
     """About `count` calls, each with its part of the `whole` results. None if the rows depend on each other."""
 
-    def on_part(cut: Sequence[bool], where: Any) -> list[Array]:
+    def on_part(cut: Sequence[bool], where: Any) -> Call:
         parts = [
             (array[where] if wanted else array).detach().clone() for array, wanted in zip(arrays, cut, strict=True)
         ]
-        return run([part.requires_grad_(array.requires_grad) for part, array in zip(parts, arrays, strict=True)])
+        return functools.partial(run, [p.requires_grad_(a.requires_grad) for p, a in zip(parts, arrays, strict=True)])
 
     if not all(map(is_torch, [*arrays, *whole])):
         return []
@@ -58,6 +60,6 @@ def cuts_of(
         ]
         for cut in dict.fromkeys(map(tuple, choices)):
             calls: list[Cut] = [(where, functools.partial(on_part, cut, where)) for where in places]
-            if any(cut) and all(gives(call, [result[where] for result in whole]) for where, call in reversed(calls)):
+            if any(cut) and all(gives(call(), [result[where] for result in whole]) for where, call in reversed(calls)):
                 return calls
     return []
