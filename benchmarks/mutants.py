@@ -2,7 +2,7 @@
 
 Usage: python3 benchmarks/mutants.py build/kgauge [MUTANTS]
 
-A mutant that does not build is passed over. One that passes must be in mutants.toml, with the reason.
+A mutant that does not build is passed over. One that passes must be in mutants.json, with the reason.
 """
 
 import json
@@ -19,7 +19,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-import tomllib
 from figures import Figure, report
 
 HERE = Path(__file__).resolve().parent
@@ -122,7 +121,8 @@ def verdict(binary: Path, mutant: Mutant) -> str:
 
 
 def figures(binary: Path, wanted: int) -> Iterator[Figure]:
-    listed = tomllib.loads((HERE / "mutants.toml").read_text())
+    reasons = json.loads((HERE / "mutants.json").read_text())
+    listed = {name: group for group in ("missed", "harmless") for names in reasons[group].values() for name in names}
     mutants = list(dict.fromkeys(all_mutants()))
     for file in sorted({mutant.file for mutant in mutants}):
         if verdict(binary, Mutant(file, "", 0, "")) != "passed":  # the first line is a comment
@@ -132,7 +132,7 @@ def figures(binary: Path, wanted: int) -> Iterator[Figure]:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for mutant, found in zip(mutants, pool.map(lambda each: verdict(binary, each), mutants), strict=True):
             if found == "passed":
-                found = next((group for group in listed if mutant.name in listed[group]), "not listed")
+                found = listed.get(mutant.name, "not listed")
                 print(f"{found}: {mutant.name}", file=sys.stderr, flush=True)
             counts[found] += 1
             if counts.total() - counts["unbuilt"] == wanted:

@@ -20,7 +20,8 @@ sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" |
 for file in "$PWD"/tests/fuzz/*_fuzz.cpp; do
   printf '#undef LLVMFuzzerTestOneInput\n#define LLVMFuzzerTestOneInput %s\n#include "%s"\n' "$(basename "$file" .cpp)" "$file"
 done >"$build/fuzz_targets.cpp"
-clang-tidy --quiet --config-file=.clang-tidy "$build/fuzz_targets.cpp" -- -std=c++20 -Isrc -Iinclude -Itests -DKGAUGE_INTERNAL
+clang-tidy --quiet --config-file=.clang-tidy "$build/fuzz_targets.cpp" -- -std=c++20 -Isrc -Iinclude -Itests -DKGAUGE_INTERNAL \
+  -DKGAUGE_VERSION='""'
 # Kernels are compiled at run time, so they are not in that list.
 git ls-files -z 'examples/*.cpp' ':!examples/metal' 'suites/*.cpp' 'gallery/*.cpp' 'benchmarks/*.cpp' 'src/*/kernels/*.cpp' |
   xargs -0 -I {} -P "$jobs" clang-tidy --quiet {} -- -std=c++20 -Isrc -Iinclude -include device/cpu/kernels/narrow_floats.h

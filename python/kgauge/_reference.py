@@ -89,9 +89,11 @@ class Reference:
                 try:
                     expectations, self.ties = expect(tape, results, dtypes, level, host)
                     return expectations
-                except RuntimeError as error:
+                except Unsound:
+                    raise
+                except Exception as error:  # any operation at all may be on the tape
                     if host or not isinstance(error, torch.OutOfMemoryError):
-                        raise Untraceable(str(error).splitlines()[0]) from error
+                        raise Untraceable(str(error).partition("\n")[0]) from error
                 host = True
 
     def tiles(self, whole: list[Array], arrays: Sequence[Array], dtypes: Sequence[str], level: Level) -> Any:

@@ -243,6 +243,7 @@ class NoisyReplay(Replay):
             size = inputs[0].square().mean(step.args[2], keepdim=True).sqrt()
             outputs[0] = outputs[0] + inputs[1] * (self.shaken(size, self.narrow) - size)
         is_opaque = step in self.tape.narrow_steps or step.op.namespace != "aten"
+        is_opaque |= bool(step.known) and ("rnn" in step.name or "attention" in step.name)  # random for their dropout
         fit = all(view.storage in self.fits for view in step.reads if view.is_real)
         # A scale may be applied after a product instead.
         scaled = not self.level.as_written and step.name in ("mul", "div") and sum(v.size > 1 for v in step.reads) == 1

@@ -15,6 +15,7 @@ SCALES_IN_A_DEVIATION = 1.5
 NEIGHBOURS = 64
 # The slope of a few noisy runs is taken this many times.
 SLOPES = 2.5
+VANISHING = 1e-6
 # On added values only a plain fault counts: this share of a value. Beyond the second, it need only be finite.
 PLAIN_FAULT, ILL_CONDITIONED = 0.05, 0.02
 
@@ -51,6 +52,10 @@ class Expectation:
     values: Array
     scales: Array
     slope: float = 0
+
+    def vanishes(self) -> bool:
+        """Whether its terms cancel whatever the inputs are, as for the gradient of a bias before a norm."""
+        return rms(finite(self.values)) < VANISHING * rms(finite(self.scales))
 
 
 def flat_doubles(array: Array) -> Array:

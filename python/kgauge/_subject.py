@@ -176,19 +176,21 @@ class Subject:
 
     def evaluate(
         self, inputs: Sequence[Region | None], expected: Sequence[Region], level: tuple[Any, ...]
-    ) -> list[tuple[bool, float]]:
-        """Writes what is expected of each output. For each tensor: whether that is exact integers, and the slope."""
+    ) -> list[tuple[bool, float, bool]]:
+        """Writes what is expected of each output. Returns a ProblemHost::Evaluated for each tensor."""
         reference, places = self.callable_reference, self.outputs()
         assert reference is not None
         outputs = [self.tensors[i] for i in places]
         flats, arrays = self.reference_inputs(inputs)
         reference.keeps_results = bool(self.own_checks) or bool(self.exact_integers)
         slopes: list[list[float]] = [[] for _ in self.tensors]
+        vanishing = set(places if len(places) > 1 and not level[-1] else [])
         try:
             for where, expectations in reference.parts(flats, arrays, outputs, _scales.Level(*level)):
                 for i, expectation in zip(places, expectations, strict=True):
                     _scales.write(expectation, expected[i], self.tensors[i].dtype, where, self.tensors[i].shape)
                     slopes[i].append(expectation.slope)
+                    vanishing -= {i} if i in vanishing and not expectation.vanishes() else set()
         except _scales.Unsound:
             return []
         finally:
@@ -202,7 +204,8 @@ class Subject:
             elif number in self.exact_integers:
                 _arrays.assign(_arrays.flat_view(expected[i], "i64", _arrays.library_of(own))[::2], own.reshape(-1))
         exact = {places[number] for number in self.exact_integers if number not in self.own_checks}
-        return [(i in exact, sum(each) / max(len(each), 1)) for i, each in enumerate(slopes)]
+        vanishing = vanishing if len(vanishing) < len(places) else set()
+        return [(i in exact, sum(each) / max(len(each), 1), i in vanishing) for i, each in enumerate(slopes)]
 
     def meet_results(self, theirs: Sequence[Array]) -> None:
         """Takes note of the reference's first results."""

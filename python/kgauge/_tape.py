@@ -17,6 +17,7 @@ from kgauge._arrays import Array
 
 # A leaf this small is always copied, since batch norm updates its statistics without saying so.
 SMALL_LEAF_BYTES = 1 << 16
+EXITS = {"numpy", "tolist", "__array__", "__dlpack__"}
 PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 
@@ -86,17 +87,22 @@ def written_by(op: Any, args: Any, kwargs: Any) -> Iterator[Array]:
             yield from (leaf for leaf in items_in(value) if isinstance(leaf, torch.Tensor))
 
 
-class PlainAttention(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-    """Fused attention has no fp64 form, and hides its products."""
+class PlainForms(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """Fused attention and LSTMs have no fp64 form, and hide their products. It also sees values leave PyTorch."""
 
-    causal = False
+    causal = escaped = False
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        self.escaped |= getattr(func, "__name__", "") in EXITS and args[0].is_floating_point()
+        if func is torch.lstm:
+            with torch.backends.mkldnn.flags(enabled=False), torch.backends.cudnn.flags(enabled=False):
+                return func(*args, **kwargs)
         if func is not torch.nn.functional.scaled_dot_product_attention:
-            return func(*args, **(kwargs or {}))
-        self.causal |= bool((kwargs or {}).get("is_causal", args[5:6] == (True,)))
+            return func(*args, **kwargs)
+        self.causal |= bool(kwargs.get("is_causal", args[5:6] == (True,)))
         with sdpa_kernel(SDPBackend.MATH):
-            return func(*args, **(kwargs or {}))
+            return func(*args, **kwargs)
 
 
 class Tape(TorchDispatchMode):  # type: ignore[misc]
@@ -111,11 +117,13 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         self.narrow_steps: set[Step] = set()  # those that have been found to have no fp64 form
         self.numbers: dict[Any, int] = {}
         self.copied: set[int] = set()
-        self.attention = PlainAttention()
+        self.forms = PlainForms()
 
     def record(self, call: Callable[[], Any]) -> Any:
-        with self.attention, sdpa_kernel(SDPBackend.MATH), self:
-            return call()
+        with self.forms, sdpa_kernel(SDPBackend.MATH), self:
+            result = call()
+        self.whole &= not self.forms.escaped
+        return result
 
     def view_of(self, tensor: Array, made: bool = False) -> View:
         storage = tensor.untyped_storage()
@@ -166,7 +174,7 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         reads = [leaf for leaf in items_in([shown_args, [*shown_kwargs.values()]]) if isinstance(leaf, View)]
         known = [tensor.clone() for tensor in given] if opaque else []
         self.steps.append(
-            Step(op, shown_args, shown_kwargs, reads, made, [*map(self.view_of, written)], known, self.attention.causal)
+            Step(op, shown_args, shown_kwargs, reads, made, [*map(self.view_of, written)], known, self.forms.causal)
         )
         return result
 

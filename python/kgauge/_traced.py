@@ -14,6 +14,7 @@ from kgauge._tape import Tape, View
 
 # A truth that is further than this from the reference's own result is of another function.
 FARTHEST_SHARE = 0.5
+CANCELLED = 4
 CHUNK_TERMS = 1024
 
 
@@ -82,11 +83,12 @@ def ties_of(truth: Replay, noise: dict[int, float], view: View, places: list[int
     )
 
 
-def check_agreement(truth: Array, working: Array) -> None:
-    ours, theirs = flat_doubles(truth), flat_doubles(working)
-    if bool((ours.isnan() & theirs.isfinite()).any()) or rms(finite(ours - theirs)) > FARTHEST_SHARE * rms(
-        finite(theirs)
-    ):
+def check_agreement(spread: Spread, working: Array, level: Level) -> None:
+    theirs = flat_doubles(working)
+    # A result that cancels to nothing is all noise.
+    noise = CANCELLED * max(unit_of(working.dtype) / level.unit, 1) * math.sqrt(float(spread.squares.mean()))
+    far = rms(spread.errors_of(theirs)) > max(FARTHEST_SHARE * rms(finite(theirs)), noise)
+    if far or bool((spread.truth.isnan() & theirs.isfinite()).any()):
         raise Untraceable("in fp64 it gives another answer")
 
 
@@ -106,8 +108,6 @@ def expect(
     for view, result, dtype in zip(found, results, dtypes, strict=True):
         value = torch.as_tensor(result) if view is None else next(values)
         workings.append(torch.as_tensor(result).detach().to(value.device))
-        if view is not None and view.is_real:
-            check_agreement(value, workings[-1])
         spreads.append(Spread(value, dtype))
     for seed in range(level.runs(results)):
         noisy = NoisyReplay(tape, level, views, host, seed)
@@ -119,6 +119,9 @@ def expect(
             value = next(values) if view is not None else None
             if view is not None and i not in origins:
                 spreads[i].add(value, noisy.gain)
+    for spread, working in zip(spreads, workings, strict=True):
+        if working.is_floating_point():
+            check_agreement(spread, working, level)
     # A kernel that sums in chunks keeps its states in the inputs' type, which a plain reference never shows.
     sums = any(chain_of(step) > 1 for step in tape.steps if any(view.size for view in step.results))
     floor = max(noisy.narrow, level.noise_of_sum(CHUNK_TERMS)) if level.as_written and sums else 0

@@ -45,9 +45,9 @@ class PythonCallable : public Callable, public ProblemHost {
                                            precision.rounding <= OutputRounding::Nearest,
                                            precision.as_written || request.added, request.added);
     std::vector<Evaluated> found;
-    for (const auto& [exact, slope] : nb::cast<std::vector<std::pair<bool, double>>>(
+    for (const auto& [exact, slope, vanishes] : nb::cast<std::vector<std::tuple<bool, double, bool>>>(
              ask("evaluate", regions(request.inputs, bench_memory_), regions(request.expected, bench_memory_), level)))
-      found.push_back({exact, slope});
+      found.push_back({exact, slope, vanishes});
     return found;
   }
 

@@ -16,6 +16,7 @@ class SensitivityMeter {
                bool added);
   // The bounds so far no longer hold.
   void forget();
+  void excuse(size_t tensor) { outputs_.at(tensor).judged = false; }
   void miss_lost_block() { misses_lost_block_ = true; }
 
   [[nodiscard]] Sensitivity sensitivity() const;

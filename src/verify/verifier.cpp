@@ -145,6 +145,7 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const D
       fail_on(wrong, diagnose);
     }
     if (sketching) check.add_facts(tally, result_.tensors.at(i));
+    if (expected_[i].vanishes) meter_.excuse(i);
     if (planted_) continue;
     const kg::Shown shown = context_.plant({.expected = expected_[i].values.pointer<kg::Bounded>(),
                                             .before = inputs_[i].buffer != nullptr ? inputs_[i].pointer() : nullptr,

@@ -213,15 +213,17 @@ def test_commands_within_sentences_work(project):
     reader = Reader(ROOT / "README.md", project)
     shown = {command for page in PAGES for command in re.findall(r"`(kgauge [^`]*)`", BLOCK.sub("", page.read_text()))}
     assert len(shown) > 20
-    for command in sorted(shown, key=lambda command: " new " in command):
+    for command in sorted(shown, key=lambda command: (" new " in command, " gate " in command)):
         words = command.replace("\\|", "").split()[1:]
         assert words[0] in project.run("__complete", "").stdout.split(), command
         flags = {word for word in words if word.startswith("--")}
         assert flags <= set(project.run("__complete", words[0], "--").stdout.split()), command
         # Others only name a command or a flag, or stand for many.
         if len(words) > 1 and not re.search(r"[A-Z|]", command) and words[-1] not in flags:
-            # A gate with no target would take in the gallery.
-            reader.sh(command + {"new": " start", "gate": " --filter rmsnorm/ --trials 1"}.get(words[0], ""))
+            # A gate with no target follows links, and would take in the gallery's wrong kernels.
+            for link in ("gallery", "examples") if words[0] == "gate" else ():
+                (project.path / link).unlink(missing_ok=True)
+            reader.sh(command + (" start" if words[0] == "new" else ""))
 
 
 def test_every_flag_is_in_the_manual(project):

@@ -92,6 +92,21 @@ def test_a_custom_operation_in_a_reference_is_taken_at_its_word():
     assert status(lambda x: (2.01 * x).sin(), x, reference=lambda x: double(x).sin()) == "wrong"
 
 
+def test_a_reference_that_goes_through_numpy_is_not_taken_for_exact():
+    x = torch.randn(999)
+    assert status(torch.tanh, x, reference=lambda x: torch.from_numpy(numpy.tanh(x.numpy()))) == "ok"
+
+
+@pytest.mark.parametrize("kind", ["lstm", "bias before a norm"])
+def test_modules_are_traced(device, kind):
+    layers = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.BatchNorm1d(8))
+    module = (torch.nn.LSTM(8, 8) if kind == "lstm" else layers).to(device)
+    result = bench(
+        lambda x: module(x)[0], torch.randn(6, 8, device=device), reference=lambda x: module(x)[0], backward=True
+    )
+    assert result.ok and not any("traced" in note for note in result.notes), result
+
+
 def test_indices_that_tie_are_all_right_but_must_differ(device):
     def by_sort(x):
         return [each[:, :8] for each in x.sort(descending=True, stable=True)]
