@@ -215,7 +215,9 @@ class NoisyReplay(Replay):
         elif name in PRODUCTS or (name in ("sum", "mean") and step.reads[0].storage in self.terms):
             loose = level.operand_unit
             if level.as_written and inputs[0].is_cuda and step.reads[0].dtype == torch.float32 and name in PRODUCTS:
-                backend = torch.backends.cudnn if "conv" in name else torch.backends.cuda.matmul
+                backend = (
+                    torch.backends.cudnn if "conv" in name or self.tape.forms.has_lstm else torch.backends.cuda.matmul
+                )
                 loose = max(loose, unit_of(torch.float16) if backend.allow_tf32 else 0)
             shares = [max(loose, 0 if view.storage in self.fits else self.narrow) for view in step.reads]
             return [self.shaken(t, math.hypot(share, chain_noise)) for t, share in zip(inputs, shares, strict=True)]

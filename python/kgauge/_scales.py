@@ -13,6 +13,9 @@ UNITS = {"f64": 2.0**-53, "f32": 2.0**-24, "f16": 2.0**-11, "bf16": 2.0**-8, "f8
 SAFETY = 4  # the core's bound is this many scales
 SCALES_IN_A_DEVIATION = 1.5
 NEIGHBOURS = 64
+MOST_BEYOND_NEIGHBOURS = 64
+# A kernel may work in chunks of this many terms, where the reference goes one by one.
+CHUNK_TERMS = 1024
 # The slope of a few noisy runs is taken this many times.
 SLOPES = 2.5
 VANISHING = 1e-6
@@ -110,9 +113,13 @@ class Spread:
             return self.xp.sqrt(2 * variance + variance.mean())
         # A few runs can leave an element's own noise far too low, so it borrows from others.
         total, powers = float(variance.sum()), self.sizes * self.sizes
-        pooled = variance + among_neighbours(variance + floor**2 * powers if floor else variance)
-        pooled += (total / self.power / 4 if self.power > 0 else 0) * powers
-        return self.xp.sqrt(pooled + total / len(variance) / 16 if level.as_written else pooled)
+        local = among_neighbours(variance + floor**2 * powers if floor else variance)
+        pooled = variance + local + (total / self.power / 4 if self.power > 0 else 0) * powers
+        if level.as_written:
+            # Another algorithm may cancel terms as large as any, where this one has small ones or none.
+            wide = (total / 16 + (level.noise_of_sum(CHUNK_TERMS) ** 2 * self.power if floor else 0)) / len(variance)
+            pooled += self.xp.where(local > 0, (MOST_BEYOND_NEIGHBOURS**2 * local).clip(0, wide), wide)
+        return self.xp.sqrt(pooled)
 
     def expectation(self, working: Array, level: Level, floor: float = 0) -> Expectation:
         """`working` is the reference's own result. `floor` is noise that no run shows, as a share of nearby values."""

@@ -90,12 +90,13 @@ def written_by(op: Any, args: Any, kwargs: Any) -> Iterator[Array]:
 class PlainForms(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
     """Fused attention and LSTMs have no fp64 form, and hide their products. It also sees values leave PyTorch."""
 
-    causal = escaped = False
+    causal = escaped = has_lstm = False
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         self.escaped |= getattr(func, "__name__", "") in EXITS and args[0].is_floating_point()
         if func is torch.lstm:
+            self.has_lstm = True
             with torch.backends.mkldnn.flags(enabled=False), torch.backends.cudnn.flags(enabled=False):
                 return func(*args, **kwargs)
         if func is not torch.nn.functional.scaled_dot_product_attention:

@@ -9,13 +9,12 @@ import torch
 from kgauge._arrays import Array
 from kgauge._operations import CASTS, SELECTIONS, chain_of
 from kgauge._replay import DOUBT, NoisyReplay, Replay, typical, unit_of
-from kgauge._scales import UNITS, Expectation, Level, Spread, finite, flat_doubles, rms
+from kgauge._scales import CHUNK_TERMS, UNITS, Expectation, Level, Spread, finite, flat_doubles, rms
 from kgauge._tape import Tape, View
 
 # A truth that is further than this from the reference's own result is of another function.
 FARTHEST_SHARE = 0.5
 CANCELLED = 4
-CHUNK_TERMS = 1024
 
 
 class Untraceable(Exception):

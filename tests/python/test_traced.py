@@ -74,6 +74,11 @@ def test_the_bound_of_an_elementwise_function_does_not_grow_with_its_size(librar
     assert bench(library.tanh, x, reference=library.tanh).sensitivity.scale < 1.00002
 
 
+def test_a_long_scan_is_judged_closely_where_it_is_still_small(device):
+    x = torch.rand(1 << 18, device=device)
+    assert status(lambda x: x.cumsum(0) - x, x, reference=lambda x: x.cumsum(0)) == "wrong"
+
+
 def test_a_numpy_reference_allows_another_order_of_summation():
     x = numpy.random.default_rng(0).random((80, 4096), "f4")
     assert status(lambda x: x.cumsum(1)[:, -1], x, reference=lambda x: x.sum(1)) == "ok"
