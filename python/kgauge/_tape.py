@@ -97,7 +97,7 @@ class PlainForms(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         self.escaped |= getattr(func, "__name__", "") in EXITS and args[0].is_floating_point()
         if func is torch.lstm:
             self.has_lstm = True
-            with torch.backends.mkldnn.flags(enabled=False), torch.backends.cudnn.flags(enabled=False):
+            with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None), torch.backends.cudnn.flags(enabled=False):
                 return func(*args, **kwargs)
         if func is not torch.nn.functional.scaled_dot_product_attention:
             return func(*args, **kwargs)
