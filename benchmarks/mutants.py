@@ -3,6 +3,7 @@
 Usage: python3 benchmarks/mutants.py build/kgauge [MUTANTS]
 
 A mutant that does not build is passed over. One that passes must be in mutants.json, with the reason.
+A hang counts as caught, so run it on an idle machine.
 """
 
 import json
@@ -107,7 +108,7 @@ def verdict(binary: Path, mutant: Mutant) -> str:
         lines[mutant.line] = mutant.text
         source.write_text("\n".join(lines) + "\n")
         for spec, axes in CHECKS[str(Path(mutant.file).with_suffix(""))]:
-            flags = ["--device", DEVICES[source.suffix], "--timeout", "10", "--json", "-"]
+            flags = ["--device", DEVICES[source.suffix], "--timeout", "30", "--json", "-"]
             flags += [word for axis in axes for word in ("--axis", axis)]
             done = subprocess.run([binary, "check", suites / spec, *flags], capture_output=True, text=True, check=False)
             if not done.stdout:
