@@ -57,18 +57,23 @@ def spin(binary: Path) -> Iterator[Figure]:
         yield sampling(f"spin of {set_us} µs", repeats)
 
 
-def cold_relu(binary: Path, folder: Path) -> Iterator[Figure]:
+def replays_us(folder: Path, sides: list[str]) -> list[float]:
     program = folder / "yardstick"
-    subprocess.run(["nvcc", "-arch=native", "-o", program, ROOT / "benchmarks/yardstick.cu"], check=True)
+    if not program.exists():
+        subprocess.run(["nvcc", "-arch=native", "-o", program, ROOT / "benchmarks/yardstick.cu"], check=True)
+    return [float(word) for word in subprocess.check_output([program, *sides]).split()[1::2]]
+
+
+def cold_relu(binary: Path, folder: Path) -> Iterator[Figure]:
     runs, yardsticks = [], []
     for _ in range(REPEATS):
-        yardsticks.append([float(word) for word in subprocess.check_output([program, *SIDES]).split()[1::2]])
+        yardsticks.append(replays_us(folder, SIDES))
         runs.append(run_kgauge(binary, "relu", "--axis", "T=f32", "--axis", "n=" + ",".join(SIDES)))
-    for side, repeats, replays_us in zip(SIDES, by_case(runs), zip(*yardsticks, strict=True), strict=True):
+    for side, repeats, replayed_us in zip(SIDES, by_case(runs), zip(*yardsticks, strict=True), strict=True):
         times_us = [case["time_us"]["median"] for case in repeats]
-        yield Figure(f"ReLU {side}²: graph replay, µs", list(replays_us))
+        yield Figure(f"ReLU {side}²: graph replay, µs", list(replayed_us))
         yield Figure(f"ReLU {side}²: kgauge, µs", times_us)
-        off = [100 * (ours / theirs - 1) for ours, theirs in zip(times_us, replays_us, strict=True)]
+        off = [100 * (ours / theirs - 1) for ours, theirs in zip(times_us, replayed_us, strict=True)]
         yield Figure(f"ReLU {side}²: kgauge against the replay, %", off, 3)
         yield sampling(f"ReLU {side}²", repeats)
 

@@ -34,3 +34,10 @@ target_link_libraries(kgauge_tests PRIVATE kgauge_core GTest::gmock GTest::gtest
 # The tests share one compile cache, which is not the user's.
 gtest_discover_tests(kgauge_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                      PROPERTIES TIMEOUT 600 ENVIRONMENT KGAUGE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+
+# Ceilings that are measured beside other tests are not saved, and each timed test would probe again. So they come first.
+foreach(device IN ITEMS cpu opencl)
+  add_test(NAME Ceilings.Of_${device} COMMAND kgauge roofline --device ${device})
+  set_tests_properties(Ceilings.Of_${device} PROPERTIES RUN_SERIAL ON COST 1000000 SKIP_RETURN_CODE 3
+                       ENVIRONMENT KGAUGE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+endforeach()

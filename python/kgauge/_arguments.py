@@ -1,10 +1,12 @@
 """The arrays among a callable's arguments, and how to call it on other copies of them."""
 
+import dis
 import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import CodeType
 from typing import Any
 
 from kgauge import _arrays
@@ -224,6 +226,21 @@ def held_arrays(fn: object) -> Iterator[Array]:
         yield from [*item.parameters(), *item.buffers()] if hasattr(item, "named_parameters") else [item]
 
 
+@functools.lru_cache(maxsize=1024)
+def globals_read_by(code: CodeType) -> frozenset[str]:
+    own = frozenset(each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+    return own.union(*(globals_read_by(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+
+
+def leaves_outside_modules(tree: object) -> Iterator[Any]:
+    """A Triton kernel keeps its script's globals, and reaches none of the arrays among them."""
+    if not isinstance(tree, list | tuple | dict):
+        yield tree
+    elif not (isinstance(tree, dict) and "__builtins__" in tree):
+        for item in tree.values() if isinstance(tree, dict) else tree:
+            yield from leaves_outside_modules(item)
+
+
 def held_by(fn: object, depth: int = 3) -> Iterator[Any]:
     """The modules and arrays that a callable reaches by itself: through its closure, its globals or its attributes."""
     if library_of(fn) is not None or isinstance(fn, getattr(sys.modules.get("torch.nn"), "Module", ())):
@@ -236,9 +253,9 @@ def held_by(fn: object, depth: int = 3) -> Iterator[Any]:
         held = [fn.__func__, fn.__self__]
     elif inspect.isfunction(fn):
         cells = [cell.cell_contents for cell in fn.__closure__ or () if "empty" not in repr(cell)]
-        named = [fn.__globals__.get(name) for name in fn.__code__.co_names]
+        named = [fn.__globals__.get(name) for name in sorted(globals_read_by(fn.__code__))]
         held = [cells, named, fn.__defaults__]
     elif not isinstance(fn, type) and not inspect.ismodule(fn):
         held = [getattr(fn, "__dict__", None)]
-    for leaf in leaves(held) if depth > 0 else ():
+    for leaf in leaves_outside_modules(held) if depth > 0 else ():
         yield from held_by(leaf, depth - 1)

@@ -178,12 +178,12 @@ class CallableSubject(Subject):
 
             try:
                 try:
-                    theirs, self.flops = survey(reference, attempt, Trial.results)
+                    theirs, self.work = survey(reference, attempt)
                 except TypeError:
                     if not trial.written:
                         raise
                     self.without = trial.written
-                    theirs, self.flops = survey(reference, attempt, Trial.results)
+                    theirs, self.work = survey(reference, attempt)
             except Exception as error:
                 raise Error(f"the reference failed: {described(error)}") from error
             self.is_random = self.state.has_drawn()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kgauge import _perturbed
+from kgauge._arguments import Trial
 from kgauge._arrays import Array, dtype_of, is_float, is_torch, moved
 from kgauge._core import Error
 from kgauge._errors import Wrong, described
@@ -130,16 +131,16 @@ class Reference:
         return [from_dtype_alone(result, dtype, level, longest) for result, dtype in zip(results, dtypes, strict=True)]
 
 
-def survey(reference: Reference, call: Callable[[], Any], results_of: Callable[[Any], list[Array]]) -> tuple[Any, Any]:
-    """Runs the reference once, on a tape if PyTorch is loaded. Returns what it gave, and its FLOPs if known."""
+def survey(reference: Reference, call: Callable[[], Trial]) -> tuple[Trial, Any]:
+    """Runs the reference once, on a tape if PyTorch is loaded. Returns what it gave, and its work if known."""
     if "torch" not in sys.modules:
         return call(), None
-    from kgauge._operations import flops_of
     from kgauge._tape import Tape
+    from kgauge._traffic import work_of
 
     tape = Tape()
     given = tape.record(call)
-    results = results_of(given)
+    results = given.results()
     reference.traceable = tape.whole and any(is_torch(r) or tape.find(r) is not None for r in results)
     reference.largest = max((view.size for step in tape.steps for view in step.results + step.reads), default=0)
-    return given, flops_of(tape) if reference.traceable else None
+    return given, work_of(tape, given) if reference.traceable else None

@@ -79,7 +79,7 @@ class Subject:
     formula: str | None = None
     scope: dict[str, Any] = field(default_factory=dict)
     callable_reference: Reference | None = None
-    flops: float | None = None  # of that
+    work: Any = None  # of that, if it could be traced: a _traffic.Work
     own_checks: dict[int, OwnCheck] = field(default_factory=dict)  # by the result's number
     exact_integers: set[int] = field(default_factory=set)  # the results that a double cannot hold
     rotate: bool = True

@@ -111,6 +111,13 @@ void read_accuracy_of(const nb::handle& standard, Implementation& implementation
   if (rtol || atol) implementation.tolerance = {rtol.value_or(0), atol.value_or(0)};
 }
 
+void take_traced_work(const nb::handle& work, Problem& problem) {
+  problem.flops = field<std::optional<double>>(work, "flops");
+  problem.bytes = std::max(problem.bytes - field<double>(work, "untouched_bytes"), 0.0);
+  const bool masked = field<bool>(work, "masked");
+  problem.at_most = {masked && problem.flops, (masked || field<bool>(work, "may_touch_less")) && problem.bytes > 0};
+}
+
 void complete(const nb::handle& subject, Case& c) {
   const Location where = c.implementation.where();
   const auto callable = std::make_shared<PythonCallable>(subject, field<const Place&>(subject, "place"));
@@ -122,15 +129,18 @@ void complete(const nb::handle& subject, Case& c) {
     c.implementation.own_tolerances.push_back(own ? std::optional(Tolerance{own->first, own->second}) : std::nullopt);
   }
   if (field<bool>(subject, "counted")) problem.bytes = bytes_moved(problem.tensors);
+  problem.at_most.bytes = problem.bytes > 0 && may_skip_data(problem.tensors);
   const nb::object standard = subject.attr("standard");
   if (const auto formula = field<std::optional<std::string>>(subject, "formula")) {
     set_formula(problem, *formula, scope_of(subject.attr("scope")), where, standard.attr("flops").is_none());
   } else if (field<bool>(subject, "has_reference")) {
     problem.reference = {.kind = Reference::Kind::Traced, .where = where};
-    problem.flops = field<std::optional<double>>(subject, "flops");
+    if (const nb::object work = subject.attr("work"); !work.is_none()) take_traced_work(work, problem);
   }
-  if (const auto flops = field<std::optional<double>>(standard, "flops")) problem.flops = flops;
-  problem.bytes = field<std::optional<double>>(standard, "bytes").value_or(problem.bytes);
+  if (const auto flops = field<std::optional<double>>(standard, "flops"))
+    std::tie(problem.flops, problem.at_most.flops) = std::pair{flops, false};
+  if (const auto bytes = field<std::optional<double>>(standard, "bytes"))
+    std::tie(problem.bytes, problem.at_most.bytes) = std::pair{*bytes, false};
   c.implementation.precision = default_precision(problem.tensors);
   read_accuracy_of(standard, c.implementation);
   c.implementation.rotate = field<bool>(subject, "rotate");

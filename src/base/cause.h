@@ -15,6 +15,7 @@ enum class Cause {
   WeakCheck,
   Differs,    // from a baseline, which may itself be the wrong one
   EarlyRead,  // of an input, before the kernel in front has finished
+  TimersDisagree,
   // Wrong.
   Mismatch,
   OutOfBounds,
@@ -39,11 +40,11 @@ enum class Cause {
 };
 
 constexpr auto names_of(Cause /*any*/) {
-  return std::array{"no-device",      "excluded",   "does-not-fit",  "no-reference",  "weak-check",
-                    "differs",        "early-read", "mismatch",      "out-of-bounds", "input-changed",
-                    "no-device-work", "race",       "uninitialised", "replay",        "fault",
-                    "exception",      "exit",       "timeout",       "killed",        "bad-input",
-                    "build",          "launch",     "reference",     "out-of-memory", "driver"};
+  return std::array{
+      "no-device",       "excluded", "does-not-fit",  "no-reference",  "weak-check",     "differs", "early-read",
+      "timers-disagree", "mismatch", "out-of-bounds", "input-changed", "no-device-work", "race",    "uninitialised",
+      "replay",          "fault",    "exception",     "exit",          "timeout",        "killed",  "bad-input",
+      "build",           "launch",   "reference",     "out-of-memory", "driver"};
 }
 
 }  // namespace kgauge

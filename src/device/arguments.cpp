@@ -44,8 +44,9 @@ std::string describe_parameter(const Parameter& parameter) {
     case Parameter::Kind::Float: return fmt::format("a float of {0} bits; pass f{0}(..)", bits);
     case Parameter::Kind::Local: return "local memory; pass local(BYTES)";
     default:
-      return fmt::format("a value of {} bytes; pass a scalar or {{ struct = [..] }} of that size",
-                         parameter.size_bytes);
+      return fmt::format(
+          "a value of {} bytes; pass a scalar or {{ struct = [..] }} of that size{}", parameter.size_bytes,
+          parameter.size_bytes == kTensorMapBytes ? ", or for a CUtensorMap { tma = .., box = [..] }" : "");
   }
 }
 
@@ -84,7 +85,13 @@ void check_arguments(const Launch& launch, const std::vector<Parameter>& paramet
   }
 }
 
+Span span_of(const Argument& argument, const std::vector<Span>& tensors) {
+  const Span& whole = tensors.at(argument.tensor);
+  return whole.part(argument.offset_bytes, whole.size_bytes - argument.offset_bytes);
+}
+
 int64_t argument_size_bytes(const Argument& argument) {
+  if (argument.kind == Argument::Kind::TensorMap) return kTensorMapBytes;
   if (argument.kind == Argument::Kind::Scalar) return block_bytes(argument.dtype);
   if (argument.kind != Argument::Kind::Struct) return sizeof(void*);
   int64_t size = 0;
@@ -96,7 +103,7 @@ int64_t argument_size_bytes(const Argument& argument) {
 std::string argument_bytes(const Argument& argument, const std::vector<Span>& tensors, uintptr_t stream) {
   std::string bytes;
   uint64_t word = argument.bits;
-  if (argument.kind == Argument::Kind::Tensor) word = tensors.at(argument.tensor).address();
+  if (argument.kind == Argument::Kind::Tensor) word = span_of(argument, tensors).address();
   if (argument.kind == Argument::Kind::Stream) word = stream;
   if (argument.kind != Argument::Kind::Struct) bytes.assign(reinterpret_cast<const char*>(&word), sizeof(word));
   for (const Argument& field : argument.members) {

@@ -22,6 +22,9 @@ bool holds_tensor(const Argument& argument);
 // Fails at the launch's `args` line unless the arguments fit.
 void check_arguments(const Launch& launch, const std::vector<Parameter>& parameters);
 
+// A tensor, from where the argument points to its end.
+Span span_of(const Argument& argument, const std::vector<Span>& tensors);
+
 // A struct is laid out as C does.
 int64_t argument_size_bytes(const Argument& argument);
 std::string argument_bytes(const Argument& argument, const std::vector<Span>& tensors, uintptr_t stream);

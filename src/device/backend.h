@@ -28,10 +28,11 @@ struct Backend {
   bool has_host_functions = false;
   bool has_lambdas = false;  // a program's own code can launch on its stream
   bool has_constants = false;
-  bool has_slots = false;         // binding indices may leave gaps, and threadgroup memory has its own
-  bool numbered = true;           // its devices are called NAME:N
-  bool overlaps_workers = false;  // its driver starts much faster while another process has the device open
-  bool opens_quickly = false;     // so each case can have a process of its own
+  bool has_cuda_launches = false;  // cooperative and dependent ones, clusters and tensor maps
+  bool has_slots = false;          // binding indices may leave gaps, and threadgroup memory has its own
+  bool numbered = true;            // its devices are called NAME:N
+  bool overlaps_workers = false;   // its driver starts much faster while another process has the device open
+  bool opens_quickly = false;      // so each case can have a process of its own
   // The embedded source of its probes, and the arithmetic units that it has one for. See roofline/probes.h.
   std::string probes;
   Strings probed_units;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
 #include "device/backend.h"
+#include "device/host_clock.h"
 
 namespace kgauge {
 namespace {
@@ -19,27 +19,19 @@ class SynchronizedTimer : public Timer {
         traced_(!bridge.dispatches && bridge.tracer != nullptr && bridge.tracer->timer()->info().counts_launches) {}
 
   [[nodiscard]] TimerInfo info() const override {
-    // A synchronisation costs 10 to 100 µs.
-    constexpr double kLeastSampleUs = 2000;
-    const bool counts = traced_ || bridge_.dispatches;
-    return {.name = "synchronised-host-clock",
-            .resolution_us = 0.001,
-            .least_sample_us = kLeastSampleUs,
-            .counts_launches = counts,
-            .caveat = fmt::format("timed by a synchronised host clock, because {}: the host's work is included{}",
-                                  bridge_.why, counts ? "" : ", and a fall back to the CPU would not be seen")};
+    TimerInfo info = host_clock_info();
+    info.counts_launches = traced_ || bridge_.dispatches;
+    info.caveat =
+        fmt::format("timed by a synchronised host clock, because {}: the host's work is included{}", bridge_.why,
+                    info.counts_launches ? "" : ", and a fall back to the CPU would not be seen");
+    return info;
   }
 
   void sample(const std::function<void()>& work) override {
     device_.finish();
     const int64_t before = bridge_.dispatches ? bridge_.dispatches() : 0;
     Sample sample;
-    const auto timed = [&] {
-      const double start_s = now_s();
-      work();
-      device_.finish();
-      sample.span_us = sample.busy_us = (now_s() - start_s) * 1e6;
-    };
+    const auto timed = [&] { sample = time_until_finished(device_, work); };
     if (traced_) {
       // A new timer does not hold the stream, which a call that waits for the GPU would be timed for.
       const std::unique_ptr<Timer> tracer = bridge_.tracer->timer();

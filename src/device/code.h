@@ -13,17 +13,27 @@
 
 namespace kgauge {
 
+// A CUDA tensor map, for the bulk copy engine. Dimensions are slowest first.
+struct TensorMap {
+  Shape shape, strides, box;  // in elements
+  int64_t swizzle_bytes = 0;
+};
+KGAUGE_FIELDS(TensorMap, shape, strides, box, swizzle_bytes)
+constexpr int64_t kTensorMapBytes = 128;
+
 struct Argument {
-  enum class Kind { Tensor, Scalar, Struct, Stream, Null, Local };
+  enum class Kind { Tensor, Scalar, Struct, Stream, Null, Local, TensorMap };
   Kind kind = Kind::Null;
   std::string label;  // as the user wrote it
   DType dtype = DType::F32;
-  int tensor = -1;                // Tensor: its place among the case's tensors
+  int tensor = -1;                // Tensor and TensorMap: its place among the case's tensors
   uint64_t bits = 0;              // Scalar: its bytes, low end first. Local: the size in bytes
   std::vector<Argument> members;  // Struct
   int slot = 0;                   // the binding index
+  int64_t offset_bytes = 0;       // into the tensor
+  TensorMap map;
 };
-KGAUGE_FIELDS(Argument, kind, label, dtype, tensor, bits, members, slot)
+KGAUGE_FIELDS(Argument, kind, label, dtype, tensor, bits, members, slot, offset_bytes, map)
 
 struct Launch {
   std::string entry;
@@ -32,8 +42,12 @@ struct Launch {
   int64_t shared_bytes = 0;
   std::vector<Argument> arguments;
   Location entry_where, arguments_where, grid_where;
+  Shape threads;  // the total, if that was given in place of the grid, which then covers it
+  Shape cluster;
+  bool cooperative = false, dependent = false;
 };
-KGAUGE_FIELDS(Launch, entry, grid, block, shared_bytes, arguments, entry_where, arguments_where, grid_where)
+KGAUGE_FIELDS(Launch, entry, grid, block, shared_bytes, arguments, entry_where, arguments_where, grid_where, threads,
+              cluster, cooperative, dependent)
 
 // One translation unit. Its launches are all kernels, or all host functions.
 struct Code {

@@ -22,6 +22,10 @@ class Module {
   virtual Call bind(size_t launch, const std::vector<Span>& tensors) = 0;
   // Sets a function constant, or the start of a symbol. Returns false if the module has none of that name.
   virtual bool set_constant(const std::string& /*name*/, const Span& /*value*/, DType /*type*/) { return false; }
+  // Where a launch is not quite what was asked for.
+  [[nodiscard]] virtual Strings notes() const { return {}; }
+  // A likely reason for a fault that the driver would not give. Mostly empty.
+  [[nodiscard]] virtual std::string fault_hint() const { return ""; }
 };
 
 // Brings out faults that a launch on an idle device would hide.
@@ -54,7 +58,11 @@ class Device {
   virtual std::unique_ptr<Module> load(const Code& code, const Artifact& artifact) = 0;
 
   virtual std::unique_ptr<Timer> timer() = 0;
+  // One that shares nothing with that, and is better than the host's clock. Null if the device has none.
+  virtual std::unique_ptr<Timer> second_timer() { return nullptr; }
   virtual Clocks clocks() = 0;
+  // Whether another process is taking time from it just now. It takes some milliseconds to tell.
+  virtual bool is_contended() { return false; }
 
   // The settings that a host function could change for all that runs on the device after it.
   virtual std::string settings() { return ""; }

@@ -18,6 +18,7 @@ std::string argument_text(const Launch& launch, size_t index, const CallerStyle&
     case Argument::Kind::Scalar: return fmt::format("*({}*){}", type, slot);
     case Argument::Kind::Stream: return fmt::format("*({}*){}", style.stream_type, slot);
     case Argument::Kind::Null: return style.plain_c ? "(void*)0" : "nullptr";
+    case Argument::Kind::TensorMap:
     case Argument::Kind::Struct:
       if (style.plain_c)
         fail(launch.arguments_where, "a struct cannot be passed to a C function; call it from a .cpp file");

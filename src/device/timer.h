@@ -13,6 +13,16 @@ struct TimerInfo {
   double least_sample_us = 0;  // shorter work is timed in batches, to hide the timer's own cost
   bool counts_launches = false;
   std::string caveat;  // why this is not the device's best timer, if it is not
+  bool is_host_clock = false;
+  // The most that it adds to each sample, and to each call of a batch.
+  double sample_overhead_us = 0, call_overhead_us = 0;
+};
+
+// The launches of one kernel within a call.
+struct KernelTime {
+  std::string name;
+  int count = 0;
+  double time_us = 0;  // of them all
 };
 
 struct Sample {
@@ -22,8 +32,11 @@ struct Sample {
   int device_copies = 0;  // copies and fills within the device
   int host_copies = 0;    // to or from the host
   bool side_stream = false;
-  bool uncounted = false;  // there were `kernels` or more
-  bool lost = false;       // the work ran, and the driver gave no time for it
+  bool uncounted = false;         // there were `kernels` or more
+  bool lost = false;              // the work ran, and the driver gave no time for it
+  double host_us = 0;             // that the host took to enqueue it, where that is measured
+  bool host_paced = false;        // the span may hold waits for the host
+  std::vector<KernelTime> parts;  // if there are several operations, and the timer has their names
 };
 
 class Timer {
@@ -34,12 +47,23 @@ class Timer {
   virtual void sample(const std::function<void()>& work) = 0;
   // Waits for the device, and gives each sample since the last call.
   virtual std::vector<Sample> collect() = 0;
+
+  // Where several kernels take turns: which of them the next samples are of.
+  virtual void choose_kernel(size_t /*kernel*/) {}
+  // The work uses streams of its own, so no sample may overlap what is enqueued before or after it.
+  virtual void isolate() {}
 };
 
 // Collects `count` samples, of which `sample(i)` takes the one in place i. Any that is lost is taken again.
 std::vector<Sample> take_samples(Timer& timer, size_t count, const std::function<void(size_t)>& sample);
 
-// Sets the span and the busy time from pairs of start and end in nanoseconds.
-void set_times(Sample& sample, std::vector<std::pair<uint64_t, uint64_t>> intervals_ns);
+// A kernel, a copy or a fill, as the device ran it.
+struct Operation {
+  uint64_t start_ns = 0, end_ns = 0;
+  std::string_view name;  // may be empty
+};
+
+// Sets the span, the busy time and the parts.
+void set_times(Sample& sample, std::vector<Operation> operations);
 
 }  // namespace kgauge

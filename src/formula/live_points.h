@@ -6,7 +6,7 @@
 namespace kgauge {
 
 struct Guard {
-  const Node* condition;  // reads no tensor
+  const Node* condition;
   bool holds;
 
   auto operator<=>(const Guard&) const = default;  // NOLINT(modernize-use-nullptr): it takes `<=> 0` for a pointer
@@ -18,8 +18,9 @@ struct LiveCount {
   int64_t steps = 0;  // the work that counting took: one step for each visit to a node
 };
 
-// Exact, at a cost that follows the length of the conditions' boundary and not the size of the space. A boundary
-// too ragged to follow in `most_steps` is estimated, and a condition that cannot be evaluated here counts as holding.
+// The guards read no tensor. Exact, at a cost that follows the length of the conditions' boundary and not the size of
+// the space. A boundary too ragged to follow in `most_steps` is estimated, and a condition that cannot be evaluated
+// here counts as holding.
 LiveCount live_points(const Formula& formula, const std::vector<int>& domain, const std::vector<Guard>& guards,
                       int64_t most_steps);
 

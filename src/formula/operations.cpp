@@ -53,6 +53,7 @@ void mark_tight(Node& node, bool tight, std::vector<bool>& loose) {
 
 }  // namespace
 
+bool is_predicate(const std::string& name) { return contains(kPredicates, name); }
 bool is_step_function(const std::string& name) { return contains(kStepFunctions, name); }
 
 void mark_tight_nodes(Formula& formula) {

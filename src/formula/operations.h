@@ -12,6 +12,7 @@ Node make_call(const std::string& name, std::vector<Node> args, const Location& 
 
 // floor, ceil, round or trunc.
 bool is_step_function(const std::string& name);
+bool is_predicate(const std::string& name);
 
 // Sets each node's `tight`.
 void mark_tight_nodes(Formula& formula);

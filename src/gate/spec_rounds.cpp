@@ -96,7 +96,11 @@ class SpecRounds {
     for (const Variant* candidate : trial) {
       const Result& result = candidate->result;
       task.cases.push_back(*candidate->runnable);
-      task.verified.push_back({result.code_digest, result.checksum, result.timing->median_us});
+      task.verified.push_back({result.code_digest,
+                               result.checksum,
+                               {result.timing->median_us, result.timing->timer},
+                               result.bytes,
+                               result.at_most});
     }
     if (std::exchange(device_, device) != device)
       worker_.emplace(setting_.spawner, Strings{}, parse_device_name(device), setting_.run);

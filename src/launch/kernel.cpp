@@ -15,6 +15,7 @@ std::string argument_key(const Argument& argument, std::vector<int>& used) {
   Strings parts{fmt::format(
       "{} {} {} {} {}", static_cast<int>(argument.kind), dtype_name(argument.dtype), argument.bits, argument.slot,
       argument.tensor < 0 ? -1 : std::find(used.begin(), used.end(), argument.tensor) - used.begin())};
+  parts.push_back(fmt::format("{} {}", argument.offset_bytes, packed(argument.map)));
   for (const Argument& member : argument.members) parts.push_back(argument_key(member, used));
   return digest(parts);
 }
@@ -51,7 +52,7 @@ void Kernel::set_constants(const std::vector<Span>& tensors) {
       staging = Block(device_, static_cast<int64_t>(bytes.size()));
       device_.write(staging, bytes.data());
     }
-    const Span value = staging.buffer != nullptr ? staging : tensors.at(constant.value.tensor);
+    const Span value = staging.buffer != nullptr ? staging : span_of(constant.value, tensors);
     bool found = false;
     for (const auto& module : modules_)
       found |= blame(constant.where, [&] { return module->set_constant(constant.name, value, constant.value.dtype); });
@@ -62,6 +63,19 @@ void Kernel::set_constants(const std::vector<Span>& tensors) {
            constant.name);
     device_.finish();
   }
+}
+
+Strings Kernel::notes() const {
+  Strings all;
+  for (const auto& module : modules_) append(all, module->notes());
+  return all;
+}
+
+std::string Kernel::fault_hint() const {
+  for (const auto& module : modules_) {
+    if (const std::string hint = module->fault_hint(); !hint.empty()) return "\n" + hint;
+  }
+  return "";
 }
 
 std::vector<Artifact> compile_all(const Implementation& implementation, const Device& device) {
@@ -78,8 +92,9 @@ std::string code_digest(const Case& c, const std::vector<Artifact>& artifacts) {
   std::vector<int> used;
   for (const Step& step : implementation.steps) {
     const Launch& launch = implementation.codes.at(step.code).launches.at(step.launch);
-    parts.push_back(
-        fmt::format("{} {} {} {} {}", step.code, launch.entry, launch.grid, launch.block, launch.shared_bytes));
+    parts.push_back(fmt::format("{} {} {} {} {} {} {} {} {}", step.code, launch.entry, launch.grid, launch.block,
+                                launch.shared_bytes, launch.threads, launch.cluster, launch.cooperative,
+                                launch.dependent));
     for (const Argument& argument : launch.arguments) parts.push_back(argument_key(argument, used));
   }
   for (const Constant& constant : implementation.constants)

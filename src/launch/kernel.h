@@ -20,6 +20,9 @@ class Kernel {
   // After launches, and outside their timing: a callable's results reach the output tensors.
   void gather();
   void set_constants(const std::vector<Span>& tensors);
+  [[nodiscard]] Strings notes() const;
+  // To follow the reason of a fault.
+  [[nodiscard]] std::string fault_hint() const;
 
  private:
   const Implementation& implementation_;

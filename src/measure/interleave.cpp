@@ -21,6 +21,10 @@ constexpr int64_t kMostSamplesInRun = 128;
 // A candidate that settles runs for about this long at a time. A launch that is too long to mind the cache is kept.
 constexpr double kStayUs = 2000, kLongestDroppedUs = 20'000;
 constexpr int64_t kMostInStay = 8;
+// Where a turn ends in a wait for a thread pool, all stay for a share of that wait, or there would be little but waits.
+// A pool that has gone to sleep takes a part of the stay to get up to speed.
+constexpr double kStayShareOfWait = 0.25, kWakingShareOfStay = 0.25;
+constexpr int64_t kMostInLongStay = 64, kLeastLongStays = 4;
 
 // The mean of the middle half ignores interruptions as a median does, and can still resolve less than a timer's tick.
 // Where times have two peaks and no interruptions, the mean of nearly all is the steadier.
@@ -49,13 +53,19 @@ class Turns {
  public:
   Turns(const TurnSource& source, const MeasureOptions& options, double ratio_interval, uint64_t seed)
       : source_(source), options_(options), ratio_interval_(ratio_interval), random_(seed) {
+    double wait_us = 0;
+    for (const Pace& pace : source.paces) wait_us = std::max(wait_us, pace.lingers_s * 1e6);
+    const double stay_us = std::max(kStayUs, kStayShareOfWait * wait_us);
     for (const Pace& pace : source.paces) {
-      const auto fitting = static_cast<int64_t>(kStayUs / (pace.estimate_us * static_cast<double>(pace.pool)));
+      const auto fitting = static_cast<int64_t>(stay_us / (pace.estimate_us * static_cast<double>(pace.pool)));
+      Candidate& each = candidates_.emplace_back(Candidate{pace, 0, 1});
+      if (!pace.settles) continue;
+      each.kept = std::clamp(fitting, int64_t{1}, wait_us > 0 ? kMostInLongStay : kMostInStay);
       // A given number of samples must be spread over the same time for all.
-      const bool stays = pace.settles && !options.samples;
-      candidates_.push_back({.pace = pace,
-                             .dropped = pace.settles && pace.estimate_us < kLongestDroppedUs ? 1 : 0,
-                             .kept = stays ? std::clamp(fitting, int64_t{1}, kMostInStay) : 1});
+      if (options.samples) each.kept = wait_us > 0 ? ceil_div(*options.samples, kLeastLongStays) : 1;
+      const auto waking =
+          static_cast<int64_t>(kWakingShareOfStay * static_cast<double>(std::min(fitting, kMostInLongStay)));
+      if (pace.estimate_us < kLongestDroppedUs) each.dropped = 1 + (pace.lingers_s > 0 ? waking : 0);
     }
   }
 

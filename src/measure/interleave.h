@@ -13,6 +13,7 @@ struct Pace {
   // On buffers of its own, a candidate finds the cache and the threads as another left them. So it stays for a longer
   // turn, and its first launch there is dropped.
   bool settles = false;
+  double lingers_s = 0;  // its threads spin for this long after its turn, and `take` waits for them
 };
 
 struct TurnSource {

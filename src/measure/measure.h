@@ -4,10 +4,18 @@
 #include <functional>
 
 #include "measure/interleave.h"
+#include "measure/observations.h"
 #include "measure/ring.h"
+#include "measure/second_opinion.h"
 #include "model/result.h"
 
 namespace kgauge {
+
+struct Earlier {
+  double launch_us = 0;
+  std::string timer;
+};
+KGAUGE_FIELDS(Earlier, launch_us, timer)
 
 // The timer and the ring of copies of kernels that share their buffers, ready to be sampled.
 class Measurement {
@@ -18,8 +26,9 @@ class Measurement {
     std::vector<Placed> kernels;
     // Gives the tensors as they are before a launch, with the outputs poisoned.
     std::function<Copies&()> stage;
-    // One launch of each kernel, if that is known from an earlier timing. Nothing is probed then, nor any clock read.
-    std::vector<double> estimates_us;
+    Redraw redraw;  // may be empty
+    // What an earlier timing found of each kernel. Nothing is probed or checked then, nor any clock read.
+    std::vector<Earlier> earlier;
     bool beside_others = false;
   };
 
@@ -31,26 +40,44 @@ class Measurement {
   std::vector<Sample> take(const std::vector<size_t>& order);
   [[nodiscard]] SampleSource source(size_t kernel);
   [[nodiscard]] const Ring& ring() const { return *ring_; }
+  // For a ring whose copies differ: see Ring.
+  void repeat_on_staged_values(size_t kernel) { ring_->repeat_on_staged_values(timer(), kernel); }
   // Sums the samples up, and adds to `notes` what a reader of the figure should know.
   Timing finish(size_t kernel, Sampled sampled, Strings& notes);
 
+  // Whether the device's best timer has missed some of the work, and so some of its launches.
+  [[nodiscard]] bool missed_work() const { return missed_work_; }
+  // Why the time cannot be relied on, if the timers disagree and none is left that could settle it.
+  [[nodiscard]] const std::string& doubt() const { return doubt_; }
+
  private:
-  struct Seen {
-    double launch_us = 0;
-    std::optional<int> launches;
-    Strings notes;
-  };
+  [[nodiscard]] Timer& timer() const { return *timers_.at(chosen_); }
+  void probe(const Setup& setup);
+  // Makes the ring that suits the timer.
+  void arrange(const Setup& setup);
+  void check_timer(const Setup& setup);
+  Reading read(Timer& timer);
 
   Device& device_;
   MeasureOptions options_;
-  bool reads_clocks_;
-  std::unique_ptr<Timer> timer_;
+  bool is_first_timing_;
+  Footprint footprint_;
+  std::vector<std::unique_ptr<Timer>> timers_;  // the best first
+  size_t chosen_ = 0;
   TimerInfo timer_info_;
   double start_s_ = 0;
-  std::vector<Seen> seen_;  // of each kernel
+  std::vector<double> launches_us_;  // of each kernel
+  std::vector<Observations> observations_;
+  int operations_ = 0;
+  bool stateful_ = false, side_stream_ = false, one_by_one_ = false;
   Rotation rotation_;
   std::optional<Ring> ring_;
   int64_t pool_ = 1;
+  Strings notes_;
+  std::optional<SecondOpinion> second_opinion_;
+  std::optional<double> host_us_;
+  bool missed_work_ = false;
+  std::string doubt_;
 };
 
 }  // namespace kgauge

@@ -48,9 +48,10 @@ Rotation plan_rotation(const Footprint& footprint, const DeviceInfo& device, boo
   const double between = std::ceil(caches * static_cast<double>(device.cache_bytes) / traffic_bytes);
   // A restored copy is put back half a ring ahead of its launch, so the ring is twice as long.
   const double needed = restores ? 2 * (between + static_cast<double>(batch)) : between + 1;
-  if (needed <= static_cast<double>(most))
+  if (needed <= static_cast<double>(most) && !footprint.traffic_at_most)
     return {.copies = static_cast<int64_t>(needed), .batch = batch, .cold = true};
-  return {.copies = most / batch * batch, .batch = batch, .evict = true, .cold = true};
+  const int64_t copies = round_up(static_cast<int64_t>(std::min(needed, static_cast<double>(most))), batch);
+  return {.copies = std::min(copies, most / batch * batch), .batch = batch, .evict = true, .cold = true};
 }
 
 }  // namespace kgauge

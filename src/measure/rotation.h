@@ -19,6 +19,7 @@ struct Footprint {
   std::vector<Tensor> tensors;
   double traffic_bytes = 0;  // of one launch
   bool rotates = true;
+  bool traffic_at_most = false;  // it may touch any small part of that
 };
 
 Rotation plan_rotation(const Footprint& footprint, const DeviceInfo& device, bool cold, int64_t wanted_batch);

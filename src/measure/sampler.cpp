@@ -29,6 +29,9 @@ constexpr size_t kMostSustainedSamples = 2048;
 // between two peaks and never settles. The mean of a few launches has one peak. Shorter ones seldom meet a stall.
 constexpr double kLeastPooledUs = 8, kPoolUs = 300;
 constexpr int64_t kMostPooled = 8;
+// A governor raises a clock in steps, tens of milliseconds apart. Between two steps the time looks steady.
+constexpr double kRampWindowS = 0.01, kRampPatienceS = 0.1, kLongestRampS = 1.5, kRampGain = 0.02;
+
 int64_t fitting_in(double seconds, double each_s) {
   return static_cast<int64_t>(std::clamp(seconds / std::max(each_s, 1e-9), 0.0, 1e9));
 }
@@ -159,6 +162,20 @@ Sampled run_sampler(const SampleSource& source, const MeasureOptions& options) {
 }
 
 int64_t warm_up(const SampleSource& source, const MeasureOptions& options) { return Sampler(source, options).begin(); }
+
+void ramp_up(const SampleSource& source) {
+  const double start_s = source.now_s();
+  double best_us = INFINITY;
+  double gained_at_s = start_s;
+  int64_t count = 1;
+  for (double now = start_s; now - gained_at_s < kRampPatienceS && now - start_s < kLongestRampS;) {
+    const double time_us = median_of(times_of(source.take(count)));
+    const double took_s = source.now_s() - now;
+    now += took_s;
+    if (time_us < best_us * (1 - kRampGain)) std::tie(best_us, gained_at_s) = std::pair{time_us, now};
+    count = std::clamp(fitting_in(kRampWindowS, took_s / static_cast<double>(count)), int64_t{1}, kMostSamplesAtOnce);
+  }
+}
 
 int64_t least_samples(int64_t pool) { return pool > 1 ? kLeastPooledSamples : kLeastSamples; }
 

@@ -41,6 +41,9 @@ Sampled run_sampler(const SampleSource& source, const MeasureOptions& options);
 // Its warm-up alone. Returns the number of samples that were discarded.
 int64_t warm_up(const SampleSource& source, const MeasureOptions& options);
 
+// Keeps the device busy until its clock has stopped rising.
+void ramp_up(const SampleSource& source);
+
 std::vector<double> times_of(const std::vector<Sample>& samples, double Sample::*which = &Sample::span_us);
 
 }  // namespace kgauge

@@ -1,6 +1,8 @@
 // An Implementation: one variant of one kernel, as source for a backend or as a callable in a runtime.
 #pragma once
 
+#include <algorithm>
+
 #include "model/problem.h"
 
 namespace kgauge {
@@ -48,6 +50,10 @@ struct Implementation {
 
   [[nodiscard]] std::optional<Tolerance> tolerance_of(size_t tensor) const {
     return tensor < own_tolerances.size() && own_tolerances[tensor] ? own_tolerances[tensor] : tolerance;
+  }
+  // Whether the user's own code makes the launches.
+  [[nodiscard]] bool has_host_code() const {
+    return callable || std::any_of(codes.begin(), codes.end(), std::mem_fn(&Code::on_host));
   }
   [[nodiscard]] Location where() const {
     return hosting ? hosting->where : codes.empty() ? Location{} : codes[0].where;

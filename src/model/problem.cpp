@@ -30,6 +30,15 @@ double bytes_moved(const std::vector<Tensor>& tensors) {
   return bytes;
 }
 
+bool may_skip_data(const std::vector<Tensor>& tensors) {
+  int64_t most = 0;
+  for (const Tensor& tensor : tensors) most = std::max(most, tensor.input ? element_count(tensor.shape) : 0);
+  return std::any_of(tensors.begin(), tensors.end(), [&](const Tensor& tensor) {
+    return tensor.input && kg::is_integer(tensor.dtype) && block_bytes(tensor.dtype) >= 4 &&
+           element_count(tensor.shape) < most;
+  });
+}
+
 Precision default_precision(const std::vector<Tensor>& tensors) {
   bool has_f64 = false;
   bool has_narrower = false;
@@ -46,9 +55,7 @@ void set_formula(Problem& problem, std::string formula, Scope scope, const Locat
   const Cost cost = cost_of(formula_of(problem));
   problem.flops = cost.flops;
   problem.bytes = cost.bytes;
-  if (cost.depends_on_data && counted)
-    problem.notes.emplace_back(
-        "FLOPs count every term of a sum whose condition reads data; set `flops` under [reference]");
+  problem.at_most = {cost.flops_follow_data, cost.bytes_follow_data};
   if (cost.estimated && counted)
     problem.notes.emplace_back(
         "FLOPs are estimated, as a condition is too hard to count; set `flops` under [reference]");

@@ -63,11 +63,19 @@ struct Reference {
 };
 KGAUGE_FIELDS(Reference, kind, formula, scope, function, files, where)
 
+// The counts that the data may make smaller.
+struct UpperLimits {
+  bool flops = false, bytes = false;
+  bool operator==(const UpperLimits&) const = default;
+};
+KGAUGE_FIELDS(UpperLimits, flops, bytes)
+
 struct Problem {
   std::vector<Tensor> tensors;  // the inputs and the outputs, all row-major
   Reference reference;
   std::optional<double> flops;
   double bytes = 0;
+  UpperLimits at_most;
   Strings notes;
   bool new_values = true;  // false where the reference does not follow the inputs
   // It does not travel, so the process that holds it sets it.
@@ -76,9 +84,9 @@ struct Problem {
 
 template <typename AnyArchive>
 void fields(AnyArchive& archive, Problem& problem) {
-  auto& [tensors, reference, flops, bytes, notes, new_values, host] = problem;
-  archive.all("tensors, reference, flops, bytes, notes, new_values", tensors, reference, flops, bytes, notes,
-              new_values);
+  auto& [tensors, reference, flops, bytes, at_most, notes, new_values, host] = problem;
+  archive.all("tensors, reference, flops, bytes, at_most, notes, new_values", tensors, reference, flops, bytes, at_most,
+              notes, new_values);
 }
 
 // A file's only tensor is taken whatever its name, unless the user named one.
@@ -93,6 +101,8 @@ std::string describe_fills(const Problem& problem, size_t set);
 
 // The bytes and the precision that follow from the tensors alone.
 double bytes_moved(const std::vector<Tensor>& tensors);
+// Where the maths is unknown: whether an input looks like indices or lengths into a larger one.
+bool may_skip_data(const std::vector<Tensor>& tensors);
 Precision default_precision(const std::vector<Tensor>& tensors);
 // Sets the reference and the costs that follow from it. `counted` is false if the user gives the FLOPs.
 void set_formula(Problem& problem, std::string formula, Scope scope, const Location& where, bool counted);

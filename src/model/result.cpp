@@ -27,7 +27,7 @@ namespace {
 // A timing's keys are spread over its case's.
 void timing_fields(Archive& archive, Timing& timing) {
   auto& [samples_us, median_us, mean_us, min_us, p10_us, ci_us, busy_us, stable, timer, cache, method, copies, batch,
-         warmup, sustained_s, sampling_ms, clocks, round_trip_us, paired_us] = timing;
+         warmup, sustained_s, sampling_ms, clocks, round_trip_us, paired_us, host_us, second_opinion, kernels] = timing;
   Archive time = archive.at("time_us");
   time.amount("median", median_us);
   if (!time.has("median")) fail({}, "`time_us` has no `median`");
@@ -40,6 +40,8 @@ void timing_fields(Archive& archive, Timing& timing) {
   archive.derived("span_us", median_us);
   archive.all("busy_us, with_copies_us", busy_us, round_trip_us);
   archive.unless_default("paired_us", paired_us);
+  archive.all("host_us, second_opinion, kernels", host_us, second_opinion, kernels);
+  archive.derived("host_bound", is_host_bound(timing));
   if (archive.reading()) stable = true;
   archive.negated("unstable", stable);
   archive.at("method").all("timer, cache, cold_by, copies, batch, warmup, sustained_s, sampling_ms", timer, cache,
@@ -73,9 +75,9 @@ std::string plain_spelling(const Fill& fill) {
 }  // namespace
 
 void fields(Archive& archive, Result& result) {
-  auto& [status, reason, cause, repeat, notes, checks, error, sensitivity, timing, launches, flops, bytes, precision,
-         tolerance, fill, seed, verify_ms, tensors, reference_digest, checksum, code_digest, shared_state, offload,
-         roofline, wrong_map, metrics, pool, device_name, fingerprint] = static_cast<Outcome&>(result);
+  auto& [status, reason, cause, repeat, notes, checks, error, sensitivity, timing, launches, flops, bytes, at_most,
+         precision, tolerance, fill, seed, verify_ms, tensors, reference_digest, checksum, code_digest, shared_state,
+         offload, roofline, wrong_map, metrics, pool, device_name, fingerprint] = static_cast<Outcome&>(result);
   fields(archive, static_cast<CaseName&>(result));
   if (!archive.has("id")) fail({}, "a case has no `id`");
   archive.all("status, cause", status, cause);
@@ -88,6 +90,7 @@ void fields(Archive& archive, Result& result) {
   if (timing) timing_fields(archive, *timing);
   archive.count("flops", flops);
   archive.count("bytes", bytes);
+  archive.unless_default("at_most", at_most);
   archive.all("launches, error, roofline, precision, accumulate, tolerance, fill, seed, checks", launches, error,
               roofline, precision.arithmetic, precision.accumulate, tolerance, fill, seed, checks);
   archive("sensitivity", sensitivity);
@@ -103,6 +106,24 @@ void fields(Archive& archive, Result& result) {
   archive.unless_default("offload", offload);
   if (archive.reading() || wrong_map) archive("wrong_map", wrong_map);
   archive.unless_default("fingerprint", fingerprint);
+}
+
+bool is_host_bound(const Timing& timing) {
+  // The device itself leaves a gap between two calls, and the host's time is a single reading.
+  constexpr double kGapUs = 2, kMargin = 1.2;
+  return timing.host_us && *timing.host_us > kMargin * timing.median_us + kGapUs;
+}
+
+std::string upper_limit_note(const UpperLimits& at_most) {
+  if (at_most == UpperLimits{}) return "";
+  const bool both = at_most.flops && at_most.bytes;
+  return fmt::format("its {} are an upper limit, because the work depends on the data; set {} under [reference]",
+                     both            ? "FLOPs and bytes"
+                     : at_most.flops ? "FLOPs"
+                                     : "bytes",
+                     both            ? "`flops` and `bytes`"
+                     : at_most.flops ? "`flops`"
+                                     : "`bytes`");
 }
 
 Status status_of(Cause cause) {
@@ -141,6 +162,8 @@ Result result_for(const Case& c, const std::optional<Failure>& failure) {
   result.notes = c.problem->notes;
   result.flops = c.problem->flops;
   result.bytes = c.problem->bytes;
+  result.at_most = c.problem->at_most;
+  if (result.at_most != UpperLimits{}) result.notes.push_back(upper_limit_note(result.at_most));
   result.fill = describe_fills(*c.problem, 0);
   for (const Tensor& tensor : c.refusal ? std::vector<Tensor>{} : c.problem->tensors) {
     TensorFacts& facts = result.tensors.emplace_back(

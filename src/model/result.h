@@ -19,6 +19,8 @@ bool may_damage_process(Cause cause);
 
 // A note that is said once for a table, and not for each of its rows.
 constexpr const char* kCutDownNote = "with no GPU the sweep is cut down, so that it ends soon; --axis sets other sizes";
+// The note of a result whose counts are upper limits. Empty if they are not.
+std::string upper_limit_note(const UpperLimits& at_most);
 // Stands between a reason and its command.
 constexpr const char* kRepeatWith = "\nrepeat with: ";
 // The kernel of a case that times its benchmark's reference.
@@ -33,6 +35,15 @@ class WrongAnswer : public std::runtime_error {
  private:
   Cause cause_;
 };
+
+KGAUGE_FIELDS(KernelTime, name, count, time_us)
+
+// What an independent timer read for one call, in agreement with the figure.
+struct SecondOpinion {
+  std::string timer;
+  double time_us = 0;
+};
+KGAUGE_FIELDS(SecondOpinion, timer, time_us)
 
 struct Timing {
   std::vector<double> samples_us;  // a launch each, whatever the batch
@@ -49,7 +60,13 @@ struct Timing {
   Clocks clocks;
   std::optional<double> round_trip_us;  // with the copies from and to the host
   std::optional<double> paired_us;      // beside others in turn: without the drift that they all shared
+  std::optional<double> host_us;        // that the host takes to enqueue one call
+  std::optional<SecondOpinion> second_opinion;
+  std::vector<KernelTime> kernels;  // of a call that has several operations
 };
+
+// Whether calls one after another would wait for the host, and not for the device.
+bool is_host_bound(const Timing& timing);
 
 struct ErrorSize {
   double max_abs = 0;
@@ -121,6 +138,7 @@ struct Outcome {
   std::optional<int> launches;
   std::optional<double> flops;
   double bytes = 0;
+  UpperLimits at_most;
   Precision precision;
   std::optional<Tolerance> tolerance;
   std::string fill;  // the one that is timed

@@ -12,8 +12,9 @@ void fields(Archive& archive, CacheRoof& roof) {
 
 void fields(Archive& archive, Ceilings& ceilings) {
   auto& [device, name, source, nominal, dram_gbps, read_gbps, write_gbps, copy_gbps, cache_bytes, caches, launch_us,
-         units, probing_s] = ceilings;
+         units, probing_s, busy] = ceilings;
   archive.all("device, name, nominal, source, probing_s", device, name, nominal, source, probing_s);
+  archive.unless_default("busy", busy);
   archive.amount("dram_gbps", dram_gbps);
   // A nominal part has none of these.
   archive.null_if_default("read_gbps", read_gbps);
@@ -36,12 +37,13 @@ std::optional<double> last_level_gbps(const Ceilings& ceilings) {
 }
 
 void fields(Archive& archive, Roofline& roofline) {
-  auto& [bound, roof, peak, bound_us, fraction, impossible] = roofline;
+  auto& [bound, roof, peak, bound_us, fraction, impossible, at_most] = roofline;
   archive("bound", bound);
   archive.amount("bound_us", bound_us);
   archive("roof", roof);
   archive.amount("peak", peak);
   archive.amount("fraction", fraction);
+  archive("at_most", at_most);
   archive.null_if_default("beats_physics", impossible);
 }
 

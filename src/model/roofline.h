@@ -30,6 +30,7 @@ struct Ceilings {
   double launch_us = 0;
   std::vector<UnitRoof> units;
   double probing_s = 0;  // zero if they came from the disk cache
+  bool busy = false;     // another process was using the device, so they may be too low
 };
 
 void fields(Archive& archive, Ceilings& ceilings);
@@ -44,6 +45,7 @@ struct Roofline {
   double bound_us = 0;
   double fraction = 0;     // bound_us over the median
   std::string impossible;  // if the time beats physics, the likely cause
+  bool at_most = false;    // the fraction is an upper limit: the work may be less, or the roof higher
 };
 
 void fields(Archive& archive, Roofline& roofline);

@@ -85,7 +85,10 @@ CsvRow result_row(const Result& result, const Standing& standing, const Report& 
   Strings blind_to;
   const Sensitivity sensitivity = result.sensitivity.value_or(Sensitivity{});
   for (const Fault fault : sensitivity.blind_to) blind_to.push_back(name_of(fault));
-  append(row, {{"sensitivity", csv_number(sensitivity.scale)}, {"blind_to", csv_text(join(blind_to, " "))}});
+  append(row, {{"sensitivity", csv_number(sensitivity.scale)},
+               {"blind_to", csv_text(join(blind_to, " "))},
+               {"host_us", shown != nullptr ? csv_number(timing.host_us) : ""},
+               {"fraction_at_most", roofline.bound.empty() ? "" : format_value(roofline.at_most)}});
   for (const Metric& column : metrics) {
     const auto own = std::find_if(result.metrics.begin(), result.metrics.end(),
                                   [&](const Metric& metric) { return metric.name == column.name; });

@@ -109,7 +109,9 @@ std::string ceilings_json(const std::vector<CeilingsReport>& reports) {
     Json entry = json_of(ceilings);
     entry["roofline"] = json_of(bound);
     // There is no time to set against it.
-    if (bound) entry["roofline"].erase("fraction"), entry["roofline"].erase("beats_physics");
+    if (bound) {
+      for (const char* key : {"fraction", "at_most", "beats_physics"}) entry["roofline"].erase(key);
+    }
     json["ceilings"].push_back(std::move(entry));
   }
   return dumped(json, 1);
@@ -127,6 +129,8 @@ std::string cases_json(const std::vector<Case>& cases, const std::vector<Exclusi
     archive.all("cause, reason", known.cause, known.reason);
     archive.count("flops", known.flops);
     archive.count("bytes", known.bytes);
+    archive.unless_default("at_most", known.at_most);
+    archive("notes", known.notes);
     json["cases"].push_back(std::move(entry));
   }
   return dumped(json, 1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "report/ceilings.h"
 
@@ -26,8 +27,24 @@ std::string error_cell(const Result& result) {
 }
 
 std::string share_cell(const Roofline& roofline) {
-  const double percent = 100 * roofline.fraction;
-  return fmt::format("{:.{}f}%{}", percent, percent < 9.95 ? 1 : 0, roofline.impossible.empty() ? "" : "!");
+  const double percent = 100 * (roofline.at_most ? std::min(roofline.fraction, 1.0) : roofline.fraction);
+  return fmt::format("{}{:.{}f}%{}", roofline.at_most ? "≤" : "", percent, percent < 9.95 ? 1 : 0,
+                     roofline.impossible.empty() ? "" : "!");
+}
+
+// The costliest first. The JSON has them all, under their whole names.
+std::string kernels_text(std::vector<KernelTime> kernels) {
+  constexpr size_t kMostNamed = 6;
+  std::stable_sort(kernels.begin(), kernels.end(), [](const auto& a, const auto& b) { return a.time_us > b.time_us; });
+  Strings parts;
+  for (const auto& [name, count, time_us] : std::span(kernels).first(std::min(kernels.size(), kMostNamed))) {
+    constexpr size_t kLongestName = 48;
+    const std::string shown =
+        name.size() > kLongestName ? name.substr(0, std::min(name.find('<'), 2 * kLongestName)) : name;
+    parts.push_back(fmt::format("{}{} {}", shown, count > 1 ? fmt::format(" × {}", count) : "", four_digits(time_us)));
+  }
+  if (kernels.size() > kMostNamed) parts.push_back(fmt::format("and {} more", kernels.size() - kMostNamed));
+  return parts.empty() ? "" : ": " + printable_line(join(parts, ", "));
 }
 
 // The results of one benchmark on one device.
@@ -142,9 +159,9 @@ class Section {
       notes.insert(notes.begin(), result.reason);
     if (timing != nullptr && !timing->stable)
       notes.emplace_back("unstable: the interval was still too wide when sampling ended; raise --budget or --samples");
-    if (timing != nullptr && result.launches > 1)
-      notes.push_back(fmt::format("the time is the span of the launches, and the device was busy for {} µs of it",
-                                  four_digits(timing->busy_us)));
+    if (timing != nullptr && (result.launches > 1 || !timing->kernels.empty()))
+      notes.push_back(fmt::format("the time is the span of the launches, and the device was busy for {} µs of it{}",
+                                  four_digits(timing->busy_us), kernels_text(timing->kernels)));
     if (timing != nullptr && result.roofline && !result.roofline->impossible.empty())
       notes.push_back("this time beats physics. Most likely " + result.roofline->impossible);
     if (result.tolerance)

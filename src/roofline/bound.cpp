@@ -8,6 +8,8 @@ namespace {
 
 // A probe is the best that we could write, and not a proof. A processor's ceilings also move with its neighbours' load.
 constexpr double kGpuAllowance = 1.05, kProcessorAllowance = 1.25;
+// Probes that wait for one another lose far more than their share to another process.
+constexpr double kBusyAllowance = 100;
 
 // The formats of matrix units that hold every value of this one.
 Strings formats_holding(const std::string& format) {
@@ -72,13 +74,13 @@ double memory_gbps(const Work& work, const Ceilings& ceilings) {
   return std::max(ceilings.dram_gbps, work.mostly_writes ? ceilings.write_gbps : 0);
 }
 
-std::string memory_cause(const Case& c, const Timing& timing) {
-  if (timing.method == "flush")
+std::string memory_cause(const Result& result) {
+  if (result.timing->method == "flush")
     return "the flush leaves some of its data in the cache, or its last writes never leave it";
   return fmt::format(
       "it moves less than the {} that are counted: it skips data that it does not need, or keeps some "
       "between calls. If that is meant, set `bytes` under [reference]",
-      human_bytes(c.problem->bytes));
+      human_bytes(result.bytes));
 }
 
 std::string compute_cause(const Case& c, const Work& work) {
@@ -119,15 +121,15 @@ Strings units_for_dtype(const std::string& dtype) {
   fail({}, "'{}' is not a dtype; {}", dtype, suggest(dtype, {"f64", "f32", "tf32", "f16", "bf16", "fp8", "int8"}));
 }
 
-Work work_of(const Case& c, bool warm) {
+Work work_of(const Case& c, const Result& result, bool warm) {
   double written_bytes = 0;
   for (const Tensor& tensor : c.problem->tensors)
     written_bytes += tensor.output ? static_cast<double>(tensor.bytes()) : 0;
-  return {.bytes = c.problem->bytes,
-          .flops = c.problem->flops.value_or(0),
+  return {.bytes = result.bytes,
+          .flops = result.flops.value_or(0),
           .units = units_for(c.implementation.precision, may_use_matrix_units(c) ? operand_formats(c) : Strings{}),
           .warm = warm,
-          .mostly_writes = written_bytes > 2 * (c.problem->bytes - written_bytes)};
+          .mostly_writes = written_bytes > 2 * (result.bytes - written_bytes)};
 }
 
 const UnitRoof* fastest_unit(const Ceilings& ceilings, const Strings& units) {
@@ -157,21 +159,25 @@ Roofline bound_of(const Work& work, const Ceilings& ceilings) {
                            [](const Roofline& a, const Roofline& b) { return a.bound_us < b.bound_us; });
 }
 
-Roofline roofline_of(const Case& c, const Timing& timing, const Ceilings& ceilings, bool on_gpu) {
-  const Work work = work_of(c, timing.cache == "warm");
+Roofline roofline_of(const Case& c, const Result& result, const Ceilings& ceilings, bool on_gpu) {
+  const Timing& timing = *result.timing;
+  const Work work = work_of(c, result, timing.cache == "warm");
   Roofline roofline = bound_of(work, ceilings);
+  roofline.at_most = ceilings.busy || (roofline.bound == "memory" && result.at_most.bytes) ||
+                     (roofline.bound == "compute" && result.at_most.flops);
   if (timing.median_us <= 0) return roofline;
   roofline.fraction = roofline.bound_us / timing.median_us;
   // Of warm data that is larger than the cache, a cache's worth may still stay there.
   const bool spills = work.warm && cache_roof(ceilings, work.bytes) == nullptr;
   const double bytes = spills ? work.bytes - ceilings.cache_bytes : work.bytes;
-  const double longest_us =
-      std::max(timing.median_us, timing.ci_us[1]) * (on_gpu ? kGpuAllowance : kProcessorAllowance);
+  const double longest_us = std::max(timing.median_us, timing.ci_us[1]) * (ceilings.busy ? kBusyAllowance
+                                                                           : on_gpu      ? kGpuAllowance
+                                                                                         : kProcessorAllowance);
   const UnitRoof* unit = fastest_unit(ceilings, work.units);
-  if (unit != nullptr && work.flops / unit->gflops / 1000 > longest_us) {
+  if (unit != nullptr && !result.at_most.flops && work.flops / unit->gflops / 1000 > longest_us) {
     roofline.impossible = compute_cause(c, work);
-  } else if (bytes / memory_gbps(work, ceilings) / 1000 > longest_us) {
-    roofline.impossible = memory_cause(c, timing);
+  } else if (!result.at_most.bytes && bytes / memory_gbps(work, ceilings) / 1000 > longest_us) {
+    roofline.impossible = memory_cause(result);
   }
   return roofline;
 }

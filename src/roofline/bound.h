@@ -16,7 +16,7 @@ struct Work {
 Strings units_for(const Precision& precision, const Strings& operands);
 // The work is taken for a matrix product, which gives the lowest bound.
 Strings units_for_dtype(const std::string& dtype);
-Work work_of(const Case& c, bool warm);
+Work work_of(const Case& c, const Result& result, bool warm);
 
 // Null if the device has none of them.
 const UnitRoof* fastest_unit(const Ceilings& ceilings, const Strings& units);
@@ -25,7 +25,7 @@ const CacheRoof* cache_roof(const Ceilings& ceilings, double bytes);
 
 // The fraction is left at zero.
 Roofline bound_of(const Work& work, const Ceilings& ceilings);
-// Where a case's time stands.
-Roofline roofline_of(const Case& c, const Timing& timing, const Ceilings& ceilings, bool on_gpu);
+// Where a timed result stands.
+Roofline roofline_of(const Case& c, const Result& result, const Ceilings& ceilings, bool on_gpu);
 
 }  // namespace kgauge

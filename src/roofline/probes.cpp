@@ -78,6 +78,12 @@ class ProbeRunner {
 
   double dram_rate(const std::string& name) { return rate(info_.is_gpu ? name + "_once" : name, stream_bytes()); }
 
+  // For a device whose clock cannot be read.
+  void ramp_up() {
+    constexpr double kRampS = 0.25;
+    for (const double end_s = now_s() + kRampS; now_s() < end_s;) rate("f32", 0);
+  }
+
   double launch_us() {
     constexpr int kSamples = 32, kBatch = 256;
     const int batch = timer_->info().least_sample_us > 0 ? kBatch : 1;
@@ -176,10 +182,21 @@ Ceilings measure_ceilings(Device& device, const Backend& backend, const Strings&
   const double start_s = now_s();
   const DeviceInfo& info = device.info();
   ProbeRunner prober(device, backend, flags);
-  Ceilings found = probe_each(prober, info, backend);
-  for (int pass = 1; pass < (info.is_gpu ? 1 : kProcessorPasses); ++pass)
-    found = best_of(probe_each(prober, info, backend), found);
-  found.source = fmt::format("measured on {:%Y-%m-%d} by {}", fmt::gmtime(std::time(nullptr)), prober.timer_name());
+  if (info.is_gpu && device.clocks().core_mhz == 0) prober.ramp_up();
+  // The best of each rate is kept, so one pass between two quiet moments is enough.
+  Ceilings found;
+  bool busy = true;
+  bool was_contended = device.is_contended();
+  for (int pass = 0; pass < (info.is_gpu ? 1 : kProcessorPasses); ++pass) {
+    const Ceilings fresh = probe_each(prober, info, backend);
+    found = pass == 0 ? fresh : best_of(fresh, found);
+    if (!busy) continue;
+    const bool is_contended = device.is_contended();
+    busy = std::exchange(was_contended, is_contended) || is_contended;
+  }
+  found.busy = busy;
+  found.source = fmt::format("measured on {:%Y-%m-%d} by {}{}", fmt::gmtime(std::time(nullptr)), prober.timer_name(),
+                             busy ? " while another process kept the device busy, so they may be too low" : "");
   found.probing_s = now_s() - start_s;
   return found;
 }

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "base/clock.h"
-#include "measure/measure.h"
+#include "measure/idle_threads.h"
 #include "measure/round_trip.h"
 #include "run/state_watch.h"
 #include "verify/verifier.h"
@@ -25,6 +25,7 @@ struct Candidate {
   std::optional<Kernel> kernel;
   std::optional<Verifier> verifier;
   std::optional<Timing> timing;
+  std::string doubt;  // about that
   bool failed = false;
 
   void set_failure(const Failure& failure) {
@@ -35,10 +36,11 @@ struct Candidate {
   // Does nothing once it has failed.
   void attempt(const std::function<void()>& work) {
     if (failed) return;
-    const std::optional<Failure> failure = failure_of(c, [&] {
+    std::optional<Failure> failure = failure_of(c, [&] {
       const std::shared_ptr<void> use = device.borrow();
       work();
     });
+    if (failure && failure->cause == Cause::Fault && kernel) failure->reason += kernel->fault_hint();
     if (failure) set_failure(*failure);
   }
 
@@ -63,6 +65,7 @@ struct BufferSet {
   Footprint footprint;
   std::optional<Copies> staged;
   std::optional<Measurement> measurement;
+  Lingering lingering;
 
   void add(Candidate& candidate) {
     members.push_back(&candidate);
@@ -74,7 +77,10 @@ struct BufferSet {
       candidate.places.push_back(place);
     }
     footprint.rotates &= candidate.c.implementation.rotate;
-    footprint.traffic_bytes = std::max(footprint.traffic_bytes, candidate.c.problem->bytes);
+  }
+
+  Lingering wait_for_threads() const {
+    return members[0]->device.info().is_gpu ? Lingering{} : wait_for_idle_threads();
   }
 
   [[nodiscard]] bool sound() const {
@@ -141,6 +147,7 @@ class TaskRun {
     candidate.device.finish();  // the driver's own start is not the code's time
     on_phase_(Phase::Load);
     candidate.kernel.emplace(c, candidate.device, artifacts);
+    append(candidate.result.notes, candidate.kernel->notes());
     candidate.device.finish();
     on_phase_(Phase::Build);
   }
@@ -167,6 +174,8 @@ class TaskRun {
     } else {
       candidate.verifier->check_other_values();
       candidate.verifier->conclude();
+      if (!candidate.doubt.empty() && candidate.result.status == Status::Ok)
+        candidate.result.set_failure({Cause::TimersDisagree, candidate.doubt});
     }
     candidate.result.timing = std::move(candidate.timing);  // only now, so that no failure carries a speed
   }
@@ -188,8 +197,18 @@ class TaskRun {
     setup.beside_others = sets_.size() > 1;
     for (Candidate* member : set.members) {
       setup.kernels.push_back({&*member->kernel, member->places});
-      if (paired()) setup.estimates_us.push_back(member->verified->estimate_us);
+      if (paired()) setup.earlier.push_back(member->verified->timing);
+      const Result& result = member->result;
+      setup.footprint.traffic_bytes =
+          std::max(setup.footprint.traffic_bytes, paired() ? member->verified->bytes : result.bytes);
+      setup.footprint.traffic_at_most |= (paired() ? member->verified->at_most : result.at_most).bytes;
     }
+    setup.redraw = [&](const Tensor& tensor, const Span& span) {
+      const Candidate& first = *set.members[0];
+      // Other lengths or indices would be other work.
+      const bool sets_work = kg::is_integer(tensor.dtype) && first.c.problem->at_most != UpperLimits{};
+      return !sets_work && redraw(tensor, options_.verify.seed, first.problem->context(), span);
+    };
     setup.stage = [&]() -> Copies& {
       if (!paired()) return set.members[0]->verifier->stage_for_timing();
       for (Candidate* member : set.members) member->verifier->stage_for_timing();
@@ -220,16 +239,22 @@ class TaskRun {
     std::vector<int64_t> warmups;
     for (const Seat& seat : seats) {
       const SampleSource own = source_of(seat);
-      source.paces.push_back({own.estimate_us, own.resolution_us, own.pool, !paired()});
       if (paired()) source.pass_samples = own.pass_samples;
+      if (!paired()) seat.first->wait_for_threads();
       warmups.push_back(paired() ? 0 : warm_up(own, options_.measure));
+      if (!paired()) seat.first->lingering = seat.first->wait_for_threads();
+      source.paces.push_back({own.estimate_us, own.resolution_us, own.pool, !paired(), seat.first->lingering.for_s});
     }
+    const BufferSet* last = nullptr;
     source.take = [&](const std::vector<size_t>& order) {
       std::vector<Sample> samples;
       for (size_t at = 0; at < order.size();) {
         BufferSet* set = seats[order[at]].first;
         std::vector<size_t> within;
         while (at < order.size() && seats[order[at]].first == set) within.push_back(seats[order[at++]].second);
+        if (last != nullptr && last != set && last->lingering.for_s > 0 && last->lingering.ended)
+          last->wait_for_threads();
+        last = set;
         append(samples, take(*set, within));
       }
       return samples;
@@ -258,17 +283,36 @@ class TaskRun {
     for (size_t i = 0; i < seats.size(); ++i) {
       Measurement& measurement = *seats[i].first->measurement;
       Candidate& candidate = *seats[i].first->members[seats[i].second];
-      candidate.attempt([&] {
-        candidate.timing = measurement.finish(seats[i].second, std::move(sampled[i]), candidate.result.notes);
-      });
+      candidate.attempt([&] { conclude_timing(candidate, measurement, seats[i].second, std::move(sampled[i])); });
+      if (!seats[i].first->lingering.ended)
+        candidate.result.notes.emplace_back(
+            "threads of this process never stopped running, so each side took cores from the others; time them apart");
       // On shared buffers, any of them may have written what is there.
-      if (!paired()) candidate.check([&] { check_timed(candidate, measurement.ring()); });
+      if (!paired()) candidate.check([&] { check_timed(candidate, measurement); });
     }
     return true;
   }
 
-  static void check_timed(Candidate& candidate, const Ring& ring) {
+  static void conclude_timing(Candidate& candidate, Measurement& measurement, size_t kernel, Sampled sampled) {
+    Result& result = candidate.result;
+    const Timing& timing = candidate.timing.emplace(measurement.finish(kernel, std::move(sampled), result.notes));
+    candidate.doubt = measurement.doubt();
+    if (measurement.missed_work()) result.launches.reset();
+    if (candidate.c.implementation.has_host_code() && is_host_bound(timing)) {
+      result.notes.push_back(
+          fmt::format("the host would set the pace of real calls: each takes it {:.4g} µs, which this time leaves out",
+                      *timing.host_us));
+    }
+  }
+
+  static void check_timed(Candidate& candidate, Measurement& measurement) {
+    const Ring& ring = measurement.ring();
     candidate.kernel->gather();
+    if (ring.is_varied()) {
+      if (ring.written().at(0).first == 0) candidate.verifier->check_timed(ring.copies(), 0, 1);
+      measurement.repeat_on_staged_values(0);
+      candidate.kernel->gather();
+    }
     for (const auto& [first, count] : ring.written()) candidate.verifier->check_timed(ring.copies(), first, count);
   }
 

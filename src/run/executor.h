@@ -1,6 +1,7 @@
 // The one path that every case takes: build, load, verify, time in turn, and verify again.
 #pragma once
 
+#include "measure/measure.h"
 #include "run/options.h"
 #include "verify/open_problem.h"
 
@@ -10,9 +11,11 @@ namespace kgauge {
 struct Verified {
   std::string code_digest;
   uint64_t checksum = 0;
-  double estimate_us = 0;
+  Earlier timing;
+  double bytes = 0;
+  UpperLimits at_most;
 };
-KGAUGE_FIELDS(Verified, code_digest, checksum, estimate_us)
+KGAUGE_FIELDS(Verified, code_digest, checksum, timing, bytes, at_most)
 
 // Cases that are timed in turn. `run` gives one at a time, the gate the variants of both sides, and `kgauge.compare`
 // its callables.

@@ -1,117 +1,11 @@
 #include "spec/launches.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 
-#include "spec/tensors.h"
+#include "spec/arguments.h"
 
 namespace kgauge {
 namespace {
-
-// Metal has 31 buffer slots, and a CUDA kernel's parameters end at 4 KiB.
-constexpr int64_t kMostSlots = 512;
-
-Argument scalar_argument(const Point& point, const Item& item, const Expr& call, DType type, bool is_unsigned) {
-  Argument argument{.kind = Argument::Kind::Scalar, .label = item.text(), .dtype = type};
-  std::array<unsigned char, sizeof(argument.bits)> bytes{};
-  if (kg::is_float(type)) {
-    const double value = evaluate_number(call.args[0], point.scope, item.where);
-    if (!can_hold(type, value))
-      fail(item.where, "{} comes to {}, which does not fit {}; pass it as f64(..)", item.text(), value, call.name);
-    kg::store(type, bytes.data(), 0, value);
-  } else {
-    const int64_t value = evaluate_integer(call.args[0], point.scope, item.where);
-    const bool fits =
-        !is_unsigned ? kg::wrap_integer(type, value) == value : value >= 0 && (type == DType::I64 || value <= 0xFFFF);
-    if (type != DType::Bool && !fits) {
-      fail(item.where, "{} comes to {}, which does not fit {}; pass it as i64(..)", item.text(), value, call.name);
-    }
-    kg::store_integer(type, bytes.data(), 0, value);
-  }
-  argument.bits = std::bit_cast<uint64_t>(bytes);
-  return argument;
-}
-
-Argument read_argument(const Point& point, const Item& item, const std::vector<Tensor>& tensors);
-
-// A struct's field or a constant: bytes, with no binding of their own.
-Argument read_plain_value(const Point& point, const Item& item, const std::vector<Tensor>& tensors) {
-  Argument value = read_argument(point, item, tensors);
-  if (value.kind == Argument::Kind::Local || (item.is_table() && item.find("slot") != nullptr))
-    fail(item.where, "a struct's field or a constant has no slot and cannot be local(..); list it in `args` itself");
-  return value;
-}
-
-Argument read_argument(const Point& point, const Item& item, const std::vector<Tensor>& tensors) {
-  if (item.is_table()) {
-    item.allow({"struct", "value", "slot"}, "an argument");
-    const Item* fields = item.find("struct");
-    if (fields == nullptr) return read_argument(point, item.require("value", "{ value = \"x\", slot = 4 }"), tensors);
-    if (item.find("value") != nullptr) fail(item.where, "this argument has both `struct` and `value`; keep one");
-    Argument argument{.kind = Argument::Kind::Struct, .label = "struct"};
-    for (const Item* field : fields->elements()) argument.members.push_back(read_plain_value(point, *field, tensors));
-    if (argument.members.empty())
-      fail(item.where, "this struct is empty; list its fields, as in {{ struct = [\"x\", \"i32(n)\"] }}");
-    return argument;
-  }
-  if (!item.is_text())
-    fail(item.where, "an argument needs a type; write it as a string, such as \"i32(4)\" or \"f32(0.5)\"");
-  const Expr expr = parse_expression(point.substitute(item.expression_text(), item.where, Point::Into::Expression),
-                                     item.text_where());
-  if (expr.kind == Expr::Kind::Name) {
-    if (const int place = find_tensor(tensors, expr.name); place >= 0)
-      return {Argument::Kind::Tensor, expr.name, tensors[place].dtype, place};
-    if (expr.name == "stream" || expr.name == "null")
-      return {expr.name == "null" ? Argument::Kind::Null : Argument::Kind::Stream, expr.name};
-    if (find_value(point.scope, expr.name) == nullptr)
-      fail(item.where, "the argument '{}' is not a tensor; {}", expr.name, suggest(expr.name, tensor_names(tensors)));
-  }
-  if (expr.kind == Expr::Kind::Call && expr.args.size() == 1) {
-    if (expr.name == "local") {
-      const int64_t size_bytes = evaluate_integer(expr.args[0], point.scope, item.where);
-      if (size_bytes < 1) fail(item.where, "{} comes to {} bytes; ask for at least 1", item.text(), size_bytes);
-      return {.kind = Argument::Kind::Local, .label = item.text(), .bits = static_cast<uint64_t>(size_bytes)};
-    }
-    // An axis that holds a dtype may type a scalar too: T(alpha).
-    const Value* axis = find_value(point.scope, expr.name);
-    const std::string name = axis != nullptr ? format_value(*axis) : lower_case(expr.name);
-    const bool is_u64 = contains(Strings{"u64", "uint64", "uint64_t", "ulong", "size_t"}, name);
-    const bool is_u16 = contains(Strings{"u16", "uint16", "uint16_t", "ushort"}, name);
-    const std::optional<DType> type = is_u64 ? DType::I64 : is_u16 ? DType::I16 : parse_dtype(name);
-    if (type && !kg::is_block(*type)) return scalar_argument(point, item, expr, *type, is_u64 || is_u16);
-  }
-  fail(item.where, "the argument '{0}' has no type; write i32({0}), or use u32, i64, u64, f32, f64 or bool",
-       item.text());
-}
-
-std::vector<Argument> read_arguments(const Point& point, const Item& list, const std::vector<Tensor>& tensors) {
-  std::vector<Argument> arguments;
-  std::array<int64_t, 2> next_slots{};
-  for (const Item* item : list.elements()) {
-    Argument argument = read_argument(point, *item, tensors);
-    const auto table_of = [&](const Argument& a) { return point.backend.has_slots && a.kind == Argument::Kind::Local; };
-    int64_t& slot = next_slots.at(table_of(argument) ? 1 : 0);
-    if (const Item* chosen = item->is_table() ? item->find("slot") : nullptr) slot = chosen->integer(point.scope);
-    const bool taken = std::any_of(arguments.begin(), arguments.end(), [&](const Argument& other) {
-      return other.slot == slot && table_of(other) == table_of(argument);
-    });
-    if (slot < 0 || slot >= kMostSlots || taken)
-      fail(item->where, "slot {} cannot be used; give each argument a slot of its own, from 0 to {}", slot,
-           kMostSlots - 1);
-    arguments.push_back(std::move(argument));
-    arguments.back().slot = static_cast<int>(slot++);
-  }
-  if (point.backend.has_slots) return arguments;
-  // Where arguments go by position, a gap is a null pointer.
-  std::vector<Argument> by_position;
-  for (Argument& argument : arguments) {
-    while (by_position.size() <= static_cast<size_t>(argument.slot))
-      by_position.push_back({.label = "null", .slot = static_cast<int>(by_position.size())});
-    by_position[argument.slot] = std::move(argument);
-  }
-  return by_position;
-}
 
 Shape read_extents(const Point& point, const Item& list) {
   constexpr int64_t kLargest = (int64_t{1} << 31) - 1;
@@ -130,6 +24,36 @@ Shape read_extents(const Point& point, const Item& list) {
   return extents;
 }
 
+// A key that is true, false, or an expression of the params.
+bool read_switch(const Point& point, const Item& step, const char* key) {
+  const Item* item = step.find(key);
+  return item != nullptr && item->number(point.scope) != 0;
+}
+
+void read_geometry(const Point& point, const Item& step, Launch& launch) {
+  const Item* threads = step.find("threads");
+  const Item* extents = threads != nullptr ? threads : step.find("grid");
+  if (extents == nullptr) return;
+  launch.grid = read_extents(point, *extents);
+  launch.block = read_extents(point, *step.find("block"));
+  launch.grid_where = extents->where;
+  if (threads != nullptr) {
+    launch.grid.resize(std::max(launch.grid.size(), launch.block.size()), 1);
+    launch.threads = launch.grid;
+    for (size_t d = 0; d < launch.block.size(); ++d) launch.grid[d] = ceil_div(launch.threads[d], launch.block[d]);
+  }
+  launch.cooperative = read_switch(point, step, "cooperative");
+  launch.dependent = read_switch(point, step, "dependent");
+  const Item* cluster = step.find("cluster");
+  if (cluster == nullptr) return;
+  launch.cluster = read_extents(point, *cluster);
+  for (size_t d = 0; d < launch.cluster.size(); ++d) {
+    if ((d < launch.grid.size() ? launch.grid[d] : 1) % launch.cluster[d] != 0)
+      fail(cluster->where, "the grid {} is not made of whole clusters of {}; round it up to a multiple",
+           format_shape(launch.grid), format_shape(launch.cluster));
+  }
+}
+
 Launch read_launch(const Point& point, const Item& step, const std::vector<Tensor>& tensors) {
   const Item& entry = step.require("entry", "entry = \"my_function\"");
   Launch launch{.entry = std::string(trim(point.text(entry))),
@@ -142,10 +66,10 @@ Launch read_launch(const Point& point, const Item& step, const std::vector<Tenso
     launch.arguments = read_arguments(point, *arguments, tensors);
     launch.arguments_where = arguments->where;
   }
-  if (const Item* grid = step.find("grid")) {
-    launch.grid = read_extents(point, *grid);
-    launch.block = read_extents(point, *step.find("block"));
-    launch.grid_where = grid->where;
+  read_geometry(point, step, launch);
+  for (const Argument& argument : launch.arguments) {
+    if (argument.kind == Argument::Kind::TensorMap && launch.grid.empty())
+      fail(launch.arguments_where, "a launcher makes its own tensor maps; pass it the tensor");
   }
   if (const Item* shared = step.find("shared")) {
     launch.shared_bytes = shared->integer(point.scope);

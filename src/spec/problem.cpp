@@ -75,8 +75,14 @@ void read_reference(const Point& shared, const Item& reference, const Scope& axe
     problem.reference.kind = Reference::Kind::Function;
     if (!shared.spec.hosted) problem.reference.function = read_function(shared, reference, axes, problem);
   }
-  if (const Item* flops = reference.find("flops")) problem.flops = read_amount(shared, *flops);
-  if (const Item* bytes = reference.find("bytes")) problem.bytes = read_amount(shared, *bytes);
+  if (const Item* flops = reference.find("flops")) {
+    problem.flops = read_amount(shared, *flops);
+    problem.at_most.flops = false;
+  }
+  if (const Item* bytes = reference.find("bytes")) {
+    problem.bytes = read_amount(shared, *bytes);
+    problem.at_most.bytes = false;
+  }
 }
 
 void find_narrowest_scalar(const Argument& argument, std::string& narrowest) {
@@ -119,6 +125,7 @@ Strings read_early_inputs(const Item& list, const Problem& problem) {
 Problem read_problem(const Point& shared, const Scope& axes, std::vector<Tensor> tensors) {
   Problem problem{.tensors = std::move(tensors)};
   problem.bytes = bytes_moved(problem.tensors);
+  problem.at_most.bytes = may_skip_data(problem.tensors);
   if (const Item* reference = shared.spec.root.find("reference")) read_reference(shared, *reference, axes, problem);
   return problem;
 }

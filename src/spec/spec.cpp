@@ -11,7 +11,8 @@ const Strings kSpecKeys{"name",    "op",        "axes",  "no_gpu",  "let",   "in
                         "outputs", "reference", "check", "offload", "kernel"};
 const Strings kReferenceKeys{"formula", "source",  "entry", "args",  "flags", "include",
                              "link",    "prelude", "files", "flops", "bytes", "tolerance"};
-const Strings kStepKeys{"source", "entry", "grid", "block", "shared", "args", "flags", "include", "link", "prelude"};
+const Strings kStepKeys{"source",  "entry",     "grid", "threads", "block",   "shared", "cooperative",
+                        "cluster", "dependent", "args", "flags",   "include", "link",   "prelude"};
 const Strings kKernelOnlyKeys{"name",     "backend",   "params",  "defines", "let",         "where",
                               "why",      "constants", "layout",  "rotate",  "precision",   "accumulate",
                               "rounding", "tolerance", "scratch", "step",    "early_inputs"};
@@ -109,14 +110,23 @@ const Backend* backend_of(const Item& step) {
 void check_step(const Item& step, const Backend& backend) {
   (void)step.require("source", "source = \"kernel.cu\"").text();
   (void)step.require("entry", "entry = \"my_kernel\"").text();
-  for (const char* key : {"grid", "block", "shared"}) {
-    if (const Item* item = step.find(key); item != nullptr && !backend.has_kernels)
-      fail(item->where, "a {} kernel is a plain function; remove `{}`", backend.name, key);
+  const Strings cuda_keys{"cooperative", "cluster", "dependent"};
+  Strings launch_keys{"grid", "threads", "block", "shared"};
+  append(launch_keys, cuda_keys);
+  bool wants_grid = !backend.has_host_functions;
+  for (const std::string& key : launch_keys) {
+    const Item* item = step.find(key);
+    if (item == nullptr) continue;
+    if (!backend.has_kernels) fail(item->where, "a {} kernel is a plain function; remove `{}`", backend.name, key);
+    if (contains(cuda_keys, key) && !backend.has_cuda_launches)
+      fail(item->where, "only CUDA has such a launch; remove `{}`", key);
+    wants_grid = true;
   }
-  if (step.find("grid") != nullptr) (void)step.require("block", "block = [256]");
-  const bool wants_grid =
-      !backend.has_host_functions || step.find("block") != nullptr || step.find("shared") != nullptr;
-  if (wants_grid) (void)step.require("grid", "grid = [\"cdiv(n, 256)\"]");
+  const Item* threads = step.find("threads");
+  if (threads != nullptr && step.find("grid") != nullptr)
+    fail(threads->where, "`threads` counts threads, and `grid` counts blocks; keep one");
+  if (wants_grid && threads == nullptr) (void)step.require("grid", "grid = [\"cdiv(n, 256)\"]");
+  if (wants_grid) (void)step.require("block", "block = [256]");
 
   if (const Item* constants = step.find("constants"); constants != nullptr && !backend.has_constants) {
     fail(constants->where, "{} kernels have no `constants`; pass the value in `args` or `defines`", backend.name);
@@ -130,7 +140,10 @@ KernelSpec kernel_from_source(const Item& item) {
     std::erase_if(inherited.items, [](const Item& entry) { return entry.key == "step"; });
     for (const Item* step : steps->elements()) {
       step->allow(kStepKeys, "[[kernel.step]]");
-      kernel.steps.push_back(merged(inherited, *step));
+      Item own = inherited;
+      if (step->find("grid") != nullptr || step->find("threads") != nullptr)
+        std::erase_if(own.items, [](const Item& entry) { return entry.key == "grid" || entry.key == "threads"; });
+      kernel.steps.push_back(merged(own, *step));
     }
   }
   if (kernel.steps.empty()) kernel.steps.push_back(item);

@@ -99,6 +99,14 @@ std::vector<Block> make_inputs(const std::vector<Tensor>& tensors, ProblemHost* 
   return inputs;
 }
 
+bool redraw(const Tensor& tensor, uint64_t seed, const VerificationContext& context, const Span& on_device) {
+  if (!tensor.fill(0).is_random() || kg::is_block(tensor.dtype)) return false;
+  Tensor longer = tensor;
+  longer.shape = {on_device.size_bytes / block_bytes(tensor.dtype)};
+  context.to_device(make_inputs({longer}, nullptr, context, {.seed = hash64("copies", seed)}).at(0), on_device);
+  return true;
+}
+
 bool can_nudge(const Problem& problem, size_t fill_set) {
   return std::any_of(problem.tensors.begin(), problem.tensors.end(), [&](const Tensor& t) {
     return t.input && kg::is_float(t.dtype) && t.fill(fill_set).is_random() &&

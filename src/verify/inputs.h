@@ -36,6 +36,10 @@ struct Trial {
 std::vector<Block> make_inputs(const std::vector<Tensor>& tensors, ProblemHost* host,
                                const VerificationContext& context, const Trial& trial);
 
+// Fills a span on the device, which may be longer than the tensor, with values of its first fill. Returns false if that
+// is not random.
+bool redraw(const Tensor& tensor, uint64_t seed, const VerificationContext& context, const Span& on_device);
+
 bool can_nudge(const Problem& problem, size_t fill_set);
 bool has_random_input(const Problem& problem, size_t fill_set);
 bool has_given_floats(const Problem& problem);

@@ -6,6 +6,7 @@
 #include "base/cache.h"
 #include "device/backend.h"
 #include "formula/emit.h"
+#include "verify/data_cost.h"
 #include "verify/reference.h"
 #include "verify/replay.h"
 
@@ -202,6 +203,7 @@ void Verifier::check_first_fill() {
     add_unique(checksums, launcher_.checksum());
   }
   result_.checksum = checksums[0];
+  count_on_inputs(problem_, context_, inputs_, result_);
   if (problem_.reference.kind == Reference::Kind::None) return;
   result_.reference_digest = fmt::format("{:016x}", reference_digest_);
   if (checksums.size() > 1) result_.notes.emplace_back("not deterministic: repeats differ, within the bound");
@@ -271,11 +273,9 @@ void Verifier::check_new_values() {
 // A kernel that is launched to start early must wait for the one in front before it reads what that one writes.
 void Verifier::check_behind_producer() {
   const Implementation& implementation = case_.implementation;
-  const bool has_launcher =
-      implementation.callable ||
-      std::any_of(implementation.codes.begin(), implementation.codes.end(), std::mem_fn(&Code::on_host));
+  const bool may_start_early = implementation.has_host_code() || implementation.codes.at(0).launches.at(0).dependent;
   // Without a trace it is not known whether the launches follow the producer's stream.
-  if (!has_launcher || on_side_stream_ || !launcher_.timer_info().counts_launches) return;
+  if (!may_start_early || on_side_stream_ || !launcher_.timer_info().counts_launches) return;
   const auto reads_early = [&](const std::vector<size_t>& late) {
     return launcher_.launch_behind_producer(late) && staged_count(&kg::Tally::wrong) > 0;
   };

@@ -1,4 +1,8 @@
 // Ceilings and bounds, as a user meets them.
+#include <atomic>
+#include <future>
+
+#include "base/parallel.h"
 #include "support/cpu_project.h"
 
 namespace kgauge {
@@ -60,11 +64,13 @@ TEST_P(Probes, RunOnceAndBoundEveryResult) {
   const Ran ran = project.run(
       {"run", "relu", "--device", GetParam(), "--axis", "n=256", "--axis", "T=f32", "--samples", "6"}, own_cache);
   const nlohmann::json& c = ran.at("n=256");
-  EXPECT_GE(ran.json["ceilings"][0]["dram_gbps"], ceilings["dram_gbps"]);
   EXPECT_DOUBLE_EQ(c["roofline"]["fraction"],
                    c["roofline"]["bound_us"].get<double>() / c["time_us"]["median"].get<double>());
   EXPECT_TRUE(ran.at("n=37")["roofline"].is_null());
   EXPECT_THAT(ran.out, HasSubstr("roofs: "));
+  // Whether the machine is busy is not ours to choose.
+  if (ceilings.contains("busy")) return;
+  EXPECT_GE(ran.json["ceilings"][0]["dram_gbps"], ceilings["dram_gbps"]);
   EXPECT_EQ(project.run({"roofline", "--device", GetParam()}, own_cache).json["ceilings"][0]["probing_s"], 0);
 }
 
@@ -87,15 +93,20 @@ TEST_F(RooflineOfARun, FlagsATimeThatBeatsPhysics) {
   EXPECT_THAT(ran.out, HasSubstr("beats physics"));
 }
 
-TEST_F(RooflineOfARun, DoubtsSavedCeilingsBeforeItDoubtsAResult) {
+TEST_F(RooflineOfARun, SavesNoCeilingsWhileEveryCoreIsBusy) {
   write(kTwiceSpec, kTwiceBody);
-  timed();
-  const Path file = *std::filesystem::directory_iterator(project.path() / "cache/ceilings");
-  nlohmann::json saved = nlohmann::json::parse(read_file(file));
-  saved["dram_gbps"] = 1e-9;
-  write_file(file, saved.dump());
-  EXPECT_GT(timed().json["ceilings"][0]["dram_gbps"], 1e-9);
-  EXPECT_GT(nlohmann::json::parse(read_file(file))["dram_gbps"], 1e-9);
+  std::atomic<bool> done = false;
+  std::future<void> load = std::async(std::launch::async, [&] {
+    parallel_for(usable_cores(), [&](int64_t) {
+      while (!done) {
+      }
+    });
+  });
+  const Ran ran = timed();
+  done = true;
+  EXPECT_EQ(ran.json["ceilings"][0]["busy"], true);
+  EXPECT_THAT(ran.out, HasSubstr("≤"));
+  EXPECT_FALSE(is_folder(project.path() / "cache/ceilings"));
 }
 
 TEST_F(RooflineOfARun, RunsNoProbeForAWrongKernelOrWhenToldNotTo) {

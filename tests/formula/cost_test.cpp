@@ -15,7 +15,7 @@ TEST(FormulaCost, OfAMatrixProductIsTwoMnk) {
   const Cost cost = cost_over("a = f16[3, 7]; b = f16[7, 5] -> c = f32[3, 5]", "c[i,j] = sum[k](a[i,k] * b[k,j])");
   EXPECT_EQ(cost.flops, 2 * 3 * 5 * 7);
   EXPECT_EQ(cost.bytes, 2 * 21 + 2 * 35 + 4 * 15);
-  EXPECT_FALSE(cost.estimated || cost.depends_on_data);
+  EXPECT_FALSE(cost.estimated || cost.flops_follow_data || cost.bytes_follow_data);
 }
 
 TEST(FormulaCost, CountsEachOperationOnDataOnce) {
@@ -70,7 +70,7 @@ TEST(FormulaCost, TakesTheDearerBranchOrEveryTermWhereDataDecides) {
   EXPECT_EQ(vector_flops("where(x[i] > 0, -x[i], exp(x[i]) - 1)"), 10 + 20);
   const Cost cost = cost_over("x = f32[10] -> y = f32[]", "y = sum[j if x[j] > 0](x[j])");
   EXPECT_EQ(cost.flops, 10);
-  EXPECT_TRUE(cost.depends_on_data);
+  EXPECT_TRUE(cost.flops_follow_data);
 }
 
 TEST(FormulaCost, SaysWhenAConditionCouldNotBeCounted) {

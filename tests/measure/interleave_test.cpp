@@ -63,5 +63,27 @@ TEST(Interleave, StopsAtOnceWhenSteadyAndSoonWhenNot) {
   EXPECT_NEAR(wild.now_s, 0.22, 0.03);
 }
 
+TEST(Interleave, TakesFewLongTurnsBesideAPoolThatSpins) {
+  for (const MeasureOptions& options : {MeasureOptions{}, MeasureOptions{.samples = 100}}) {
+    double now_s = 0;
+    size_t last = 0;
+    int waits = 0;
+    const auto take = [&](const std::vector<size_t>& order) {
+      std::vector<Sample> samples;
+      for (const size_t candidate : order) {
+        const bool wakes = std::exchange(last, candidate) != candidate;
+        waits += wakes && candidate == 1 ? 1 : 0;
+        now_s += (wakes && candidate == 1 ? 0.1 : 0) + samples.emplace_back(Sample{wakes ? 900.0 : 200}).span_us / 1e6;
+      }
+      return samples;
+    };
+    const auto both =
+        take_turns({take, [&] { return now_s; }, {{200, 0, 1, true, 0.1}, {200, 0, 1, true}}}, options, 0, 1);
+    EXPECT_LE(waits, 4);
+    for (const Sampled& each : both)
+      EXPECT_THAT(times_of(each.samples), testing::AllOf(testing::SizeIs(testing::Ge(32)), testing::Each(200)));
+  }
+}
+
 }  // namespace
 }  // namespace kgauge

@@ -62,5 +62,13 @@ TEST(Rotation, ReusesOneCopyWhenWarmUnlessItMustBeRestored) {
   EXPECT_EQ(plan_rotation(case_of_bytes(kMiB, true), kGpu, false, 8).copies, 8);
 }
 
+TEST(Rotation, AlsoEvictsWhereItMayTouchLittleOfWhatIsCounted) {
+  Footprint table = case_of_bytes(1000 * kMiB);
+  table.traffic_at_most = true;
+  const Rotation rotation = plan_rotation(table, kGpu, true, 1);
+  EXPECT_EQ(rotation.method(), "rotation+eviction");
+  EXPECT_EQ(rotation.copies, 2);
+}
+
 }  // namespace
 }  // namespace kgauge

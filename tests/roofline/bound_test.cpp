@@ -53,7 +53,9 @@ class CaseBound : public SpecFixture {
         "[reference]\nformula = '{}'{}{}",
         a == "f64" ? a : "f32", a, b, a == "f64" ? a : "f32", formula, kCpuKernel, keys));
   }
-  static std::string unit_of(const Case& c) { return fastest_unit(kRound, work_of(c, false).units)->unit; }
+  static std::string unit_of(const Case& c) {
+    return fastest_unit(kRound, work_of(c, result_for(c), false).units)->unit;
+  }
 
   // Copies 10 MB to 10 MB, which takes 20 µs from DRAM.
   [[nodiscard]] Case copy() const {
@@ -61,7 +63,9 @@ class CaseBound : public SpecFixture {
                  kCpuKernel);
   }
   static Roofline at(const Case& c, double time_us, const std::string& cache = "cold", bool on_gpu = true) {
-    return roofline_of(c, {.median_us = time_us, .ci_us = {time_us, time_us}, .cache = cache}, kRound, on_gpu);
+    Result result = result_for(c);
+    result.timing = {.median_us = time_us, .ci_us = {time_us, time_us}, .cache = cache};
+    return roofline_of(c, result, kRound, on_gpu);
   }
 };
 
@@ -112,6 +116,15 @@ TEST_F(CaseBound, FlagsATimeThatBeatsPhysicsWithItsCause) {
 TEST_F(CaseBound, AllowsWarmDataACachesWorthOfHits) {
   EXPECT_EQ(at(copy(), 13, "warm").impossible, "");
   EXPECT_NE(at(copy(), 10, "warm").impossible, "");
+}
+
+TEST_F(CaseBound, IsOnlyAnUpperLimitWhereTheWorkMayBeLess) {
+  const std::string lookup = "[inputs]\nx = 'f32[2500000]'\nat = 'i32[4]'\n[outputs]\ny = 'f32[4]'\n";
+  const Roofline unknown = at(first(lookup + kCpuKernel), 3);
+  EXPECT_TRUE(unknown.at_most);
+  EXPECT_EQ(unknown.impossible, "");
+  EXPECT_FALSE(at(first(lookup + "[reference]\nbytes = 1e7" + kCpuKernel), 30).at_most);
+  EXPECT_FALSE(at(copy(), 80).at_most);
 }
 
 }  // namespace

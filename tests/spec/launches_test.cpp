@@ -185,5 +185,53 @@ TEST_F(SpecLaunches, RotateUnlessToldNotTo) {
   EXPECT_TRUE(refuses(kCpuKernel + "rotate = 'false' #!", "true or false", "without quotes"));
 }
 
+TEST_F(SpecLaunches, CountThreadsInPlaceOfBlocks) {
+  const Launch launch = launch_of(kVectors + kCudaKernel + "threads = [1000]\nblock = [256, 2]");
+  EXPECT_EQ(launch.threads, (Shape{1000, 1}));
+  EXPECT_EQ(launch.grid, (Shape{4, 1}));
+  const Case steps =
+      first(kVectors + kCudaKernel + "threads = [9]\nblock = [4]\n[[kernel.step]]\n[[kernel.step]]\ngrid = [9]");
+  EXPECT_EQ(steps.implementation.codes.at(0).launches.at(1).grid, Shape{9});
+  EXPECT_TRUE(refuses(kCudaKernel + "grid = [1]\nblock = [1]\nthreads = [1] #!", "counts threads", "keep one"));
+}
+
+TEST_F(SpecLaunches, MayBeCooperativeDependentOrInClusters) {
+  const std::string start = kVectors + kCudaKernel + "grid = [8, 3]\nblock = [32]\n";
+  const Launch launch =
+      launch_of(start + "params = { C = 4 }\ncooperative = true\ndependent = 'C > 4'\ncluster = ['C']");
+  EXPECT_TRUE(launch.cooperative && !launch.dependent);
+  EXPECT_EQ(launch.cluster, Shape{4});
+  EXPECT_TRUE(refuses(start + "cluster = [2, 2] #!", "whole clusters", "round it up"));
+  EXPECT_TRUE(refuses(kMetalKernel + "cooperative = true #!", "only CUDA", "remove"));
+}
+
+TEST_F(SpecLaunches, PointIntoATensor) {
+  EXPECT_EQ(argument("'y + n / 2 - 1'").offset_bytes, 12);
+  EXPECT_EQ(argument("'y + n / 2 - 1'").tensor, 1);
+  EXPECT_EQ(argument("{ struct = ['x + 1'] }").members.at(0).offset_bytes, 4);
+  EXPECT_TRUE(refuses(with_args("'x + n'"), "element 8", "between 0 and 7"));
+  EXPECT_TRUE(refuses(with_args("'x - 1'"), "element -1", "between"));
+}
+
+TEST_F(SpecLaunches, DescribeTensorMaps) {
+  const auto with_map = [](const std::string& keys, const std::string& more = "grid = [1]\nblock = [1]\n") {
+    return "[inputs]\na = 'f16[24, 512]'" + kCudaKernel + more + "args = [{ tma = " + keys + " }] #!";
+  };
+  const auto map_of = [&](const std::string& spec) { return launch_of(spec).arguments.at(0).map; };
+  EXPECT_EQ(map_of(with_map("'a', box = [8, 64], swizzle = 128")).strides, (Shape{512, 1}));
+  EXPECT_EQ(map_of(with_map("'a', box = [8, 8]", "grid = [1]\nblock = [1]\nlayout.a = [1, 0]\n")).shape,
+            (Shape{512, 24}));
+  EXPECT_EQ(map_of(with_map("'a + 256', shape = [24, 256], strides = [512, 1], box = [8, 8]")).shape, (Shape{24, 256}));
+  EXPECT_TRUE(refuses(with_map("'a', box = [8]"), "box [8]", "one rank"));
+  EXPECT_TRUE(refuses(with_map("'a', box = [8, 512]"), "the box is", "at most 256"));
+  EXPECT_TRUE(refuses(with_map("'a', box = [8, 4]"), "the box is", "16 bytes"));
+  EXPECT_TRUE(refuses(with_map("'a', box = [8, 128], swizzle = 128"), "256 bytes", "shorter"));
+  EXPECT_TRUE(refuses(with_map("'a', box = [8, 8], swizzle = 16"), "`swizzle`", "32, 64 or 128"));
+  EXPECT_TRUE(refuses(with_map("'a + 8', box = [8, 8]"), "past the end", "`shape`"));
+  EXPECT_TRUE(refuses(with_map("'a', shape = [8, 12], box = [8, 8]"), "multiples of 16", "pad the rows"));
+  EXPECT_TRUE(refuses(with_map("'i32(1)', box = [8]"), "names a tensor", "write tma"));
+  EXPECT_TRUE(refuses(with_map("'a', box = [8, 8]", ""), "its own tensor maps", "pass it the tensor"));
+}
+
 }  // namespace
 }  // namespace kgauge

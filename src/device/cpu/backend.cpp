@@ -71,7 +71,7 @@ class HostTimer : public Timer {
   [[nodiscard]] TimerInfo info() const override {
     // Two readings of the clock cost about 50 ns, which is 0.1% of this.
     constexpr double kLeastSampleUs = 50;
-    return {.name = "host-clock", .resolution_us = 0.001, .least_sample_us = kLeastSampleUs};
+    return {.name = "host-clock", .resolution_us = 0.001, .least_sample_us = kLeastSampleUs, .is_host_clock = true};
   }
 
   void sample(const std::function<void()>& work) override {
@@ -121,6 +121,7 @@ class CpuDevice : public ReferenceDevice {
   }
   std::unique_ptr<Timer> timer() override { return std::make_unique<HostTimer>(); }
   Clocks clocks() override { return processor_clocks(); }
+  bool is_contended() override { return processor_is_contended(); }
 
   Routines load_routines(const std::string& source) override {
     if (!routines_.contains(source)) routines_.emplace(source, SharedLibrary::load_fresh(compile_cpu_routines(source)));

@@ -9,8 +9,11 @@
 #endif
 
 #include <array>
+#include <ctime>
 #include <map>
+#include <numeric>
 
+#include "base/clock.h"
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -128,5 +131,33 @@ const std::string& processor_identity() {
 }
 
 Clocks processor_clocks() { return {.core_mhz = current_mhz()}; }
+
+bool processor_is_contended() {
+  // Several of the scheduler's slices. One busy process beside ours costs a quarter of two cores, and little of many.
+  constexpr double kLookS = 0.03, kLeastShare = 0.85;
+  const auto own_time_s = [] {
+    timespec time{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+  };
+  const auto share_of_cores = [&] {
+    std::vector<double> shares(usable_cores());
+    // Each thread looks from its own start, since starting many takes a while.
+    parallel_for(usable_cores(), [&](int64_t core) {
+      const double before_s = own_time_s();
+      const double start_s = now_s();
+      while (now_s() - start_s < kLookS) {
+      }
+      shares[core] = (own_time_s() - before_s) / (now_s() - start_s);
+    });
+    return std::accumulate(shares.begin(), shares.end(), 0.0) / usable_cores();
+  };
+  // Our own pools may still be spinning at the first look, and the scheduler may not have spread the threads yet.
+  constexpr int kLooks = 3;
+  for (int look = 0; look < kLooks; ++look) {
+    if (share_of_cores() >= kLeastShare) return false;
+  }
+  return true;
+}
 
 }  // namespace kgauge

@@ -119,10 +119,17 @@ class CudaDevice : public ReferenceDevice {
   }
 
   void evict_cache() override {
-    constexpr int64_t kBytesPerThread = 16;
-    const long long half = ceil_div(info_.cache_bytes, kBytesPerThread);
+    constexpr int64_t kBytesPerThread = 16, kLineBytes = 128, kFirstWithPriorities = 80;
+    const long long half = round_up(info_.cache_bytes, kLineBytes) / kBytesPerThread;
     if (eviction_.buffer == nullptr) eviction_ = Block(*this, 2 * half * kBytesPerThread);
     const void* data = eviction_.pointer();
+    if (const long long lines = info_.cache_bytes / kLineBytes; info_.capability >= kFirstWithPriorities) {
+      // In the half that is only written below, so that the other is still read from memory.
+      const void* written = eviction_.pointer<char>() + half * kBytesPerThread;
+      for (const char* kernel : {"claim_lines", "release_lines"})
+        context().launch(context().support().function(kernel), ceil_div(lines, kRoutineThreads), kRoutineThreads,
+                         {&written, &lines});
+    }
     context().launch(context().support().function("evict"), ceil_div(half, kRoutineThreads), kRoutineThreads,
                      {&data, &half});
   }
@@ -140,7 +147,11 @@ class CudaDevice : public ReferenceDevice {
   std::unique_ptr<Timer> timer() override {
     return start_cupti().empty() ? make_cupti_timer(context()) : make_event_timer(context(), start_cupti());
   }
+  std::unique_ptr<Timer> second_timer() override {
+    return start_cupti().empty() ? make_event_timer(context(), "") : nullptr;
+  }
   Clocks clocks() override { return clock_reader_.get()(); }
+  bool is_contended() override { return context().is_time_sliced(); }
   uintptr_t stream() override { return reinterpret_cast<uintptr_t>(context().stream()); }
 
   std::shared_ptr<void> borrow() override {

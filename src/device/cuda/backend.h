@@ -13,6 +13,7 @@ inline Backend cuda_backend_outline() {
       .has_host_functions = true,
       .has_lambdas = true,
       .has_constants = true,
+      .has_cuda_launches = true,
       .type_name = dtype_name,
       .devices = []() -> std::vector<DeviceInfo> {
         fail(

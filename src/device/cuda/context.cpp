@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 namespace kgauge {
@@ -69,22 +70,42 @@ std::string CudaContext::settings() const {
   return text;
 }
 
-void CudaContext::hold_stream() {
-  // Time enough to enqueue a few hundred library calls.
-  constexpr unsigned long long kLimitNs = 5'000'000;
-  if (!released_) {
-    void* flag = nullptr;
-    check_cuda(cuda().cuMemAllocHost(&flag, sizeof(unsigned)), "allocate host memory");
-    released_ = {flag, cuda().cuMemFreeHost};
-    release_stream();
+volatile CudaContext::Flags& CudaContext::flags() {
+  if (!flags_) {
+    void* memory = nullptr;
+    check_cuda(cuda().cuMemAllocHost(&memory, sizeof(Flags)), "allocate host memory");
+    flags_ = {new (memory) Flags{}, cuda().cuMemFreeHost};
   }
-  ++ticket_;
-  const void* flag = released_.get();
-  launch(support_.function("hold"), 1, 1, {&flag, &ticket_, &kLimitNs});
+  return *static_cast<Flags*>(flags_.get());
 }
 
-void CudaContext::release_stream() {
-  if (released_) *static_cast<volatile unsigned*>(released_.get()) = ticket_;
+void CudaContext::hold_stream(double limit_s) {
+  const auto limit_ns = static_cast<unsigned long long>(limit_s * 1e9);
+  const volatile unsigned* tickets = &flags().released;
+  ++ticket_;
+  launch(support_.function("hold"), 1, 1, {&tickets, &ticket_, &limit_ns});
+}
+
+void CudaContext::release_stream() { flags().released = ticket_; }
+
+Pacer::Stream CudaContext::paced_stream() {
+  return {.hold = [this](double limit_s) { hold_stream(limit_s); },
+          .release = [this] { release_stream(); },
+          .gave_up = [this] { return flags().gave_up == ticket_; },
+          .now_s = now_s};
+}
+
+bool CudaContext::is_time_sliced() {
+  // A slice lasts about 2 ms. A change of clock stops the units for far less than the least absence.
+  constexpr unsigned long long kWatchNs = 3'000'000, kLeastAbsenceNs = 200'000;
+  constexpr int kWatches = 2;
+  volatile unsigned long long* longest_ns = &flags().longest_absence_ns;
+  for (int watch = 0; watch < kWatches; ++watch) {
+    launch(support_.function("watch"), 1, 1, {&longest_ns, &kWatchNs});
+    synchronize();
+    if (*longest_ns < kLeastAbsenceNs) return false;
+  }
+  return true;
 }
 
 }  // namespace kgauge

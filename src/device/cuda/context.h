@@ -5,6 +5,7 @@
 
 #include "base/handle.h"
 #include "device/cuda/driver.h"
+#include "device/cuda/pacer.h"
 
 namespace kgauge {
 
@@ -40,15 +41,26 @@ class CudaContext {
   [[nodiscard]] std::string settings() const;
 
   // Launches that are enqueued between these two run back to back, with no wait for the host.
-  void hold_stream();
+  void hold_stream(double limit_s);
   void release_stream();
+  Pacer::Stream paced_stream();
+
+  // Whether the GPU is taken away from a kernel that spins, as it is for another process's time slice.
+  bool is_time_sliced();
 
  private:
+  // In host memory that the GPU can see. The first two are as `hold` has them.
+  struct Flags {
+    unsigned released, gave_up;
+    unsigned long long longest_absence_ns;
+  };
+  volatile Flags& flags();
+
   CUdevice device_;
   CUcontext context_;
   Handle<CUstream> stream_;
   CudaImage support_;
-  Handle<void*> released_;  // the last ticket that may pass, in host memory that the GPU can see
+  Handle<void*> flags_;
   unsigned ticket_ = 0;
 };
 

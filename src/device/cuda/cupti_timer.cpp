@@ -1,14 +1,16 @@
 #include <cupti.h>
 
-#include <algorithm>
 #include <array>
+#include <atomic>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <vector>
 
-#include "base/clock.h"
+#include "device/cuda/module.h"
 #include "device/cuda/timers.h"
 #include "device/cuda/toolkit.h"
+#include "device/cuda/trace.h"
 
 // clang-format off
 #define KGAUGE_CUPTI_FUNCTIONS(X) \
@@ -24,19 +26,14 @@ struct CuptiApi {
   KGAUGE_CUPTI_FUNCTIONS(KGAUGE_DECLARE)
 };
 
-// One operation that the GPU ran.
-struct Activity {
-  uint32_t correlation, stream;
-  uint64_t start_ns, end_ns;
-  int Sample::*counter;
-};
-
 // CUPTI's callbacks take no argument of ours, so what they gather is global.
 struct CuptiState {
   CuptiApi api;
   std::mutex mutex;
   std::vector<Activity> activities;
+  std::map<std::string, std::string, std::less<>> names;  // of kernels, by their symbols
   CUpti_SubscriberHandle subscriber = nullptr;
+  std::atomic<bool> tracing = false;
   std::optional<std::string> obstacle;  // set once a start has been tried
 };
 constexpr std::array kTracedKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
@@ -48,8 +45,14 @@ CuptiState& cupti() {
 thread_local uint32_t last_marker = 0;
 
 template <typename Record>
-void keep_activity(const Record& record, int Sample::*counter) {
-  cupti().activities.push_back({record.correlationId, record.streamId, record.start, record.end, counter});
+void keep_activity(const Record& record, Activity::Kind kind, std::string_view name) {
+  cupti().activities.push_back({kind, record.correlationId, record.streamId, {record.start, record.end, name}});
+}
+
+const std::string& lasting_name(std::string_view symbol) {
+  auto found = cupti().names.find(symbol);
+  if (found == cupti().names.end()) found = cupti().names.emplace(symbol, kernel_name_of(std::string(symbol))).first;
+  return found->second;
 }
 
 void CUPTIAPI give_record_buffer(uint8_t** buffer, size_t* size_bytes, size_t* most_records) {
@@ -66,19 +69,26 @@ void CUPTIAPI take_record_buffer(CUcontext /*context*/, uint32_t /*stream*/, uin
   for (CUpti_Activity* record = nullptr;
        cupti().api.cuptiActivityGetNextRecord(buffer, used_bytes, &record) == CUPTI_SUCCESS;) {
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
-      keep_activity(*reinterpret_cast<CUpti_ActivityKernel9*>(record), &Sample::kernels);
+      const auto& kernel = *reinterpret_cast<CUpti_ActivityKernel9*>(record);
+      keep_activity(kernel, Activity::Kind::Kernel, lasting_name(kernel.name != nullptr ? kernel.name : "a kernel"));
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
-      keep_activity(*reinterpret_cast<CUpti_ActivityMemset4*>(record), &Sample::device_copies);
+      keep_activity(*reinterpret_cast<CUpti_ActivityMemset4*>(record), Activity::Kind::DeviceCopy, "memset");
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
       const auto& copy = *reinterpret_cast<CUpti_ActivityMemcpy5*>(record);
-      keep_activity(copy,
-                    copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD ? &Sample::device_copies : &Sample::host_copies);
+      const bool within = copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD;
+      keep_activity(copy, within ? Activity::Kind::DeviceCopy : Activity::Kind::HostCopy, "memcpy");
     }
   }
 }
 
-void CUPTIAPI note_marker(void* /*ours*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* data) {
-  last_marker = static_cast<const CUpti_CallbackData*>(data)->correlationId;
+void CUPTIAPI note_driver_call(void* /*ours*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id, const void* data) {
+  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxGetApiVersion) {
+    last_marker = call.correlationId;
+  } else if (call.callbackSite == CUPTI_API_ENTER && cupti().tracing) {
+    const std::scoped_lock lock(cupti().mutex);
+    cupti().activities.push_back({Activity::Kind::GraphLaunch, call.correlationId});
+  }
 }
 
 void check_cupti(CUptiResult result) {
@@ -88,6 +98,11 @@ void check_cupti(CUptiResult result) {
   fail({}, "CUPTI gives {}; detach any profiler, or set KGAUGE_CUDA_TIMER=events", text);
 }
 
+void resume_tracing() {
+  if (cupti().tracing.exchange(true)) return;
+  for (const CUpti_ActivityKind kind : kTracedKinds) check_cupti(cupti().api.cuptiActivityEnable(kind));
+}
+
 void subscribe_to_cupti() {
   if (environment("KGAUGE_CUDA_TIMER") == "events") fail({}, "KGAUGE_CUDA_TIMER asks for events");
   const auto library = find_toolkit_library("cupti");
@@ -95,72 +110,61 @@ void subscribe_to_cupti() {
   CuptiApi& api = cupti().api;
   KGAUGE_CUPTI_FUNCTIONS(KGAUGE_REQUIRE)
   CUpti_SubscriberHandle subscriber = nullptr;
-  check_cupti(api.cuptiSubscribe(&subscriber, note_marker, nullptr));
+  check_cupti(api.cuptiSubscribe(&subscriber, note_driver_call, nullptr));
   cupti().subscriber = subscriber;
-  check_cupti(
-      api.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuCtxGetApiVersion));
+  for (const CUpti_CallbackId id : {CUPTI_DRIVER_TRACE_CBID_cuCtxGetApiVersion, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch,
+                                    CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz})
+    check_cupti(api.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
   check_cupti(api.cuptiActivityRegisterCallbacks(give_record_buffer, take_record_buffer));
-  for (const CUpti_ActivityKind kind : kTracedKinds) check_cupti(api.cuptiActivityEnable(kind));
+  resume_tracing();
 }
 
-// Every driver call gets the next correlation number, on whichever thread it is made, and each record carries the
-// number of the call that caused it. A sample is therefore the records between two calls that do nothing.
 class CuptiTimer : public Timer {
  public:
-  explicit CuptiTimer(CudaContext& context) : context_(context) {
+  explicit CuptiTimer(CudaContext& context) : context_(context), pacer_(context.paced_stream()) {
     for (CUstream stream : {context.stream(), CUstream{nullptr}}) {
       check_cupti(cupti().api.cuptiGetStreamIdEx(context.get(), stream, 0, &ordered_streams_.emplace_back()));
     }
   }
-  ~CuptiTimer() override { context_.release_stream(); }
 
   [[nodiscard]] TimerInfo info() const override {
     return {.name = "cupti", .resolution_us = 0.032, .counts_launches = true};
   }
 
+  void choose_kernel(size_t kernel) override { kernel_ = kernel; }
+
   void sample(const std::function<void()>& work) override {
-    if (isolate_) {
-      CudaContext::synchronize();
-    } else if (markers_.empty() || (renews_hold_ && now_s() - held_at_s_ > kHoldRenewalS)) {
-      context_.release_stream();
-      context_.hold_stream();
-      held_at_s_ = now_s();
-    }
-    const double start_s = now_s();
-    markers_.push_back(marker());
-    work();
-    markers_.push_back(marker());
-    // It waits for the GPU, or is too slow for any hold.
-    if (now_s() - start_s > kHoldRenewalS) renews_hold_ = false;
-    if (isolate_) CudaContext::synchronize();
+    // The first launch under a new trace may load code, which waits for the stream.
+    const bool alone = isolate_ || !cupti().tracing;
+    if (alone) CudaContext::synchronize();
+    resume_tracing();
+    Bracket bracket;
+    const auto marked = [&] {
+      bracket.first = marker();
+      work();
+      bracket.last = marker();
+    };
+    bracket.enqueued = pacer_.enqueue(kernel_, marked, !alone);
+    brackets_.push_back(bracket);
+    kernels_.push_back(kernel_);
+    if (alone) CudaContext::synchronize();
   }
 
   std::vector<Sample> collect() override {
-    context_.release_stream();
+    pacer_.release();
     CudaContext::synchronize();
-    const std::vector<uint32_t> markers = std::exchange(markers_, {});
-    std::vector<Sample> samples(markers.size() / 2);
-    std::vector<std::vector<std::pair<uint64_t, uint64_t>>> intervals_ns(samples.size());
-    for (const Activity& activity : take_activities()) {
-      const auto passed = std::upper_bound(markers.begin(), markers.end(), activity.correlation) - markers.begin();
-      if (passed % 2 == 0) continue;
-      if (activity.start_ns == 0 || activity.end_ns < activity.start_ns) fail_on_lost_records();
-      Sample& sample = samples[passed / 2];
-      ++(sample.*activity.counter);
-      sample.side_stream |= !contains(ordered_streams_, activity.stream);
-      side_stream_seen_ |= sample.side_stream;
-      intervals_ns[passed / 2].emplace_back(activity.start_ns, activity.end_ns);
+    const std::vector<size_t> kernels = std::exchange(kernels_, {});
+    std::vector<Sample> samples = samples_of(take_activities(), std::exchange(brackets_, {}), ordered_streams_);
+    for (size_t i = 0; i < samples.size(); ++i) {
+      if (samples[i].lost) fail_on_lost_records();
+      side_stream_seen_ |= samples[i].side_stream;
+      pacer_.set_operations(kernels[i], samples[i].kernels + samples[i].device_copies + samples[i].host_copies);
     }
-    for (size_t i = 0; i < samples.size(); ++i) set_times(samples[i], intervals_ns[i]);
     isolate_ = side_stream_seen_;
-    renews_hold_ = !intervals_ns.empty() && intervals_ns.back().size() > 1;
     return samples;
   }
 
  private:
-  // A hold gives up after 5 ms. A slow host, as Python is, would then show in the gaps between a sample's launches.
-  static constexpr double kHoldRenewalS = 0.002;
-
   [[nodiscard]] uint32_t marker() const {
     unsigned version = 0;
     const uint32_t before = last_marker;
@@ -183,13 +187,14 @@ class CuptiTimer : public Timer {
   }
 
   CudaContext& context_;
+  Pacer pacer_;
   std::vector<uint32_t> ordered_streams_;  // ours and the default stream, which wait for each other
-  std::vector<uint32_t> markers_;
+  std::vector<Bracket> brackets_;
+  std::vector<size_t> kernels_;  // of each bracket
+  size_t kernel_ = 0;
   // Work on a side stream could overlap its neighbours, so each sample runs alone until there is known to be none.
   bool isolate_ = true;
   bool side_stream_seen_ = false;
-  bool renews_hold_ = false;
-  double held_at_s_ = 0;
 };
 
 }  // namespace
@@ -204,11 +209,17 @@ std::string start_cupti() {
   }
 }
 
+bool pause_tracing() {
+  if (!cupti().tracing.exchange(false)) return false;
+  for (const CUpti_ActivityKind kind : kTracedKinds) cupti().api.cuptiActivityDisable(kind);
+  return true;
+}
+
 void stop_cupti() {
   CuptiState& state = cupti();
   state.obstacle.reset();
   if (state.subscriber == nullptr) return;
-  for (const CUpti_ActivityKind kind : kTracedKinds) state.api.cuptiActivityDisable(kind);
+  pause_tracing();
   state.api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   state.api.cuptiUnsubscribe(std::exchange(state.subscriber, nullptr));
   const std::scoped_lock lock(state.mutex);

@@ -2,9 +2,11 @@
 
 #include <cxxabi.h>
 
-#include <array>
+#include <algorithm>
 
+#include "base/files.h"
 #include "device/arguments.h"
+#include "device/cuda/launch.h"
 #include "device/host_code.h"
 
 namespace kgauge {
@@ -20,21 +22,6 @@ void copy_to_symbol(const CudaContext& context, const Code& code, const std::str
   check_cuda(cuda().cuMemcpyDtoDAsync(address, value.address(), value.size_bytes, context.stream()), "set a constant");
 }
 
-int function_attribute(CUfunction function, CUfunction_attribute attribute) {
-  int value = 0;
-  check_cuda(cuda().cuFuncGetAttribute(&value, attribute, function), "describe a kernel");
-  return value;
-}
-
-// The driver and the runtime number their errors alike. The runtime alone has "invalid configuration".
-Cause cause_of_launch_error(int error) {
-  constexpr int kInvalidConfiguration = 9;
-  constexpr std::array<int, 5> kTooLarge{CUDA_ERROR_INVALID_VALUE, kInvalidConfiguration,
-                                         CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
-                                         CUDA_ERROR_INVALID_CLUSTER_SIZE};
-  return contains(kTooLarge, error) ? Cause::DoesNotFit : Cause::Launch;
-}
-
 class KernelModule : public Module {
  public:
   KernelModule(CudaContext& context, Code code, const CudaBinary& binary)
@@ -42,24 +29,20 @@ class KernelModule : public Module {
     for (size_t i = 0; i < code_.launches.size(); ++i) {
       functions_.push_back(find_kernel(binary.symbols.at(i), code_.launches[i]));
       check_arguments(code_.launches[i], parameters_of(i));
-      prepare_geometry(functions_[i], code_.launches[i]);
+      prepare_launch(context, functions_[i], code_.launches[i]);
     }
   }
 
   Call bind(size_t index, const std::vector<Span>& tensors) override {
-    const Launch& launch = code_.launches.at(index);
-    const auto arguments =
-        std::make_shared<PackedArguments>(launch, tensors, reinterpret_cast<uintptr_t>(context_.stream()));
-    return [&launch, arguments, function = functions_[index], stream = context_.stream(), grid = padded(launch.grid),
-            block = padded(launch.block)] {
-      const CUresult result = cuda().cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                                                    launch.shared_bytes, stream, arguments->pointers(), nullptr);
-      if (result == CUDA_SUCCESS) return;
-      CudaContext::synchronize();  // an earlier launch may be the cause
-      fail_as(cause_of_launch_error(result), launch.grid_where,
-              "{} cannot be launched with grid {} and block {}: {}; change them to what the kernel needs", launch.entry,
-              format_shape(launch.grid), format_shape(launch.block), describe_cuda_result(result));
-    };
+    return bind_launch(context_, functions_.at(index), code_.launches[index], tensors);
+  }
+
+  [[nodiscard]] std::string fault_hint() const override {
+    const bool cooperates =
+        std::any_of(code_.launches.begin(), code_.launches.end(), std::mem_fn(&Launch::cooperative));
+    if (cooperates || !has_text(try_read_file(code_.source).value_or(""), "this_grid")) return "";
+    return "a barrier over the whole grid traps unless the launch is cooperative; if it has one, add `cooperative = "
+           "true`";
   }
 
   bool set_constant(const std::string& name, const Span& value, DType /*type*/) override {
@@ -71,12 +54,6 @@ class KernelModule : public Module {
   }
 
  private:
-  static std::array<int64_t, 3> padded(const Shape& extents) {
-    std::array<int64_t, 3> all{1, 1, 1};
-    std::copy(extents.begin(), extents.end(), all.begin());
-    return all;
-  }
-
   // By its symbol, or, in PTX and cubins, by the name that it had in C++.
   CUfunction find_kernel(const std::string& symbol, const Launch& launch) {
     CUfunction found = nullptr;
@@ -121,36 +98,6 @@ class KernelModule : public Module {
         parameters[i].pointee = static_cast<DType>(pointee);
     }
     return parameters;
-  }
-
-  void prepare_geometry(CUfunction function, const Launch& launch) const {
-    const int most_threads = function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-    if (element_count(launch.block) > most_threads) {
-      fail_as(Cause::DoesNotFit, launch.grid_where,
-              "a block of {} threads is more than the {} that {} allows; use a smaller block",
-              element_count(launch.block), most_threads, launch.entry);
-    }
-    const auto grid = padded(launch.grid);
-    for (int d = 0; d < 3; ++d) {
-      const int most =
-          device_attribute(context_.device(), static_cast<CUdevice_attribute>(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + d));
-      if (grid.at(d) > most)
-        fail_as(Cause::DoesNotFit, launch.grid_where,
-                "the grid {} exceeds {} in dimension {}; move the excess to dimension 0", format_shape(launch.grid),
-                most, d);
-    }
-    const int most_shared = device_attribute(context_.device(), CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
-                            function_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-    if (launch.shared_bytes > most_shared) {
-      fail_as(Cause::DoesNotFit, launch.grid_where,
-              "{} bytes of dynamic shared memory are more than the {} that this GPU has left for {}; use less",
-              launch.shared_bytes, most_shared, launch.entry);
-    }
-    if (launch.shared_bytes > function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)) {
-      check_cuda(cuda().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                           static_cast<int>(launch.shared_bytes)),
-                 "raise the shared memory limit");
-    }
   }
 
   CudaContext& context_;

@@ -34,7 +34,7 @@ class CudaQuietFaults : public QuietFaults {
     const void* copies = table.pointer();
     const auto count = static_cast<int>(from_to.size());
     // The hold makes sure that both are enqueued before the producer starts, however slow the host is.
-    context_.hold_stream();
+    context_.hold_stream(kHoldS);
     context_.launch(context_.support().function("produce_late"), device_.info().units, kThreads,
                     {&copies, &count, &kDelayNs});
     call();
@@ -44,6 +44,8 @@ class CudaQuietFaults : public QuietFaults {
 
  private:
   static constexpr int kThreads = 128, kFirstWithDependents = 90;
+  // Time enough to enqueue a few hundred library calls.
+  static constexpr double kHoldS = 0.005;
   // Time for the first blocks of a dependent kernel to load their inputs.
   static constexpr unsigned long long kDelayNs = 200'000;
 

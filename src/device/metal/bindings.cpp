@@ -38,9 +38,17 @@ void check_buffer(const Launch& launch, const Argument& argument, const MTL::Buf
   if (binding.access() != MTL::BindingAccessReadOnly) refuse("the kernel writes to it, so pass a tensor");
   // Metal pads a struct to the alignment of its vectors, which the bytes that are sent make up for.
   const int64_t given_bytes = argument_size_bytes(argument);
-  const bool fits = argument.kind == Argument::Kind::Scalar && type
-                        ? same_but_for_sign(argument.dtype, *type)
-                        : given_bytes == size_bytes || round_up(given_bytes, kInlinePaddingBytes) == size_bytes;
+  // Of an array, reflection tells only the first element.
+  const bool is_array =
+      argument.kind == Argument::Kind::Struct && size_bytes > 0 && given_bytes % size_bytes == 0 &&
+      std::all_of(argument.members.begin(), argument.members.end(), [&](const Argument& member) {
+        return type ? member.kind == Argument::Kind::Scalar && same_but_for_sign(member.dtype, *type)
+                    : member.kind == Argument::Kind::Struct && argument_size_bytes(member) == size_bytes;
+      });
+  const bool fits =
+      argument.kind == Argument::Kind::Scalar && type
+          ? same_but_for_sign(argument.dtype, *type)
+          : is_array || given_bytes == size_bytes || round_up(given_bytes, kInlinePaddingBytes) == size_bytes;
   if (!fits) refuse("pass a value of that type and size");
 }
 

@@ -58,8 +58,8 @@ class MetalModule : public Module {
       std::string& own = bytes.emplace_back(argument_bytes(argument, tensors, 0));
       own.resize(round_up(static_cast<int64_t>(own.size()), kInlinePaddingBytes));
     }
-    return [this, index, &launch, tensors, bytes, lengths = threadgroup_lengths(launch), grid = size_of(launch.grid),
-            block = size_of(launch.block)] {
+    return [this, index, &launch, tensors, bytes, lengths = threadgroup_lengths(launch),
+            grid = size_of(launch.threads.empty() ? launch.grid : launch.threads), block = size_of(launch.block)] {
       const Pool pool;
       const MTL::ComputePipelineState* state = pipeline(index);
       MTL::ComputeCommandEncoder* encoder = queue_.dispatch_encoder();
@@ -67,7 +67,7 @@ class MetalModule : public Module {
       for (size_t i = 0; i < bytes.size(); ++i) {
         const Argument& argument = launch.arguments[i];
         if (argument.kind == Argument::Kind::Tensor) {
-          const Span& span = tensors[argument.tensor];
+          const Span span = span_of(argument, tensors);
           encoder->setBuffer(MetalBuffer::of(span), span.offset_bytes, argument.slot);
         } else if (argument.kind == Argument::Kind::Null) {
           encoder->setBuffer(nullptr, 0, argument.slot);
@@ -76,7 +76,7 @@ class MetalModule : public Module {
         }
       }
       for (const auto& [slot, length] : lengths) encoder->setThreadgroupMemoryLength(length, slot);
-      encoder->dispatchThreadgroups(grid, block);
+      launch.threads.empty() ? encoder->dispatchThreadgroups(grid, block) : encoder->dispatchThreads(grid, block);
     };
   }
 

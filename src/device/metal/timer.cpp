@@ -31,7 +31,8 @@ class MetalTimer : public Timer {
             .counts_launches = true,
             .caveat =
                 "timed by a synchronised host clock, because this GPU gives no timestamps: each sample includes "
-                "the wait for a command buffer"};
+                "the wait for a command buffer",
+            .is_host_clock = true};
   }
 
   void sample(const std::function<void()>& work) override {
@@ -59,15 +60,15 @@ class MetalTimer : public Timer {
     for (const MetalQueue::Recording& recording : std::exchange(recordings_, {})) {
       Sample& sample = samples.emplace_back(recording.counts);
       if (!has_timestamps_) continue;
-      std::vector<std::pair<uint64_t, uint64_t>> intervals_ns;
+      std::vector<Operation> buffers;
       for (const Ref<MTL::CommandBuffer>& buffer : recording.buffers) {
         const double start_s = buffer->GPUStartTime();
         const double end_s = buffer->GPUEndTime();
         sample.lost |= !(start_s > 0 && end_s > start_s);
-        intervals_ns.emplace_back(static_cast<uint64_t>(start_s * 1e9), static_cast<uint64_t>(end_s * 1e9));
+        buffers.push_back({static_cast<uint64_t>(start_s * 1e9), static_cast<uint64_t>(end_s * 1e9)});
       }
       sample.span_us = sample.busy_us = 0;
-      if (!sample.lost) set_times(sample, intervals_ns);
+      if (!sample.lost) set_times(sample, buffers);
     }
     return samples;
   }

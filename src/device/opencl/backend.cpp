@@ -81,12 +81,12 @@ class EventTimer : public Timer {
   std::vector<Sample> collect() override {
     cl::check_completion(cl::api().clFinish(context_.queue.get()));
     std::vector<Sample> samples;
-    for (const std::vector<ClHandle>& events : std::exchange(events_, {})) {
-      std::vector<std::pair<uint64_t, uint64_t>> intervals_ns;
-      intervals_ns.reserve(events.size());
-      for (const ClHandle& event : events)
-        intervals_ns.emplace_back(time_ns(event, cl::kProfilingStart), time_ns(event, cl::kProfilingEnd));
-      set_times(samples.emplace_back(Sample{.kernels = static_cast<int>(events.size())}), intervals_ns);
+    for (const std::vector<ClEvent>& events : std::exchange(events_, {})) {
+      std::vector<Operation> operations;
+      operations.reserve(events.size());
+      for (const auto& [event, entry] : events)
+        operations.push_back({time_ns(event, cl::kProfilingStart), time_ns(event, cl::kProfilingEnd), entry});
+      set_times(samples.emplace_back(Sample{.kernels = static_cast<int>(events.size())}), operations);
     }
     return samples;
   }
@@ -99,7 +99,7 @@ class EventTimer : public Timer {
   }
 
   ClContext& context_;
-  std::vector<std::vector<ClHandle>> events_;
+  std::vector<std::vector<ClEvent>> events_;
 };
 
 class ClDevice : public Device {
@@ -158,6 +158,7 @@ class ClDevice : public Device {
   }
   std::unique_ptr<Timer> timer() override { return std::make_unique<EventTimer>(context_); }
   Clocks clocks() override { return info_.is_gpu ? Clocks{} : processor_clocks(); }
+  bool is_contended() override { return !info_.is_gpu && processor_is_contended(); }
 
  private:
   [[nodiscard]] cl::Object queue() const { return context_.queue.get(); }

@@ -11,12 +11,17 @@ namespace kgauge {
 
 using ClHandle = Handle<cl::Object>;
 
+struct ClEvent {
+  ClHandle event;
+  std::string_view entry;
+};
+
 struct ClContext {
   cl::Object device = nullptr;
   std::string identity;  // the device and its driver, for cache keys
   ClHandle context, queue;
   // While a sample is being taken, each launch leaves its event here.
-  std::vector<ClHandle>* events = nullptr;
+  std::vector<ClEvent>* events = nullptr;
 };
 
 class ClBuffer : public Buffer {

@@ -81,6 +81,11 @@ class ClModule : public Module {
     for (uint32_t i = 0; i < launch.arguments.size(); ++i) {
       const cl::Status status = set_argument(launch.arguments[i], i, tensors, *objects);
       if (status == 0) continue;
+      if (launch.arguments[i].offset_bytes != 0)
+        fail(launch.arguments_where,
+             "OpenCL can start a buffer only at a multiple of {} bytes, and '{}' is at {}; pass the offset as a scalar",
+             cl::query<uint32_t>(cl::api().clGetDeviceInfo, context_.device, cl::kBaseAlignmentBits) / 8,
+             launch.arguments[i].label, launch.arguments[i].offset_bytes);
       fail(launch.arguments_where, "{} refuses argument {}, '{}' ({}); give it the parameter's type and size",
            launch.entry, i + 1, launch.arguments[i].label, cl::status_name(status));
     }
@@ -88,20 +93,42 @@ class ClModule : public Module {
     const size_t rank = std::max(launch.grid.size(), launch.block.size());
     std::array<size_t, 3> global{1, 1, 1};
     std::array<size_t, 3> local{1, 1, 1};
-    std::copy(launch.block.begin(), launch.block.end(), local.begin());
+    const Shape block = block_of(launch);
+    std::copy(block.begin(), block.end(), local.begin());
     std::copy(launch.grid.begin(), launch.grid.end(), global.begin());
-    for (size_t d = 0; d < rank; ++d) global.at(d) *= local.at(d);
+    for (size_t d = 0; d < rank; ++d)
+      global.at(d) = launch.threads.empty() ? global.at(d) * local.at(d) : launch.threads[d];
     return [this, &launch, objects, rank, global, local] {
       cl::Object event = nullptr;
       const cl::Status status =
           cl::api().clEnqueueNDRangeKernel(context_.queue.get(), objects->front().get(), rank, nullptr, global.data(),
                                            local.data(), 0, nullptr, context_.events != nullptr ? &event : nullptr);
       if (status != 0) fail_to_launch(launch, status);
-      if (event != nullptr) context_.events->emplace_back(event, cl::api().clReleaseEvent);
+      if (event != nullptr) context_.events->push_back({{event, cl::api().clReleaseEvent}, launch.entry});
     };
   }
 
+  [[nodiscard]] Strings notes() const override {
+    Strings notes;
+    for (const Launch& launch : code_.launches) {
+      if (block_of(launch) == launch.block) continue;
+      notes.push_back(fmt::format("{} ran in work-groups of {}, since OpenCL needs them to divide `threads`",
+                                  launch.entry, format_shape(block_of(launch))));
+    }
+    return notes;
+  }
+
  private:
+  // Few drivers allow a last work-group that is smaller than the others.
+  static Shape block_of(const Launch& launch) {
+    constexpr int64_t kBeyondAnyDevice = 1 << 16;
+    Shape block = launch.block;
+    for (size_t d = 0; d < block.size() && !launch.threads.empty(); ++d) {
+      while (block[d] < kBeyondAnyDevice && launch.threads[d] % block[d] != 0) --block[d];
+    }
+    return block;
+  }
+
   static void check_pointers(const Launch& launch, const std::vector<Parameter>& parameters) {
     if (launch.shared_bytes > 0) fail(launch.grid_where, "OpenCL has no `shared`; pass local(BYTES) as an argument");
     for (size_t i = 0; i < parameters.size(); ++i) {
@@ -130,13 +157,14 @@ class ClModule : public Module {
     cl::Object kernel = objects.front().get();
     cl::Object memory = nullptr;
     if (argument.kind == Argument::Kind::Local) return cl::api().clSetKernelArg(kernel, index, argument.bits, nullptr);
-    if (argument.kind == Argument::Kind::Tensor && ClBuffer::is_whole(tensors.at(argument.tensor))) {
+    if (argument.kind == Argument::Kind::Tensor && ClBuffer::is_whole(span_of(argument, tensors))) {
       memory = ClBuffer::of(tensors[argument.tensor]);
     } else if (argument.kind == Argument::Kind::Tensor) {
-      const Span& span = tensors.at(argument.tensor);
+      const Span span = span_of(argument, tensors);
       const std::array<size_t, 2> region{static_cast<size_t>(span.offset_bytes), static_cast<size_t>(span.size_bytes)};
       cl::Status status = 0;
       memory = cl::api().clCreateSubBuffer(ClBuffer::of(span), cl::kReadWrite, cl::kRegion, region.data(), &status);
+      if (status != 0 && argument.offset_bytes != 0) return status;
       cl::check(status, "make a sub-buffer");
       objects.emplace_back(memory, cl::api().clReleaseMemObject);
     } else if (argument.kind != Argument::Kind::Null) {

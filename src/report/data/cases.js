@@ -102,6 +102,8 @@ const precisionText = (c) => c.tolerance ?
     `a user-set tolerance: rtol ${c.tolerance.rtol}, atol ${c.tolerance.atol}` :
     `${c.precision}, accumulating in ${c.accumulate}${c.rounding ? `, rounding: ${c.rounding}` : ''}`;
 
+const roofShare = ({fraction, at_most}) => at_most ? `≤ ${percent(Math.min(fraction, 1))}` : percent(fraction);
+
 function notesOn(c) {
   return [
     c.status !== 'ok' && c.reason,
@@ -124,6 +126,9 @@ function caseDetail(c) {
               digits(time.p10)} µs`
     ],
     ['busy', time && c.launches > 1 && `${digits(c.busy_us)} µs, in ${c.launches} launches`],
+    ...(c.kernels ?? []).map(({name, count, time_us}) => ['kernel', `${digits(time_us)} µs in ${count} × ${name}`]),
+    ['host', c.host_us && `${digits(c.host_us)} µs to enqueue a call`],
+    ['second opinion', c.second_opinion && `${digits(c.second_opinion.time_us)} µs, by ${c.second_opinion.timer}`],
     ['least possible', c.roofline && `${digits(c.roofline.bound_us)} µs, by ${c.roofline.roof}`],
     ['method', methodText(c)],
     ['samples', time && `${c.sample_count}, in batches of ${c.method.batch}, after ${c.method.warmup} to warm up`],
@@ -160,7 +165,7 @@ function caseSection(cases) {
     {name: 'bound', value: (c) => c.roofline?.bound},
     {
       ...numberColumn('roof', (c) => c.roofline?.fraction),
-      cell: (c) => c.roofline && [percent(c.roofline.fraction), c.roofline.beats_physics && badge('wrong', '!')]
+      cell: (c) => c.roofline && [roofShare(c.roofline), c.roofline.beats_physics && badge('wrong', '!')]
     },
     numberColumn(
         'error', (c) => c.error?.of_bound,

@@ -4,7 +4,7 @@ const placeOf = (c) => `${c.pool ?? c.device}${c.device_name ? ` (${c.device_nam
 
 function caseTip(c) {
   const rates = [c.gflops && `${digits(c.gflops)} GFLOP/s`, c.gbps && `${digits(c.gbps)} GB/s`];
-  const roof = c.roofline && `${percent(c.roofline.fraction)} of its ${c.roofline.bound} bound`;
+  const roof = c.roofline && `${roofShare(c.roofline)} of its ${c.roofline.bound} bound`;
   return `${c.id}\n${[`${digits(c.time_us.median)} µs`, ...rates, roof, c.status].filter(Boolean).join(', ')}`;
 }
 

@@ -155,5 +155,69 @@ TEST_F(Cuda, FindsTheLineOfAStrayReadUnderTheSanitizer) {
   EXPECT_THAT(ran.err, AllOf(HasSubstr("Invalid __global__ read"), HasSubstr("k.cu:3")));
 }
 
+TEST_F(Cuda, LaunchesCooperativelyAndSaysWhenThatIsMissing) {
+  const std::string source = R"(#include <cooperative_groups.h>
+__global__ void twice(const float* x, float* y, float* t, int n) {
+  const int i = blockIdx.x * 128 + threadIdx.x;
+  if (i < n) t[n - 1 - i] = x[n - 1 - i];
+  cooperative_groups::this_grid().sync();
+  if (i < n) y[i] = 2 * t[i];
+})";
+  const std::string keys = replace_all(kGridKeys, "'y',", "'y', 't',") + "scratch.t = 'f32[n]'\n";
+  EXPECT_EQ(run(source, keys + "cooperative = true").status(), "ok");
+  EXPECT_THAT(run(source, keys).reason(), HasSubstr("cooperative = true"));
+  EXPECT_THAT(run(source, replace_all(keys, "cdiv(n, 128)", "2^20") + "cooperative = true").err,
+              HasSubstr("device.units"));
+}
+
+TEST_F(Cuda, LaunchesClustersAndDependents) {
+  const std::string source = R"(__global__ void twice(const float* x, float* y, int n) {
+  unsigned blocks;
+  asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(blocks));
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  const int i = blockIdx.x * 128 + threadIdx.x;
+  if (i < n) y[i] = blocks * x[i];
+})";
+  const std::string keys =
+      kGridKeys + std::string("where = 'device.capability >= 90'\ncluster = [2]\ndependent = true");
+  const Ran ran = run(source, keys);
+  if (ran.status() == "skipped") GTEST_SKIP() << ran.reason();
+  EXPECT_EQ(ran.status(), "ok") << ran.shown();
+  EXPECT_EQ(run(replace_all(source, "griddepcontrol.wait;", ""), keys).status(), "wrong");
+}
+
+TEST_F(Cuda, PassesATensorMap) {
+  const std::string source = R"(struct alignas(64) Map { char bytes[128]; };
+__global__ void twice(const __grid_constant__ Map map, float* y) {
+  __shared__ alignas(128) float tile[5 * 40];
+  __shared__ unsigned long long arrived;
+  const unsigned to = __cvta_generic_to_shared(tile), barrier = __cvta_generic_to_shared(&arrived);
+  if (threadIdx.x == 0) {
+    asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async;" ::"r"(barrier) : "memory");
+    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], 800;" ::"r"(barrier) : "memory");
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];"
+                 ::"r"(to), "l"(&map), "r"(0), "r"(5 * blockIdx.x), "r"(barrier) : "memory");
+  }
+  __syncthreads();
+  for (unsigned done = 0; !done;)
+    asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], 0; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(done) : "r"(barrier) : "memory");
+  y[200 * blockIdx.x + threadIdx.x] = 2 * tile[threadIdx.x];
+})";
+  const Ran ran = run(source,
+                      "entry = 'twice'\ngrid = [5]\nblock = [200]\nwhere = 'device.capability >= 90'\n"
+                      "args = [{ tma = 'x', shape = [25, 40], box = [5, 40] }, 'y']");
+  if (ran.status() == "skipped") GTEST_SKIP() << ran.reason();
+  EXPECT_EQ(ran.status(), "ok") << ran.shown();
+}
+
+TEST_F(Cuda, GivesASecondOpinionAndTheHostsTime) {
+  const Ran ran =
+      run_launcher("twice<<<8, 128, 0, stream>>>(x, y, n); for (clock_t t = clock(); clock() - t < 200;) {}");
+  EXPECT_EQ(ran.at()["method"]["timer"], "cupti");
+  EXPECT_EQ(ran.at()["second_opinion"]["timer"], "cuda-events");
+  EXPECT_THAT(ran.notes(), HasSubstr("the host would set the pace"));
+}
+
 }  // namespace
 }  // namespace kgauge

@@ -216,5 +216,14 @@ TEST_F(MetalStandIn, FallsBackOnNominalFiguresIfTheProbesFail) {
 }
 #endif
 
+TEST_F(Metal, PassesAnArrayAsInlineBytes) {
+  const std::string source =
+      "kernel void k(device const float* x, device float* y, constant long* steps, POSITION) "
+      "{ y[i] = (steps[0] + steps[2]) * x[i * steps[1]]; }";
+  const std::string keys = "entry = 'k'\nargs = ['x', 'y', { struct = ['i64(3)', 'i64(1)', 'i64(-1)'] }]\n";
+  EXPECT_EQ(run(keys, source).status(), "ok");
+  EXPECT_THAT(run(replace_all(keys, "i64", "i32"), source).err, HasSubstr("of i64"));
+}
+
 }  // namespace
 }  // namespace kgauge

@@ -8,9 +8,25 @@ __device__ unsigned long long now_ns() {
 
 // Keeps the stream waiting until the host has enqueued a run of launches, so that they then follow one another with
 // no gap. It gives up in the end, because a launcher that synchronises would otherwise wait for ever.
-extern "C" __global__ void hold(const volatile unsigned* released, unsigned ticket, unsigned long long limit_ns) {
-  for (const unsigned long long start_ns = now_ns(); *released < ticket && now_ns() - start_ns < limit_ns;) {
+// `tickets` are the last that may pass, and the last that gave up.
+extern "C" __global__ void hold(volatile unsigned* tickets, unsigned ticket, unsigned long long limit_ns) {
+  for (const unsigned long long start_ns = now_ns(); tickets[0] < ticket;) {
+    if (now_ns() - start_ns < limit_ns) continue;
+    tickets[1] = ticket;
+    __threadfence_system();
+    return;
   }
+}
+
+// Finds the longest time for which this thread does not run.
+extern "C" __global__ void watch(unsigned long long* longest_ns, unsigned long long length_ns) {
+  unsigned long long longest = 0;
+  for (unsigned long long start_ns = now_ns(), last_ns = start_ns; last_ns - start_ns < length_ns;) {
+    const unsigned long long time_ns = now_ns();
+    longest = max(longest, time_ns - last_ns);
+    last_ns = time_ns;
+  }
+  *longest_ns = longest;
 }
 
 extern "C" __global__ void poison_shared(unsigned word, int words) {
@@ -40,6 +56,28 @@ extern "C" __global__ void produce_late(const LateCopy* copies, int count, unsig
     const long long rest = whole * sizeof(uint4) + lane;
     if (rest < copy.size_bytes) copy.to[rest] = copy.from[rest];
   }
+}
+
+// Lines that were loaded with `evict_last` give way only to others of that priority. So a buffer is loaded that way, a
+// line for each thread, and then its lines are made ordinary again.
+extern "C" __global__ void claim_lines(char* data, long long lines) {
+#if __CUDA_ARCH__ >= 800
+  const long long i = blockIdx.x * static_cast<long long>(blockDim.x) + threadIdx.x;
+  if (i >= lines) return;
+  unsigned long long policy;
+  unsigned word;
+  asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+  asm volatile("ld.global.L2::cache_hint.u32 %0, [%1], %2;" : "=r"(word) : "l"(data + 128 * i), "l"(policy) : "memory");
+  // The assembler drops a load whose value is not used.
+  if (word == 0x9E3779B9) data[128 * i] = 0;
+#endif
+}
+
+extern "C" __global__ void release_lines(const char* data, long long lines) {
+#if __CUDA_ARCH__ >= 800
+  const long long i = blockIdx.x * static_cast<long long>(blockDim.x) + threadIdx.x;
+  if (i < lines) asm volatile("applypriority.global.L2::evict_normal [%0], 128;" ::"l"(data + 128 * i) : "memory");
+#endif
 }
 
 // Streams a buffer through the cache. Half of the lines are left dirty, as a stream of kernels leaves them: with

@@ -132,6 +132,10 @@ struct ComputeEncoder : Encoder {
       require(m.args[1] < kSlots && m.args[0] % 16 == 0, "threadgroup memory must be a multiple of 16 bytes");
       shared[m.args[1]].resize(m.args[0]);
     } else if (m == "dispatchThreadgroups:threadsPerThreadgroup:") {
+      std::array<Word, 6> sizes = m.stack;
+      for (size_t d = 0; d < 3; ++d) sizes.at(d) *= sizes.at(d + 3);
+      dispatch(sizes);
+    } else if (m == "dispatchThreads:threadsPerThreadgroup:") {
       dispatch(m.stack);
     } else {
       return false;

@@ -29,8 +29,8 @@ Program compile_metal(const std::string& source, const std::map<unsigned long, s
 struct Dispatch {
   const Program& program;
   const shim::Kernel& kernel;
-  std::vector<void*> memory;  // for each parameter that is not a position
-  std::array<unsigned, 3> groups, size;
+  std::vector<void*> memory;          // for each parameter that is not a position
+  std::array<unsigned, 3> all, size;  // threads in the grid, and in a whole threadgroup
 };
 void run_threads(const Dispatch& dispatch);
 

@@ -1,7 +1,9 @@
 // Runs a dispatch's threads one after another. Where there are barriers, each thread of a group has a stack of its own.
 #include <ucontext.h>
 
+#include <algorithm>
 #include <memory>
+#include <span>
 
 #include "device/metal/stand_in/compiler.h"
 #include "device/metal/stand_in/runtime.h"
@@ -39,7 +41,7 @@ Triple unflattened(size_t flat, const Triple& size) {
           static_cast<unsigned>(flat / size[0] / size[1])};
 }
 
-void run_in_step(std::vector<Thread>& threads) {
+void run_in_step(std::span<Thread> threads) {
   for (Thread& thread : threads) {
     if (!thread.stack) {
       thread.stack = std::make_unique_for_overwrite<std::array<char, kStackBytes>>();
@@ -63,9 +65,10 @@ void run_in_step(std::vector<Thread>& threads) {
 }  // namespace
 
 void run_threads(const Dispatch& dispatch) {
-  const auto& [program, kernel, memory, groups, size] = dispatch;
+  const auto& [program, kernel, memory, all, size] = dispatch;
   std::vector<Thread> threads(size_t{size[0]} * size[1] * size[2]);
-  const Triple all{groups[0] * size[0], groups[1] * size[1], groups[2] * size[2]};
+  Triple groups{};
+  for (size_t d = 0; d < 3; ++d) groups[d] = (all[d] + size[d] - 1) / size[d];
   for (size_t i = 0; i < threads.size(); ++i) {
     Thread& thread = threads[i];
     thread.positions = {{{}, {all}, {unflattened(i, size)}, {size}, {}, {groups}, {{static_cast<unsigned>(i)}}}};
@@ -79,13 +82,20 @@ void run_threads(const Dispatch& dispatch) {
   running_kernel = &kernel;
   for (size_t flat = 0; flat < size_t{groups[0]} * groups[1] * groups[2]; ++flat) {
     const Triple group = unflattened(flat, groups);
-    for (Thread& thread : threads) {
+    // The groups at the edges of the grid are smaller.
+    Triple own{};
+    for (size_t d = 0; d < 3; ++d) own[d] = std::min(size[d], all[d] - group[d] * size[d]);
+    const std::span<Thread> members = std::span(threads).first(size_t{own[0]} * own[1] * own[2]);
+    for (size_t i = 0; i < members.size(); ++i) {
+      Thread& thread = members[i];
+      if (thread.positions[3].numbers != own) thread.positions[2] = {unflattened(i, own)};
+      thread.positions[3] = {own};
       thread.positions[4] = {group};
       for (size_t d = 0; d < 3; ++d)
         thread.positions[0].numbers[d] = group[d] * size[d] + thread.positions[2].numbers[d];
       if (!program.has_barriers) kernel.run(thread.arguments.data());
     }
-    if (program.has_barriers) run_in_step(threads);
+    if (program.has_barriers) run_in_step(members);
   }
 }
 
