@@ -15,7 +15,6 @@ all:
 demo:
 	scripts/install-packages.sh
 	$(MAKE) all
-	$(BUILD)/kgauge devices
 	$(BUILD)/kgauge run gemm --axis M,N,K=1024,1024,1024 --axis T=f32
 
 # Beyond the compilers: the browser, shells and compare.py that read what kgauge writes.

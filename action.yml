@@ -23,7 +23,7 @@ inputs:
     description: Where the gate runs.
     default: .
   kgauge:
-    description: An installed kgauge binary. Default is to build the one that comes with this action.
+    description: An installed kgauge binary. Default is the wheel of this action's release, or if it has none, a build of its source.
 
 runs:
   using: composite
@@ -42,3 +42,6 @@ runs:
         INPUT_MERGE: ${{ inputs.merge }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_KGAUGE: ${{ inputs.kgauge }}
+        ACTION_REF: ${{ github.action_ref }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_TOKEN: ${{ github.token }}

@@ -12,7 +12,7 @@ if(NOT KGAUGE_SANITIZE)
   if(KGAUGE_HAS_CUDA)
     set(cuda_tests device/cuda)
   endif()
-  kgauge_add_folders(kgauge_tests device device/build device/metal ${cuda_tests} verify run gate cli suites api
+  kgauge_add_folders(kgauge_tests device device/build device/metal device/opencl ${cuda_tests} verify run gate cli suites api
                      compatibility)
   add_executable(sample_program api/programs/sample.cpp)
   target_link_libraries(sample_program PRIVATE kgauge::kgauge)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any
 
-from kgauge import _arrays
+from kgauge import _arrays, _mlx
 from kgauge._arrays import Array, address_of, is_plain, is_same, is_torch, leaves, library_of, mapped, moved, native
 from kgauge._errors import runs_kernel
 
@@ -146,6 +146,7 @@ class Trial:
     keyed: bool  # it returned a dict
     lazy: bool = False
     returned_as: dict[Source, str] = field(default_factory=dict)  # the arguments that it wrote and gave back
+    in_mlx: bool = False
 
     @property
     def written(self) -> list[int]:
@@ -203,7 +204,7 @@ def try_out(arguments: Arguments, fn: Callable[..., Any], without: Sequence[int]
     arrays = arguments.over(after)
     returned, holders = call_with(arguments, fn, arrays, without)
     lazy = any(map(_arrays.is_lazy, leaves(returned)))
-    fresh = fresh_results(mapped(returned, _arrays.forced) if lazy else returned, holders)
+    fresh = fresh_results(_arrays.all_forced(returned) if lazy else returned, holders)
     changed = [not _arrays.same_bytes(old, new) for old, new in zip(before, after, strict=True)]
     written = [
         i
@@ -214,7 +215,8 @@ def try_out(arguments: Arguments, fn: Callable[..., Any], without: Sequence[int]
     count = len(fresh) - sum(holder.grad is not None for holder in holders.values())
     order = [*dict.fromkeys([*[*sources.values()][:count], *written, *[*sources.values()][count:]])]
     keyed = isinstance(returned, Mapping) and not isinstance(returned, Named)
-    return Trial(order, fresh, arrays, keyed, lazy, {source: name for name, source in sources.items()})
+    in_mlx = any(map(_mlx.is_mlx, leaves(returned)))
+    return Trial(order, fresh, arrays, keyed, lazy, {source: name for name, source in sources.items()}, in_mlx)
 
 
 def differs(old: Array, new: Array) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy
 
+from kgauge import _mlx
 from kgauge._core import Region
 
 Array = Any
@@ -232,7 +233,9 @@ def is_foreign(value: object) -> bool:
 
 def native(value: Any) -> Any:
     """A view of an array in a library and a dtype that kgauge knows. Complex values are pairs."""
-    if is_foreign(value):
+    if _mlx.is_mlx(value):
+        value = _mlx.viewed(value)
+    elif is_foreign(value):
         on_host = value.__dlpack_device__()[0] == 1
         known = str(value.dtype).startswith(("float16", "float32", "float64", "int", "uint", "bool", "complex"))
         value = (numpy if on_host and known else importlib.import_module("torch")).from_dlpack(value)
@@ -247,6 +250,8 @@ def like_original(view: Array, original: Any) -> Any:
     """Undoes `native`, for a copy."""
     if "complex" in str(original.dtype):
         view = library_of(view).view_as_complex(view) if is_torch(view) else view.view(f"c{2 * view.itemsize}")[..., 0]
+    if _mlx.is_mlx(original):
+        return _mlx.copied(view)
     return original.__array_namespace__().from_dlpack(view) if is_foreign(original) else view
 
 
@@ -277,8 +282,13 @@ def forced(value: Any) -> Any:
     return value.clone().as_subclass(library_of(value).Tensor) if is_lazy(value) else value
 
 
+def all_forced(results: Any) -> Any:
+    _mlx.evaluate([leaf for leaf in leaves(results) if _mlx.is_mlx(leaf)])
+    return mapped(results, forced)
+
+
 def forcing(call: Callable[[], Any]) -> Callable[[], Any]:
-    return lambda: mapped(call(), forced)
+    return lambda: all_forced(call())
 
 
 @contextlib.contextmanager

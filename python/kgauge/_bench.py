@@ -36,6 +36,7 @@ class CandidateOptions(TypedDict, total=False):
     precision: str
     accumulate: str
     rounding: str
+    math: str
     rtol: float
     atol: float
     tolerance: Mapping[str, Mapping[str, float] | tuple[float, float]]

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from kgauge import _arrays
+from kgauge import _arrays, _mlx
 from kgauge._arguments import (
     Arguments,
     Source,
@@ -25,7 +25,7 @@ from kgauge._backward import WithBackward
 from kgauge._core import Error, Region
 from kgauge._errors import Wrong, described, runs_kernel
 from kgauge._matching import match_formula, match_results
-from kgauge._places import Hints, choose_place
+from kgauge._places import Hints, choose_place, for_mlx
 from kgauge._reference import Reference, survey
 from kgauge._state import State
 from kgauge._subject import Subject, Tensor, tensor_like
@@ -106,6 +106,7 @@ class CallableSubject(Subject):
         if self.lazy and not any(_arrays.is_foreign(argument.given) for argument in arguments.arrays):
             self.note("its result may be lazy, so the time includes reading it")
         devices = arguments.devices or [device_of(result) for result in trial.fresh.values()]
+        hints = for_mlx(hints) if trial.in_mlx else hints
         self.place = choose_place(devices, hints, arguments.bound(fn, trial.arrays))
         longest_sum = self.look_for_held_data()
 
@@ -257,16 +258,20 @@ class CallableSubject(Subject):
 
     def bind(self, regions: Sequence[Region]) -> Slot:
         arrays = self.arguments.over(self.flats_in(regions))
-        call = self.arguments.bound(self.fn, arrays)
-        holders = gradient_holders(self.arguments, arrays, self.weights)
-        slot = Slot(_arrays.forcing(call) if self.lazy else call, arrays, holders, regions)
+        slot = Slot(self.call_on(arrays), arrays, gradient_holders(self.arguments, arrays, self.weights), regions)
         self.slots.add(slot)
         return slot
+
+    def call_on(self, arrays: Sequence[Array]) -> Callable[[], Any]:
+        call = self.arguments.bound(self.fn, arrays)
+        return _arrays.forcing(call) if self.lazy else call
 
     def before_check(self, poison: int | None) -> None:
         self.before_sample()
         for slot in self.slots:
             slot.result, slot.called = None, False
+            if any(_mlx.is_mlx(argument.given) for argument in self.arguments.arrays):
+                slot.call = self.call_on(slot.arrays)
         for blank in self.blanks if poison is not None else ():
             _arrays.poison_free_memory(blank, poison or 0)
 
@@ -308,6 +313,8 @@ class CallableSubject(Subject):
         with contextlib.ExitStack() as stack:
             if wide and "jax" in sys.modules:
                 stack.enter_context(sys.modules["jax"].enable_x64(True))
+            if wide:
+                stack.enter_context(_mlx.with_f64())
             reference = with_wide_weights(self.reference) if wide else self.reference
             returned, holders = call_with(self.arguments, reference, arrays, self.without, other)
         return results_of(returned, holders, arrays, self.reference_order)

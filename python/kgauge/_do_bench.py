@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy
 
-from kgauge import _core
+from kgauge import _core, _mlx
 from kgauge._arrays import arrays_in, device_of, forcing, is_lazy, leaves
-from kgauge._places import Hints, borrowed, choose_place, traced
+from kgauge._places import Hints, borrowed, choose_place, for_mlx, traced
 
 SUMMARIES: dict[str, Callable[[list[float]], Any]] = {
     "min": min,
@@ -48,10 +48,11 @@ def do_bench(
     if any(map(is_lazy, leaves(first))):
         fn = forcing(fn)
     devices = [device for device in map(device_of, arrays_in(first)) if device != "cpu"]
+    hints = for_mlx(Hints()) if any(map(_mlx.is_mlx, leaves(first))) else Hints()
     del first
     current = traced(_core.current_device() or "cpu")
     with borrowed(current) if isinstance(current, _core.Place) else contextlib.nullcontext():
-        place = choose_place(devices, Hints(), fn)
+        place = choose_place(devices, hints, fn)
         budget_s = max(SAMPLING_SHARE * (warmup + rep) / 1000, 0.001)
         timing = _core.time(
             place, fn, clear_gradients if grad_to_none else None, True, {"budget": budget_s, "batch": 1}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from kgauge import _core
+from kgauge import _core, _mlx
 from kgauge._arrays import TorchMemory
 from kgauge._core import Error, Place
 
@@ -20,6 +20,11 @@ class Hints:
     device: str | None = None
     synchronize: Callable[[], object] | None = None
     dispatches: Callable[[], int] | None = None
+
+
+def for_mlx(hints: Hints) -> Hints:
+    """Its arrays are in host memory wherever it computes."""
+    return Hints("mlx", _mlx.synchronize) if hints == Hints() and _mlx.on_gpu() else hints
 
 
 def kind_of(device: str) -> str:

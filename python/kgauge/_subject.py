@@ -53,6 +53,7 @@ class Standard:
     precision: str | None = None
     accumulate: str | None = None
     rounding: str | None = None
+    math: str | None = None
     rtol: float | None = None
     atol: float | None = None
     flops: float | None = None
@@ -114,7 +115,7 @@ class Subject:
             return self.unverified or text
         for theirs, ours in WORDING.items():
             text = text.replace(theirs, ours)
-        text = re.sub(r'\b(precision|accumulate|rounding) = "', r'\1="', text)
+        text = re.sub(r'\b(precision|accumulate|rounding|math) = "', r'\1="', text)
         text = re.sub(r"declare (?=\w+=)", "pass ", text)
         for check in self.own_checks.values():
             text = check.explained(text)

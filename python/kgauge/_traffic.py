@@ -63,13 +63,14 @@ def work_of(tape: Tape, trial: Trial) -> Work:
     work.masked = is_masked(tape, {view.storage for view in views if not view.is_real and view.size < largest})
     read: dict[int, set[View]] = defaultdict(set)
     looked_up: dict[int, int] = defaultdict(int)
+    given = {*tape.leaves, *(view.storage for view in views)}
     written = {view.storage for step in tape.steps for view in step.written}
     for step in tape.steps:
         lookups = lookups_of(step)
         if lookups is not None:
             looked_up[step.reads[0].storage] += lookups
             # The table may be a converted copy of an argument, all of which then counts as read.
-            work.may_touch_less |= step.reads[0].storage not in tape.leaves and lookups < step.reads[0].size
+            work.may_touch_less |= step.reads[0].storage not in given and lookups < step.reads[0].size
         for view in step.reads[lookups is not None :]:
             read[view.storage].add(view)
     for result in filter(is_torch, trial.fresh.values()):

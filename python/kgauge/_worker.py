@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from kgauge import _core
+from kgauge import _core, _hub
 from kgauge._arrays import quiet_floats
 from kgauge._core import Error, Place
 from kgauge._errors import described, shown
@@ -72,11 +72,14 @@ class Scripts:
     def is_repository(self) -> bool:
         return not os.path.exists(self.name) and self.name.count("/") == 1 and not self.name.startswith((".", "/"))
 
+    def revision_on_hub(self) -> str:
+        self.revision = self.revision or _hub.newest_version(self.name)
+        return self.revision
+
     def scripts(self) -> list[Path]:
         targets = [Path(target) for target in self.flags.target]
         if not targets and self.is_repository():
-            hub = importlib.import_module("huggingface_hub")
-            return scripts_in(Path(hub.snapshot_download(self.name, revision=self.revision or None)))
+            return scripts_in(_hub.benchmarks_of(self.name, self.revision_on_hub()))
         return [script for target in targets or [Path(self.name)] for script in scripts_in(target)]
 
     def load_kernel(self) -> Any:
@@ -92,7 +95,10 @@ class Scripts:
         if path.is_dir():
             return kernels.get_local_kernel(path)
         if self.is_repository() and not self.name.endswith(".py"):
-            return kernels.get_kernel(self.name, revision=self.revision or "main")
+            # Left to itself it takes the build for PyTorch's accelerator.
+            wants_cpu = self.device == "cpu" and "backend" in inspect.signature(kernels.get_kernel).parameters
+            options = {"backend": "cpu"} if wants_cpu else {}
+            return kernels.get_kernel(self.name, revision=self.revision_on_hub(), **options)
         if "/" in self.name or self.name.endswith(".py"):
             raise FileNotFoundError("there is no such file or folder")
         return importlib.import_module(self.name)

@@ -1,6 +1,7 @@
 // The module kgauge._core, and in it the lower layer. kgauge/_core.pyi has its types.
 #include "api/lower_layer.h"
 #include "native/place.h"
+#include "base/python_packages.h"
 
 namespace kgauge {
 namespace {
@@ -115,6 +116,11 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   module.attr("version") = KGAUGE_VERSION;
   const nanobind::exception<kgauge::Error> error(module, "Error", PyExc_RuntimeError);
+  const auto headers = nanobind::module_::import_("sysconfig").attr("get_path")("include");
+  kgauge::Strings packages;
+  for (const nanobind::handle folder : nanobind::module_::import_("sys").attr("path"))
+    packages.emplace_back(nanobind::bytes(nanobind::module_::import_("os").attr("fsencode")(folder)).c_str());
+  kgauge::use_python_folders({packages, nanobind::cast<std::string>(headers)});
   kgauge::bind_places(module);
   kgauge::bind_subjects(module);
   kgauge::bind_lower_layer(module);

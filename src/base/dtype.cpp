@@ -1,6 +1,6 @@
 #include "base/dtype.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 

@@ -1,7 +1,7 @@
 // The one error type, which carries the place in the user's input that caused it.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <string>

@@ -1,5 +1,5 @@
 // NumPy's .npy format: a magic, a version, a Python dictionary that describes the array, then its elements.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

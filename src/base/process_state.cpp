@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cfloat>
 #include <clocale>
 #include <csignal>
 #include <future>
+#include <limits>
 
 #include "base/process.h"
 #include "base/shared_library.h"
@@ -30,8 +30,8 @@ int64_t entries_in(const Path& folder) {
 
 // Found by trial, since each processor keeps these modes elsewhere.
 std::string float_mode() {
-  volatile float least = FLT_MIN;
-  volatile float subnormal = FLT_TRUE_MIN;
+  volatile float least = std::numeric_limits<float>::min();
+  volatile float subnormal = std::numeric_limits<float>::denorm_min();
   volatile float third = 1;
   least = least / 4;
   subnormal = subnormal * 0x1p30F;

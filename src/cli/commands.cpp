@@ -122,7 +122,8 @@ int run_command(const Request& request) {
   report.not_run = job.cases().size() - report.results.size();
 
   print_to(stderr, errors_text(report));
-  deliver(destinations, job.cases().empty() && job.exclusions().empty() ? "" : shown_text(findings, destinations),
+  deliver(destinations,
+          job.cases().empty() && job.exclusions().empty() ? "" : shown_text(findings, destinations, request.verbose),
           [&](const std::string& flag) {
             const bool for_hub = flag == "--output" || (flag == "--json" && request.bare_json && scripted);
             return for_hub ? hub_json(report, job.script_facts()) : rendered(findings, flag);
@@ -164,7 +165,7 @@ int report_command(const Request& request, const Strings& files) {
     check_baseline(request.baseline, findings.run->results);
     findings.run->baseline = request.baseline;
   }
-  return deliver_findings(request.destinations, findings);
+  return deliver_findings(request.destinations, findings, request.verbose);
 }
 
 int new_command(const NewRequest& request) {

@@ -13,7 +13,7 @@ struct Request {
   Destinations destinations;
   bool bare_json = false;  // --json came with no file
   std::optional<Shard> shard;
-  bool resume = false;
+  bool resume = false, verbose = false;
 };
 
 struct NewRequest {

@@ -120,6 +120,8 @@ void add_json_option(CLI::App& command, Request& request) {
 }
 
 void add_format_options(CLI::App& command, Request& request, bool for_runs) {
+  if (for_runs)
+    command.add_flag("--verbose", request.verbose, "Give every case a row, skipped ones too, and more columns");
   for (const Format& format : formats()) {
     if (for_runs || format.holds != Format::Holds::Runs)
       add_destination(command, request, format.flag, format.what)->group("Output, where - is standard output");
@@ -205,7 +207,7 @@ void add_script_options(CLI::App& command, Request& request, bool all) {
   CLI::Option* branch =
       command.add_option("--branch", hub.branch, "The repository's branch")->type_name("NAME")->needs(kernel);
   branch->group(group);
-  command.add_option("--version", hub.version, "The repository's version")
+  command.add_option("--version", hub.version, "The repository's version. Default: its newest")
       ->type_name("N")
       ->needs(kernel)
       ->excludes(branch)

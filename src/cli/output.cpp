@@ -100,19 +100,20 @@ void deliver(const Destinations& destinations, const std::string& text,
 
 std::string rendered(const Findings& findings, const std::string& flag) { return find_format(flag)->render(findings); }
 
-std::string shown_text(const Findings& findings, const Destinations& destinations) {
+std::string shown_text(const Findings& findings, const Destinations& destinations, bool verbose) {
   return findings_text(
-      findings, is_terminal(uses_standard_output(destinations) ? stderr : stdout) && environment("NO_COLOR").empty());
+      findings, is_terminal(uses_standard_output(destinations) ? stderr : stdout) && environment("NO_COLOR").empty(),
+      verbose);
 }
 
-int deliver_findings(const Destinations& destinations, const Findings& findings) {
+int deliver_findings(const Destinations& destinations, const Findings& findings, bool verbose) {
   if (findings.run) print_to(stderr, errors_text(*findings.run));
   if (findings.comparison) {
     for (const std::string& warning : findings.comparison->warnings)
       print_to(stderr, "warning: " + printable(warning) + "\n");
     append_step_summary(*findings.comparison);
   }
-  deliver(destinations, shown_text(findings, destinations),
+  deliver(destinations, shown_text(findings, destinations, verbose),
           [&](const std::string& flag) { return rendered(findings, flag); });
   return exit_code(findings);
 }

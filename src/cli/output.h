@@ -29,8 +29,8 @@ void deliver(const Destinations& destinations, const std::string& text,
 // In the format that this flag names.
 std::string rendered(const Findings& findings, const std::string& flag);
 // In colour for a terminal, unless NO_COLOR is set.
-std::string shown_text(const Findings& findings, const Destinations& destinations);
+std::string shown_text(const Findings& findings, const Destinations& destinations, bool verbose);
 // With the warnings and errors, and with a comparison appended to GITHUB_STEP_SUMMARY. Returns the exit code.
-int deliver_findings(const Destinations& destinations, const Findings& findings);
+int deliver_findings(const Destinations& destinations, const Findings& findings, bool verbose = false);
 
 }  // namespace kgauge

@@ -33,6 +33,9 @@ struct Backend {
   bool numbered = true;            // its devices are called NAME:N
   bool overlaps_workers = false;   // its driver starts much faster while another process has the device open
   bool opens_quickly = false;      // so each case can have a process of its own
+  bool flushes_f16 = false;        // its language lets subnormals of f16 be flushed
+  // Whether this code gets the coarse sin and cos of fast math. May be null.
+  bool (*has_fast_math)(const Code&) = nullptr;
   // The embedded source of its probes, and the arithmetic units that it has one for. See roofline/probes.h.
   std::string probes;
   Strings probed_units;

@@ -76,7 +76,7 @@ std::string ExpressionCode::load(const Node& node) {
   if (kg::is_integer(tensor.dtype)) return fmt::format("kg::load_integer({})", place);
   const std::string unit = real_word(load_unit(binding_.precision, tensor.dtype), fmt::format("unit {}", node.id));
   if (kg::is_float(tensor.dtype)) {
-    return fmt::format("kg::input(kg::load({}), {}, {}, r)", place, unit,
+    return fmt::format("kg::input{}(kg::load({}), {}, {}, r)", tensor.dtype == DType::F16 ? "_f16" : "", place, unit,
                        real_word(binding_.half_step(node.id), fmt::format("half step {}", node.id)));
   }
   return fmt::format("[&] {{ const auto b = kg::load_block({}); return kg::settle(b.value, 2 * {} * b.parts); }}()",

@@ -16,6 +16,8 @@ constexpr double kNarrowSumFactor = 1;
 constexpr double kLongestF32Chain = 1 << 18;
 // Half a step of 8 bits, for a largest value that is four times a typical one.
 constexpr double kQuantisedUnit = 0x1p-6;
+// Metal's specification allows its fast sin and cos this absolute error. With kSafety it also covers OpenCL's 2^-11.
+constexpr double kFastWaveError = 0x1p-13;
 
 kg::FloatFormat format_named(const std::string& name) {
   if (name == "f22") return {8, 13, true};
@@ -34,6 +36,12 @@ std::optional<std::string> parse_precision(std::string_view name) {
 
 void declare(Precision& precision, std::string_view key, const std::string& value, const Location& where) {
   const std::string word = lower_case(trim(value));
+  if (key == "math") {
+    if (word != "fast" && word != "precise")
+      fail(where, "'{}' is not a kind of math; {}", value, suggest(word, {"fast", "precise"}));
+    precision.fast_math = word == "fast";
+    return;
+  }
   if (key == "rounding") {
     const auto names = names_of(precision.rounding);
     const auto* const found = std::find(names.begin() + 1, names.end(), word);
@@ -53,7 +61,8 @@ void declare(Precision& precision, std::string_view key, const std::string& valu
 }
 
 std::string describe(const Precision& precision) {
-  return fmt::format("{}, accumulating in {}{}", precision.arithmetic, precision.accumulate,
+  return fmt::format("{}, accumulating in {}{}{}", precision.arithmetic, precision.accumulate,
+                     precision.fast_math ? ", with fast sin and cos" : "",
                      precision.rounding == OutputRounding::Default
                          ? ""
                          : fmt::format(", with rounding = \"{}\"", name_of(precision.rounding)));
@@ -61,7 +70,7 @@ std::string describe(const Precision& precision) {
 
 bool allows_more(const Precision& a, const Precision& b) {
   return operand_unit(a) > operand_unit(b) || rounding_for(a, false).sum_unit > rounding_for(b, false).sum_unit ||
-         (a.rounding > b.rounding && a.rounding > OutputRounding::Nearest);
+         (a.rounding > b.rounding && a.rounding > OutputRounding::Nearest) || (a.fast_math && !b.fast_math);
 }
 
 double largest_value(const Precision& precision) {
@@ -96,7 +105,9 @@ kg::Rounding rounding_for(const Precision& precision, bool correlated) {
           // Past 1/u terms an accumulator no longer moves.
           .chain = precision.accumulate == "f32" ? kLongestF32Chain : 1 / rounding_unit(accumulate),
           .scalar_unit = !precision.scalars.empty() ? 2 * rounding_unit(format_named(precision.scalars))
-                                                    : std::min(rounding_unit(arithmetic), 0x1p-24)};
+                                                    : std::min(rounding_unit(arithmetic), 0x1p-24),
+          .wave_error = precision.fast_math ? kFastWaveError : 0,
+          .f16_tiny = precision.flushes_f16 ? kg::power_of_two(kg::least_exponent(kg::float_format(DType::F16))) : 0};
 }
 
 double load_unit(const Precision& precision, DType type) {

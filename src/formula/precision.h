@@ -22,18 +22,21 @@ struct Precision {
   std::string arithmetic = "f32";  // or "i8": what is summed is first rounded to 8 bits under a scale
   std::string accumulate = "f32";  // or "f22": the short sums of Hopper's fp8 tensor cores
   OutputRounding rounding = OutputRounding::Default;
-  std::string scalars;      // the format of the narrowest scalar argument, if the arithmetic is wider
-  bool as_written = false;  // each operation of a traced reference may round to its own type
+  std::string scalars;       // the format of the narrowest scalar argument, if the arithmetic is wider
+  bool as_written = false;   // each operation of a traced reference may round to its own type
+  bool fast_math = false;    // sin and cos are as coarse as Metal and OpenCL may make them
+  bool flushes_f16 = false;  // its subnormals may be read and written as zeros
 
   bool operator==(const Precision&) const = default;
 };
-KGAUGE_FIELDS(Precision, arithmetic, accumulate, rounding, scalars, as_written)
+KGAUGE_FIELDS(Precision, arithmetic, accumulate, rounding, scalars, as_written, fast_math, flushes_f16)
 
 // The usual spelling, or nothing if it names no float format.
 std::optional<std::string> parse_precision(std::string_view name);
-// Sets what a kernel's key `precision`, `accumulate` or `rounding` declares. The first also sets the second's default.
+// Sets what a kernel's key `precision`, `accumulate`, `rounding` or `math` declares. The first also sets the second's
+// default.
 void declare(Precision& precision, std::string_view key, const std::string& value, const Location& where);
-inline constexpr std::array kPrecisionKeys{"precision", "accumulate", "rounding"};
+inline constexpr std::array kPrecisionKeys{"precision", "accumulate", "rounding", "math"};
 // "bf16, accumulating in f32"
 std::string describe(const Precision& precision);
 // Whether `a` allows an error of some kind that `b` does not.

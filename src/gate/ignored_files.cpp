@@ -1,6 +1,6 @@
 #include "gate/ignored_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kgauge {
 namespace {

@@ -74,6 +74,15 @@ Formula formula_of(const Problem& problem) {
                          problem.reference.scope);
 }
 
+bool has_waves(const Problem& problem) {
+  const std::function<bool(const Node&)> has_wave = [&](const Node& node) {
+    return node.name == "sin" || node.name == "cos" || std::any_of(node.args.begin(), node.args.end(), has_wave);
+  };
+  if (problem.reference.kind != Reference::Kind::Formula) return false;
+  const std::vector<Statement> statements = formula_of(problem).statements;
+  return std::any_of(statements.begin(), statements.end(), [&](const Statement& each) { return has_wave(each.value); });
+}
+
 void check_fits(const std::vector<Tensor>& tensors, const DeviceInfo& device, double extra_bytes) {
   const auto bytes_of = [](const Tensor& tensor) {
     return approximate_elements(tensor.shape) * static_cast<double>(block_bytes(tensor.dtype)) /

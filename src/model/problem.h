@@ -110,6 +110,9 @@ void set_formula(Problem& problem, std::string formula, Scope scope, const Locat
 // Each FormulaTensor's `source` is its place among the problem's tensors.
 Formula formula_of(const Problem& problem);
 
+// Whether it has a formula with a sine or a cosine of data or of indices.
+bool has_waves(const Problem& problem);
+
 // Fails at the largest tensor's line unless the tensors, and `extra_bytes`, fit.
 void check_fits(const std::vector<Tensor>& tensors, const DeviceInfo& device, double extra_bytes = 0);
 

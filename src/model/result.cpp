@@ -96,6 +96,8 @@ void fields(Archive& archive, Result& result) {
   archive("sensitivity", sensitivity);
   archive.unless_default("rounding", precision.rounding);
   archive.unless_default("as_written", precision.as_written);
+  archive.unless_default("fast_math", precision.fast_math);
+  archive.unless_default("flushes_f16", precision.flushes_f16);
   archive.unless_default("scalars", precision.scalars);
   archive.null_if_default("reference_digest", reference_digest);
   archive.all("verify_ms, device_name, metrics, tensors", verify_ms, device_name, metrics, tensors);

@@ -1,6 +1,6 @@
 #include "report/ceilings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/columns.h"
 

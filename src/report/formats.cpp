@@ -37,9 +37,9 @@ const Format* find_format(const std::string& flag) {
   return nullptr;
 }
 
-std::string findings_text(const Findings& findings, bool colour) {
+std::string findings_text(const Findings& findings, bool colour, bool verbose) {
   Strings parts;
-  if (findings.run) parts.push_back(report_text(*findings.run, colour));
+  if (findings.run) parts.push_back(report_text(*findings.run, colour, verbose));
   if (findings.comparison) parts.push_back(comparison_text(*findings.comparison, colour));
   return join(parts, "\n");
 }

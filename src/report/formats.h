@@ -17,7 +17,7 @@ const std::vector<Format>& formats();
 const Format* find_format(const std::string& flag);
 
 // For a terminal.
-std::string findings_text(const Findings& findings, bool colour);
+std::string findings_text(const Findings& findings, bool colour, bool verbose);
 // The first that applies to either part.
 int exit_code(const Findings& findings);
 

@@ -63,8 +63,9 @@ std::string markdown_text(std::string_view text) {
 
 std::string report_markdown(const Report& report) {
   std::string out = fmt::format("### kgauge: {}\n", report_summary(report));
-  for (const Table& table : report_tables(report, false)) out += table_markdown(table);
+  for (const Table& table : report_tables(report, {})) out += table_markdown(table);
   for (const Table& table : offload_tables(report)) out += table_markdown(table);
+  for (const std::string& line : unlisted_lines(report)) out += "\n" + markdown_text(line) + "\n";
   std::set<std::string_view> errors;  // a sweep's cases share their compiler's message
   for (const Result& result : report.results) {
     if (!result.failed() || (result.status == Status::Error && !errors.insert(result.reason).second)) continue;

@@ -1,6 +1,8 @@
 #include "report/sections.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <map>
 #include <span>
 
@@ -47,40 +49,41 @@ std::string kernels_text(std::vector<KernelTime> kernels) {
   return parts.empty() ? "" : ": " + printable_line(join(parts, ", "));
 }
 
+bool is_passed_check(const Result& result) { return !result.timed && result.status == Status::Ok; }
+
+// A note is spelt out once, under the first table that has it.
+using FootnoteNumbers = std::map<std::string, std::string>;
+
 // The results of one benchmark on one device.
 class Section {
  public:
-  Section(const Report& report, const std::vector<Standing>& standings, size_t first, size_t last)
-      : report_(report), standings_(standings), first_(first), last_(last) {
+  Section(const Report& report, const std::vector<Standing>& standings, std::vector<size_t> shown,
+          const TableStyle& style, FootnoteNumbers& footnote_numbers)
+      : report_(report),
+        standings_(standings),
+        style_(style),
+        shown_(std::move(shown)),
+        footnote_numbers_(footnote_numbers) {
     // Shapes that are only checked do not count, and say how they differ.
-    const bool any_timed = at(first).timed;
-    for (const auto& axis : at(first).axes) {
-      bool same = true;
-      for (size_t i = first; i < last; ++i) same &= contains(at(i).axes, axis) || (any_timed && !at(i).timed);
-      if (same) common_.push_back(axis);
+    const Result& first = at(shown_[0]);
+    for (const auto& axis : first.axes) {
+      const auto has_it = [&](size_t i) { return contains(at(i).axes, axis) || (first.timed && !at(i).timed); };
+      if (std::all_of(shown_.begin(), shown_.end(), has_it)) common_.push_back(axis);
     }
-    for (size_t i = first; i < last; ++i) {
+    for (const size_t i : shown_) {
       if (const Timing* timing = shown_timing(at(i))) add_unique(methods_, method_of(*timing));
-      if (shown_timing(at(i)) != nullptr && at(i).roofline) add_unique(roofs_, roof_text(*at(i).roofline));
-      counts_launches_ |= at(i).launches.has_value();
+      has_roofs_ |= shown_timing(at(i)) != nullptr && at(i).roofline;
+      counts_launches_ |= at(i).launches && (style.verbose || at(i).launches != 1);
       cut_down_ |= contains(at(i).notes, kCutDownNote);
     }
+    rank_variants();
   }
 
-  Table table(bool within_page) {
-    bool one_reason = true;
-    for (size_t i = first_; i < last_; ++i)
-      one_reason &= at(i).status == Status::Skipped && at(i).reason == at(first_).reason;
-    if (one_reason)
-      return {fmt::format("{} on {}: {} skipped, {}", at(first_).benchmark, at(first_).place(),
-                          count_of(static_cast<int64_t>(last_ - first_), "case"), at(first_).reason)};
+  Table table() {
     Table table{title(), {header()}};
-    const Strings left_out = sum_up_excluded();
     for (const size_t i : shown_) table.rows.push_back(row(i));
-    if (within_page && !fits_page(table.rows)) table.rows = under_axes(table.rows);
-    if (!roofs_.empty()) table.remarks.push_back("roofs: " + join(roofs_, ", "));
-    if (cut_down_) table.remarks.emplace_back(kCutDownNote);
-    append(table.remarks, left_out);
+    if (style_.within_page && !fits_page(table.rows)) table.rows = under_axes(table.rows);
+    if (cut_down_ && footnote_numbers_.try_emplace(kCutDownNote).second) table.remarks.emplace_back(kCutDownNote);
     append(table.remarks, footnotes_);
     append(table.remarks, winners_);
     return table;
@@ -90,21 +93,20 @@ class Section {
   [[nodiscard]] const Result& at(size_t i) const { return report_.results[i]; }
   [[nodiscard]] bool has_times() const { return !methods_.empty(); }
 
-  // Chooses the rows. Where `where` leaves out many variants of a kernel, they get one line between them.
-  Strings sum_up_excluded() {
-    constexpr int64_t kMostListed = 16;
-    std::map<Strings, int64_t> counts;
-    for (size_t i = first_; i < last_; ++i)
-      counts[{at(i).kernel, at(i).reason}] += at(i).cause == Cause::Excluded ? 1 : 0;
-    for (size_t i = first_; i < last_; ++i) {
-      if (counts[{at(i).kernel, at(i).reason}] <= kMostListed) shown_.push_back(i);
+  // A kernel's variants at one point of the axes are neighbours. The fastest comes first.
+  void rank_variants() {
+    const auto time_us = [&](size_t i) {
+      return shown_timing(at(i)) != nullptr ? at(i).timing->median_us : std::numeric_limits<double>::infinity();
+    };
+    for (auto first = shown_.begin(), last = first; first != shown_.end(); first = last) {
+      const Result& one = at(*first);
+      last = std::find_if(first, shown_.end(),
+                          [&](size_t i) { return at(i).kernel != one.kernel || at(i).axes != one.axes; });
+      std::stable_sort(first, last, [&](size_t a, size_t b) { return time_us(a) < time_us(b); });
+      if (last - first < 2 || one.variant.empty() || !std::isfinite(time_us(first[1])) || time_us(*first) <= 0)
+        continue;
+      for (auto each = first; each != last; ++each) over_best_[*each] = time_us(*each) / time_us(*first);
     }
-    Strings lines;
-    for (const auto& [key, count] : counts) {
-      if (count > kMostListed)
-        lines.push_back(printable_line(fmt::format("{}: {} cases skipped, {}", key[0], count, key[1])));
-    }
-    return lines;
   }
 
   static std::string method_of(const Timing& timing) {
@@ -113,22 +115,47 @@ class Section {
   }
 
   [[nodiscard]] std::string title() const {
-    std::string text = fmt::format("{} on {}", at(first_).benchmark, at(first_).place());
+    std::string text = fmt::format("{} on {}", at(shown_[0]).benchmark, at(shown_[0]).place());
     Strings names;
-    for (size_t i = first_; i < last_; ++i) add_unique(names, device_name(at(i), report_));
+    for (const size_t i : shown_) add_unique(names, device_name(at(i), report_));
     std::erase(names, "");
     if (!names.empty()) text += " (" + join(names, ", ") + ")";
     if (!common_.empty()) text += ", " + compact_scope(common_);
-    return has_times() ? fmt::format("{}: times in µs, by {}", text, join(methods_, "; ")) : text;
+    return has_times() ? fmt::format("{}: by {}", text, join(methods_, "; ")) : text;
   }
 
   [[nodiscard]] Strings header() const {
-    if (!has_times()) return {"case", "status", "max error", "error/bound", "sees", "launches"};
-    Strings cells{"case", "status", "median", "min", "mean", "p10", "±95%", "GB/s", "GFLOP/s"};
-    if (!roofs_.empty()) append(cells, {"bound", "least", "roof"});
-    cells.emplace_back("error");
+    Strings cells{"case", "status"};
+    append(cells, has_times() ? time_header() : Strings{"max error"});
+    cells.emplace_back("error/allowed");
+    if (!has_times()) cells.emplace_back("would catch");
     if (counts_launches_) cells.emplace_back("launches");
-    if (!report_.baseline.empty()) cells.emplace_back("speed-up");
+    if (has_times() && !report_.baseline.empty()) cells.emplace_back("speed-up");
+    return cells;
+  }
+
+  [[nodiscard]] Strings time_header() const {
+    Strings cells{"median µs", "±95%"};
+    if (style_.verbose) append(cells, {"min", "mean", "p10"});
+    if (!over_best_.empty()) cells.emplace_back("vs best");
+    append(cells, {"GB/s", "GFLOP/s"});
+    if (has_roofs_) append(cells, {style_.verbose ? "least µs" : "limit", "of limit"});
+    return cells;
+  }
+
+  [[nodiscard]] Strings time_cells(size_t i) const {
+    const Result& result = at(i);
+    const Timing* timing = shown_timing(result);
+    if (timing == nullptr) return {"check"};
+    Strings cells{four_digits(timing->median_us),
+                  timing->median_us > 0 ? fmt::format("{:.1f}%", 100 * reach_us(*timing) / timing->median_us) : "-"};
+    if (style_.verbose)
+      append(cells, {four_digits(timing->min_us), four_digits(timing->mean_us), four_digits(timing->p10_us)});
+    if (!over_best_.empty()) cells.push_back(over_best_.contains(i) ? ratio_text(over_best_.at(i)) : "");
+    for (const std::optional<double>& rate : {gbps(result), gflops(result)})
+      cells.push_back(rate ? four_digits(*rate) : "-");
+    if (const std::optional<Roofline>& roofline = result.roofline)
+      append(cells, {style_.verbose ? four_digits(roofline->bound_us) : roof_text(*roofline), share_cell(*roofline)});
     return cells;
   }
 
@@ -174,7 +201,8 @@ class Section {
     std::erase(notes, kCutDownNote);
     Strings numbers;
     for (const std::string& note : notes) {
-      const auto [place, added] = footnote_numbers_.try_emplace(note, std::to_string(footnotes_.size() + 1));
+      const auto [place, added] = footnote_numbers_.try_emplace(
+          note, std::to_string(footnote_numbers_.size() + 1 - footnote_numbers_.count(kCutDownNote)));
       if (added) footnotes_.push_back(fmt::format("[{}] {}", place->second, note));
       numbers.push_back(place->second);
     }
@@ -191,44 +219,55 @@ class Section {
     std::erase(words, "");
     Strings cells{join(words, " ") + footnotes_for(result), name_of(result.status)};
     if (result.status == Status::Skipped || result.failed()) return {cells[0], cells[1], ""};
-    const std::string launches = result.launches ? std::to_string(*result.launches) : "-";
-    if (!has_times())
-      return {cells[0],
-              cells[1],
-              result.error ? fmt::format("{:.2g}", result.error->max_abs) : "-",
-              error_cell(result),
-              sensitivity_cell(result),
-              launches};
-    if (const Timing* timing = shown_timing(result)) {
-      for (const double time_us : {timing->median_us, timing->min_us, timing->mean_us, timing->p10_us})
-        cells.push_back(four_digits(time_us));
-      cells.push_back(timing->median_us > 0 ? fmt::format("{:.1f}%", 100 * reach_us(*timing) / timing->median_us)
-                                            : "-");
-      for (const std::optional<double>& rate : {gbps(result), gflops(result)})
-        cells.push_back(rate ? four_digits(*rate) : "-");
-    } else {
-      append(cells, {"check", "", "", "", "", "", ""});
-    }
-    if (const std::optional<Roofline>& roofline = result.roofline; roofline && shown_timing(result) != nullptr) {
-      append(cells, {roofline->bound, four_digits(roofline->bound_us), share_cell(*roofline)});
-    } else if (!roofs_.empty()) {
-      append(cells, {"", "", ""});
-    }
+    append(cells,
+           has_times() ? time_cells(i) : Strings{result.error ? fmt::format("{:.2g}", result.error->max_abs) : "-"});
+    if (has_times()) cells.resize(2 + time_header().size());
     cells.push_back(error_cell(result));
-    if (counts_launches_) cells.push_back(launches);
-    if (!report_.baseline.empty()) cells.push_back(standings_[i].speedup ? ratio_text(*standings_[i].speedup) : "-");
+    if (!has_times()) cells.push_back(sensitivity_cell(result));
+    if (counts_launches_) cells.push_back(result.launches ? std::to_string(*result.launches) : "-");
+    if (has_times() && !report_.baseline.empty())
+      cells.push_back(standings_[i].speedup ? ratio_text(*standings_[i].speedup) : "-");
     return cells;
   }
 
   const Report& report_;
   const std::vector<Standing>& standings_;
-  size_t first_, last_;
+  TableStyle style_;
   std::vector<size_t> shown_;
+  FootnoteNumbers& footnote_numbers_;
   Scope common_;
-  Strings methods_, roofs_, footnotes_, winners_;
-  std::map<std::string, std::string> footnote_numbers_;
-  bool counts_launches_ = false, cut_down_ = false;
+  Strings methods_, footnotes_, winners_;
+  std::map<size_t, double> over_best_;  // of the variants that are ranked
+  bool has_roofs_ = false, counts_launches_ = false, cut_down_ = false;
 };
+
+std::string kind_of_skip(const Result& result) {
+  if (result.cause == Cause::Excluded) return "excluded by `where`";
+  if (result.cause == Cause::DoesNotFit) return "too large for the device";
+  return result.cause == Cause::NoDevice ? fmt::format("no {} device", split(result.device, ':')[0]) : "other reasons";
+}
+
+// With no results to look at, or with one reason for all, the reasons are given in full.
+Strings skipped_lines(const std::vector<Result>& results) {
+  constexpr size_t kMostReasons = 8;
+  std::map<std::string, int64_t> kinds;
+  std::map<std::string, int64_t> reasons;
+  int64_t count = 0;
+  for (const Result& result : results) {
+    if (result.status != Status::Skipped) continue;
+    ++count;
+    ++kinds[kind_of_skip(result)];
+    if (reasons.size() <= kMostReasons) ++reasons[result.reason];
+  }
+  Strings parts;
+  if (count == std::ssize(results) ? reasons.size() <= kMostReasons : reasons.size() <= 1) {
+    for (const auto& [reason, cases] : reasons)
+      parts.push_back(fmt::format("{} skipped: {}", count_of(cases, "case"), reason));
+    return parts;
+  }
+  for (const auto& [kind, cases] : kinds) parts.push_back(fmt::format("{} ({})", kind, cases));
+  return {fmt::format("{} skipped: {}. --verbose lists them", count_of(count, "case"), join(parts, ", "))};
+}
 
 }  // namespace
 
@@ -236,16 +275,32 @@ Strings section_key(const Result& result) {
   return {result.benchmark, result.place(), result.pool.empty() ? result.device_name : ""};
 }
 
-std::vector<Table> report_tables(const Report& report, bool within_page) {
+std::vector<Table> report_tables(const Report& report, const TableStyle& style) {
   const std::vector<Result>& results = report.results;
   const std::vector<Standing> all = standings(report);
-  std::vector<Table> tables;
-  for (size_t first = 0, last = 0; first < results.size(); first = last) {
-    for (const Strings key = section_key(results[first]); last < results.size() && section_key(results[last]) == key;)
-      ++last;
-    tables.push_back(Section(report, all, first, last).table(within_page));
+  std::vector<std::vector<size_t>> sections;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!style.verbose && (results[i].status == Status::Skipped || is_passed_check(results[i]))) continue;
+    if (sections.empty() || section_key(results[i]) != section_key(results[sections.back()[0]]))
+      sections.emplace_back();
+    sections.back().push_back(i);
   }
+  std::stable_partition(sections.begin(), sections.end(), [&](const std::vector<size_t>& section) {
+    return std::any_of(section.begin(), section.end(), [&](size_t i) { return results[i].status != Status::Skipped; });
+  });
+  FootnoteNumbers footnote_numbers;
+  std::vector<Table> tables;
+  tables.reserve(sections.size());
+  for (std::vector<size_t>& section : sections)
+    tables.push_back(Section(report, all, std::move(section), style, footnote_numbers).table());
   return tables;
+}
+
+Strings unlisted_lines(const Report& report) {
+  Strings lines = skipped_lines(report.results);
+  if (const auto checks = std::count_if(report.results.begin(), report.results.end(), is_passed_check); checks > 0)
+    lines.insert(lines.begin(), fmt::format("{} of [check] shapes passed", count_of(checks, "case")));
+  return lines;
 }
 
 }  // namespace kgauge

@@ -8,7 +8,13 @@ namespace kgauge {
 
 // Neighbours with one key share a table.
 Strings section_key(const Result& result);
-// `within_page` moves the axes above their rows where a table would be too wide for a terminal.
-std::vector<Table> report_tables(const Report& report, bool within_page);
+
+struct TableStyle {
+  bool within_page = false;  // the axes move above their rows where a table would be too wide for a terminal
+  bool verbose = false;      // every case gets a row, and the times more columns
+};
+std::vector<Table> report_tables(const Report& report, const TableStyle& style);
+// Lines that sum up the cases which have no row unless the style is verbose.
+Strings unlisted_lines(const Report& report);
 
 }  // namespace kgauge

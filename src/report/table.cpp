@@ -32,12 +32,14 @@ std::string failures_text(const Report& report) {
 
 }  // namespace
 
-std::string report_text(const Report& report, bool colour) {
+std::string report_text(const Report& report, bool colour, bool verbose) {
   Strings sections;
-  for (const Table& table : report_tables(report, true)) sections.push_back(table_text(table, colour));
+  for (const Table& table : report_tables(report, {true, verbose})) sections.push_back(table_text(table, colour));
   for (const Table& table : offload_tables(report)) sections.push_back(table_text(table, false));
-  return join(sections, "\n") + exclusions_text(report.exclusions) + failures_text(report) +
-         (sections.empty() ? "" : "\n") + report_summary(report) + "\n";
+  std::string out = join(sections, "\n") + failures_text(report);
+  if (!out.empty()) out += "\n";
+  for (const std::string& line : verbose ? Strings{} : unlisted_lines(report)) out += heading(line);
+  return out + exclusions_text(report.exclusions) + report_summary(report) + "\n";
 }
 
 std::string exclusions_text(const std::vector<Exclusion>& exclusions) {

@@ -6,7 +6,7 @@
 namespace kgauge {
 
 // A table for each benchmark and device, then the failures in full, then a line of totals.
-std::string report_text(const Report& report, bool colour = false);
+std::string report_text(const Report& report, bool colour = false, bool verbose = false);
 // Why cases are in error, each reason once, as a compiler would print it.
 std::string errors_text(const Report& report);
 std::string exclusions_text(const std::vector<Exclusion>& exclusions);

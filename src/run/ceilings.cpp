@@ -79,9 +79,8 @@ std::optional<Ceilings> add_rooflines(const Prober& prober, const std::vector<Pl
     for (const auto& [c, result] : timed) {
       result.roofline = roofline_of(c, result, *ceilings, prober.info.is_gpu);
       if (ceilings->busy)
-        add_unique<std::string>(result.notes,
-                                "the roofs were measured while another process kept the device busy, so they may be "
-                                "too low, and were not saved");
+        add_unique<std::string>(
+            result.notes, "another process kept the device busy, so its limits may be too low, and were not saved");
       beaten |= !result.roofline->impossible.empty();
     }
     return beaten;

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "base/process.h"
+#include "base/python_packages.h"
 #include "run/protocol.h"
 #include "spec/spec.h"
 
@@ -59,7 +60,7 @@ Strings hub_flags(const HubKernel& kernel) {
 }
 
 Strings script_command(const Strings& targets, const HubKernel& kernel, const std::string& device) {
-  const std::string python = environment("KGAUGE_PYTHON", "python3");
+  const std::string python = python_program();
   if (!find_program(python))
     fail({}, "a Python script needs '{}', which is not installed; set KGAUGE_PYTHON to an interpreter", python);
   Strings command{python, "-m", "kgauge._worker", fmt::format("--version-of-kgauge={}", KGAUGE_VERSION),

@@ -134,6 +134,10 @@ void read_accuracy(const Point& point, const Item& kernel, Case& c) {
   const Item* reference = point.spec.root.find("reference");
   Precision& precision = c.implementation.precision;
   precision = default_precision(c.problem->tensors);
+  const std::vector<Code>& codes = c.implementation.codes;
+  precision.flushes_f16 = point.backend.flushes_f16;
+  precision.fast_math = point.backend.has_fast_math != nullptr &&
+                        std::any_of(codes.begin(), codes.end(), point.backend.has_fast_math) && has_waves(*c.problem);
   for (const char* key : kPrecisionKeys) {
     const Item* item = kernel.find(key);
     if (item == nullptr) continue;

@@ -13,9 +13,9 @@ const Strings kReferenceKeys{"formula", "source",  "entry", "args",  "flags", "i
                              "link",    "prelude", "files", "flops", "bytes", "tolerance"};
 const Strings kStepKeys{"source",  "entry",     "grid", "threads", "block",   "shared", "cooperative",
                         "cluster", "dependent", "args", "flags",   "include", "link",   "prelude"};
-const Strings kKernelOnlyKeys{"name",     "backend",   "params",  "defines", "let",         "where",
-                              "why",      "constants", "layout",  "rotate",  "precision",   "accumulate",
-                              "rounding", "tolerance", "scratch", "step",    "early_inputs"};
+const Strings kKernelOnlyKeys{"name",     "backend",   "params",  "defines", "let",          "where",
+                              "why",      "constants", "layout",  "rotate",  "precision",    "accumulate",
+                              "rounding", "tolerance", "scratch", "step",    "early_inputs", "math"};
 
 // A key of `over` replaces the same key of `base`, in its place.
 Item merged(Item base, const Item& over) {

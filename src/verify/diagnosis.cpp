@@ -191,6 +191,9 @@ void Verifier::fail_on(Wrong wrong, const Diagnose& diagnose) {
   const Strings diagnosis = diagnose(seen);
   const bool takes_rounding = kg::is_fp8(dtype) || (kg::is_integer(dtype) && !check.expected.exact_integers);
   std::string hint = is_small && takes_rounding ? rounding_hint(dtype) : "";
+  if (Precision fast = case_.implementation.precision;
+      is_small && !std::exchange(fast.fast_math, true) && has_waves(problem_) && passes_with(fast))
+    hint = R"(error fits the sin and cos of fast math: declare math = "fast" if that is meant)";
   // Whoever was told to declare a lower precision for a small mistake of logic would hide it.
   if (hint.empty() && like_rounding) {
     hint = errors_persist(wrong.tensor, elements, errors)

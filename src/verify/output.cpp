@@ -72,7 +72,8 @@ kg::Accuracy OutputCheck::accuracy() const {
           given.atol,
           static_cast<kg::Accuracy::Way>(rounding),
           slack,
-          expected.packed};
+          expected.packed,
+          flushes_f16};
 }
 
 kg::CompareJob OutputCheck::job() const {

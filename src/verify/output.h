@@ -19,6 +19,7 @@ struct OutputCheck {
   Expected expected;
   std::optional<Tolerance> tolerance;
   OutputRounding rounding = OutputRounding::Default;
+  bool flushes_f16 = false;
   bool lenient = false;
   double slack = 0;
   uint8_t poison = 0;

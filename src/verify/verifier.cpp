@@ -94,6 +94,7 @@ OutputCheck Verifier::output_without_values(size_t tensor) const {
           .expected = expected_[tensor],
           .tolerance = case_.implementation.tolerance_of(tensor),
           .rounding = case_.implementation.precision.rounding,
+          .flushes_f16 = case_.implementation.precision.flushes_f16,
           .lenient = added,
           .slack = added && trial_.departures.begin()->second.comb.dims == 0 ? kAddedSlack : 0,
           .poison = launcher_.output_poison()};

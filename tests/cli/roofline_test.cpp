@@ -29,7 +29,7 @@ TEST(NominalRoofline, AnswersWithNoDevice) {
 
 TEST(NominalRoofline, RefusesBadUsageWithItsCause) {
   const std::vector<std::pair<Strings, std::string>> mistakes{
-      {{"m5-max"}, "did you mean"},
+      {{"m9-max"}, "did you mean"},
       {{"m4", "--bytes", "lots"}, "--bytes: 'lots'"},
       {{"m4", "--bytes=-1"}, "0 or more"},
       {{"m4", "--flops", "inf"}, "--flops"},
@@ -53,7 +53,7 @@ TEST(MeasuredRoofline, SaysWhyADeviceHasNone) {
 class Probes : public OnBackend {};
 
 TEST_P(Probes, RunOnceAndBoundEveryResult) {
-  const Strings own_cache{"KGAUGE_CACHE_DIR=" + (project.path() / "cache").string()};
+  const Strings own_cache{"KGAUGE_CACHE_DIR=" + (project.path() / "cache").string(), "KGAUGE_STAND_IN=address_spaces"};
   const Ran first = project.run({"roofline", "--device", GetParam()}, own_cache);
   ASSERT_EQ(first.code, 0) << first.shown();
   nlohmann::json ceilings = first.json["ceilings"][0];
@@ -67,7 +67,7 @@ TEST_P(Probes, RunOnceAndBoundEveryResult) {
   EXPECT_DOUBLE_EQ(c["roofline"]["fraction"],
                    c["roofline"]["bound_us"].get<double>() / c["time_us"]["median"].get<double>());
   EXPECT_TRUE(ran.at("n=37")["roofline"].is_null());
-  EXPECT_THAT(ran.out, HasSubstr("roofs: "));
+  EXPECT_THAT(ran.out, HasSubstr("of limit"));
   // Whether the machine is busy is not ours to choose.
   if (ceilings.contains("busy")) return;
   EXPECT_GE(ran.json["ceilings"][0]["dram_gbps"], ceilings["dram_gbps"]);

@@ -19,7 +19,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   });
   allow_located_error(text, "input", [&] {
     const Findings findings = read_findings(text, "input");
-    findings_text(findings, true);
+    findings_text(findings, true, true);
     for (const Format& format : formats()) {
       if (findings.run || format.holds != Format::Holds::Runs) insist(!format.render(findings).empty(), "it renders");
     }

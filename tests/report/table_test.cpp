@@ -24,10 +24,12 @@ size_t widest_line(const std::string& text) {
 
 TEST(ReportTable, ShowsTimesRatesAndTheError) {
   EXPECT_EQ(report_text({.results = {timed_result("loop", 4)}, .devices = {{.id = "cpu", .name = "Abacus"}}}),
-            "add on cpu (Abacus), n=8: times in µs, by clock, cold cache\n"
-            "case  status  median    min   mean    p10   ±95%   GB/s  GFLOP/s  error  launches\n"
-            "loop  ok       4.000  2.000  6.000  3.000  25.0%  2.000   0.5000   0.25         1\n"
+            "add on cpu (Abacus), n=8: by clock, cold cache\n"
+            "case  status  median µs   ±95%   GB/s  GFLOP/s  error/allowed\n"
+            "loop  ok          4.000  25.0%  2.000   0.5000           0.25\n"
             "\n1 case: 1 ok\n");
+  EXPECT_EQ(line_starting(report_text({{timed_result("loop", 4)}}, false, true), "loop"),
+            "loop ok 4.000 25.0% 2.000 6.000 3.000 2.000 0.5000 0.25 1");
 }
 
 TEST(ReportTable, ShowsTheBoundAndFlagsATimeThatBeatsIt) {
@@ -36,15 +38,14 @@ TEST(ReportTable, ShowsTheBoundAndFlagsATimeThatBeatsIt) {
   fair.roofline = {"memory", "dram", 4, 2, 0.5};
   magic.roofline = {"compute", "tensor_bf16", 2000, 3, 3, "it cheats"};
   const std::string text = report_text({{fair, magic}});
-  EXPECT_TRUE(line_starting(text, "fair").ends_with(" memory 2.000 50% 0.25 1")) << text;
-  EXPECT_TRUE(line_starting(text, "magic [1]").ends_with(" compute 3.000 300%! 0.25 1")) << text;
-  EXPECT_EQ(line_starting(text, "roofs"), "roofs: DRAM 4.000 GB/s, tensor bf16 2.000 TFLOP/s");
+  EXPECT_TRUE(line_starting(text, "fair").ends_with(" DRAM 4.000 GB/s 50% 0.25")) << text;
+  EXPECT_TRUE(line_starting(text, "magic [1]").ends_with(" tensor bf16 2.000 TFLOP/s 300%! 0.25")) << text;
   EXPECT_EQ(line_starting(text, "[1]"), "[1] this time beats physics. Most likely it cheats");
 }
 
 TEST(ReportTable, PutsAxesAboveTheirKernelsWhereBothWouldNotFit) {
   std::vector<Result> results{timed_result("a", 1), timed_result("b", 1), timed_result("a", 1)};
-  const std::string name(50, 'n');
+  const std::string name(70, 'n');
   for (size_t i = 0; i < results.size(); ++i) results[i].axes = {{name, static_cast<int64_t>(i / 2)}};
   Strings starts;
   for (const std::string& line : split(report_text({results}), '\n'))
@@ -57,8 +58,8 @@ TEST(ReportTable, ShowsErrorsAloneWhereNothingWasTimed) {
   Result checked = timed_result("checked", 4);
   checked.timing.reset();
   checked.sensitivity = {.scale = 1.004};
-  EXPECT_EQ(line_starting(report_text({{checked}}), "checked"), "checked ok 0.001 0.25 0.4% 1");
-  EXPECT_EQ(line_starting(report_text({{timed_result("loop", 4), checked}}), "checked"), "checked ok check 0.25 1");
+  EXPECT_EQ(line_starting(report_text({{checked}}), "checked"), "checked ok 0.001 0.25 0.4%");
+  EXPECT_EQ(line_starting(report_text({{timed_result("loop", 4), checked}}), "checked"), "checked ok check 0.25");
 }
 
 TEST(ReportTable, ShowsNoSpeedForAFailure) {
@@ -110,12 +111,54 @@ TEST(ReportTable, FootnotesWhatWeakensAResultOnceForAllRows) {
   EXPECT_EQ(line_starting(text, "[3]"), "[3] declared precision tf32, accumulating in f32");
 }
 
-TEST(ReportTable, GivesAnAbsentDeviceOneLineAndCountsEveryCase) {
-  const Result skipped = on_device(with_status(timed_result("k", 1), Status::Skipped, "no cuda device"), "cuda:0");
-  const std::string text = report_text({.results = {skipped, at_size(skipped, 9), timed_result("k", 1)}, .not_run = 4});
-  EXPECT_TRUE(text.starts_with("add on cuda:0: 2 cases skipped, no cuda device\n\nadd on cpu")) << text;
-  EXPECT_TRUE(text.ends_with("\n7 cases: 1 ok, 2 skipped, 4 not run (interrupted)\n")) << text;
+Result skipped_for(Cause cause, const std::string& reason, const std::string& device) {
+  Result result = on_device(timed_result("k", 1), device);
+  result.set_failure({cause, reason});
+  return result;
+}
+
+TEST(ReportTable, PutsResultsFirstAndSumsUpTheRest) {
+  const Result absent = skipped_for(Cause::NoDevice, "no cuda device: install its driver", "cuda:0");
+  Result check = at_size(timed_result("k", 1), 3);
+  check.timed = false;
+  check.timing.reset();
+  Report report{.results = {absent, at_size(absent, 9), timed_result("k", 1), check, with_status(at_size(check, 5), Status::Wrong)},
+                .not_run = 4};
+  report.results.insert(report.results.end(), 1000, skipped_for(Cause::Excluded, "excluded by where", "cpu"));
+  const std::string text = report_text(report);
+  EXPECT_TRUE(text.starts_with("add on cpu")) << text;
+  EXPECT_EQ(line_starting(text, "k n=5"), "k n=5 wrong");
+  EXPECT_FALSE(has_text(text, "n=3")) << text;
+  EXPECT_TRUE(text.ends_with("\n1 case of [check] shapes passed\n"
+                             "1002 cases skipped: excluded by `where` (1000), no cuda device (2). --verbose lists them\n"
+                             "1009 cases: 2 ok, 1 wrong, 1002 skipped, 4 not run (interrupted)\n"))
+      << text;
+  const std::string verbose = report_text(report, false, true);
+  EXPECT_TRUE(verbose.starts_with("add on cpu") && has_text(verbose, "k n=3") && has_text(verbose, "install its driver"));
+  EXPECT_GT(split(verbose, '\n').size(), 1005);
+}
+
+TEST(ReportTable, SaysInFullWhyNothingRan) {
+  EXPECT_EQ(report_text({{skipped_for(Cause::NoDevice, "no cuda device: install", "cuda:0"), skipped_for(Cause::Excluded, "odd n", "cpu")}}),
+            "1 case skipped: no cuda device: install\n1 case skipped: odd n\n2 cases: 2 skipped\n");
   EXPECT_EQ(report_text({}), "0 cases\n");
+}
+
+TEST(ReportTable, RanksVariants) {
+  const std::string text = report_text({{with_status(timed_result("k", 1, block_of(1)), Status::Wrong), timed_result("k", 6, block_of(2)),
+                                         timed_result("k", 4, block_of(3)), timed_result("other", 1)}});
+  const Strings lines = split(text, '\n');
+  EXPECT_TRUE(lines.at(2).starts_with("k B=3") && has_text(lines.at(2), "1.00x")) << text;
+  EXPECT_TRUE(lines.at(3).starts_with("k B=2") && has_text(lines.at(3), "1.50x")) << text;
+  EXPECT_TRUE(lines.at(4).starts_with("k B=1") && lines.at(5).starts_with("other")) << text;
+}
+
+TEST(ReportTable, ListsTheKernelsOfACallAndMarksAnUpperLimit) {
+  Result result = timed_result("k", 9);
+  result.timing->kernels = {{"split", 1, 2}, {"merge<" + std::string(99, 'T') + ">", 3, 6}};
+  result.roofline = {"memory", "dram", 4, 4.5, 0.5, "", true};
+  const std::string text = report_text({{result}});
+  EXPECT_TRUE(has_text(text, ": merge × 3 6.000, split 2.000") && has_text(text, "≤50%")) << text;
 }
 
 TEST(ReportTable, FitsThePageWhateverTheNamesAndTimes) {

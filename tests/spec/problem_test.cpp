@@ -1,5 +1,6 @@
 #include "spec/spec_fixture.h"
 #include "spec/suites.h"
+#include "model/result.h"
 
 namespace kgauge {
 namespace {
@@ -35,8 +36,9 @@ TEST_F(SpecReference, FormulaGivesTheCostsUnlessTheyAreSet) {
 
 TEST_F(SpecReference, SaysWhenFlopsDependOnTheData) {
   const std::string formula = "formula = 'y[i] = sum[j if x[j] > x[i]](x[j])'\n";
-  EXPECT_TRUE(has_text(first(with(formula)).problem->notes.at(0), "set `flops`"));
-  EXPECT_TRUE(first(with(formula + "flops = 1")).problem->notes.empty());
+  EXPECT_TRUE(has_text(result_for(first(with(formula))).notes.at(0), "set `flops` and `bytes`"));
+  EXPECT_TRUE(has_text(result_for(first(with(formula + "flops = 1"))).notes.at(0), "set `bytes`"));
+  EXPECT_TRUE(result_for(first(with(formula + "flops = 1\nbytes = 1"))).notes.empty());
 }
 
 TEST_F(SpecReference, DoesNotSeeAKernelsParams) {

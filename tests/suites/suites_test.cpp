@@ -12,6 +12,9 @@ namespace {
 
 using testing::HasSubstr;
 
+// Only the Metal stand-in reads this.
+constexpr const char* kCheckAddressSpaces = "KGAUGE_STAND_IN=address_spaces";
+
 class Suites : public OnBackend {
  protected:
   void expect_all_sound(const Ran& ran) {
@@ -23,13 +26,14 @@ class Suites : public OnBackend {
   static bool slow_to_compile() { return GetParam() == "opencl" || on_metal(); }
   Ran check(Strings words) {
     words.insert(words.begin(), {"check", "--device", GetParam()});
-    return project.run(words);
+    return project.run(words, {kCheckAddressSpaces});
   }
 };
 
 TEST_P(Suites, ReluAndGemmPassFromAnyFolder) {
   expect_all_sound(project.run({"run", "relu", "gemm", "--device", GetParam(), "--axis", "n=256", "--axis",
-                                "M,N,K=128,256,200", "--samples", "6"}));
+                                "M,N,K=128,256,200", "--samples", "6"},
+                               {kCheckAddressSpaces}));
 }
 
 // Small shapes keep these quick where the device is a GPU and the reference is not. The [check] shapes still run.

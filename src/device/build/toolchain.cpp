@@ -37,7 +37,7 @@ Strings prerequisites(std::string_view rule) {
   return words;
 }
 
-bool is_thin_archive(const Path& file) {
+[[maybe_unused]] bool is_thin_archive(const Path& file) {
   std::string start(7, '\0');
   std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
   return start == "!<thin>";
@@ -214,7 +214,7 @@ Built run_toolchain(const Toolchain& toolchain, const BuildFolder& folder, const
   return {read_file(product), folder.tidied(log), reader.found()};
 }
 
-Strings libraries_loaded_by(const Path& file) {
+Strings libraries_loaded_by([[maybe_unused]] const Path& file) {
   Strings libraries;
 #ifndef __APPLE__  // whose linker lists those that a library needs too
   for (const std::string& line : split(run_program({{"ldd", file}}).output, '\n')) {

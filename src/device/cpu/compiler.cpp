@@ -4,6 +4,7 @@
 #include "base/embedded.h"
 #include "base/process.h"
 #include "device/build/toolchain.h"
+#include "device/build/torch.h"
 #include "device/cpu/processor.h"
 #include "device/host_code.h"
 
@@ -65,7 +66,8 @@ std::string cpu_type_name(DType type) {
   }
 }
 
-Artifact compile_for_cpu(const Code& code, bool sanitize) {
+Artifact compile_for_cpu(const Code& given, bool sanitize) {
+  const Code code = includes_torch(Source(given).text()) ? with_torch(given, false) : given;
   const Source source(code);
   const bool plain_c = Path(code.source).extension() == ".c";
   const CallerStyle style{.type_name = cpu_type_name, .plain_c = plain_c};

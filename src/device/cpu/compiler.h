@@ -12,7 +12,7 @@ Strings system_compiler();
 // Apple's compiler has none. Without it, OpenMP's pragmas are ignored and a kernel runs on one core.
 bool has_openmp();
 std::string cpu_type_name(DType type);
-Artifact compile_for_cpu(const Code& code, bool sanitize);
+Artifact compile_for_cpu(const Code& given, bool sanitize);
 std::string compile_cpu_routines(const std::string& source);
 
 }  // namespace kgauge

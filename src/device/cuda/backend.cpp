@@ -88,6 +88,7 @@ class CudaDevice : public ReferenceDevice {
   CudaDevice(int index, const DeviceOptions& options)
       : device_(cuda_device_at(index)), info_(describe_cuda_device(index)) {
     target_ = target_of(info_, options);
+    toolkit();  // which asks the driver, and so must not do that on another thread below
     support_ = std::async(std::launch::async, compile_cuda_routines, embedded_source("device/cuda/kernels/support.cu"),
                           target_);
     // CUPTI hooks itself into the driver, so no other thread may be in there meanwhile.
@@ -225,8 +226,7 @@ std::optional<int> current_cuda_device() {
 }
 
 Command compute_sanitizer(const std::string& tool) {
-  std::optional<Path> program = find_program(toolkit_root() / "bin/compute-sanitizer");
-  if (!program) program = find_program("compute-sanitizer");
+  const std::optional<Path> program = find_toolkit_program("compute-sanitizer");
   if (!program) fail({}, "compute-sanitizer is not installed; install it with the CUDA toolkit");
   Command command{.arguments = {*program, "--print-limit=5", "--show-backtrace=device"},
                   .variables = {"KGAUGE_CUDA_TIMER=events"}};

@@ -7,19 +7,18 @@ namespace kgauge {
 
 // What a spec may ask of CUDA. A build without the toolkit has this much, so that CUDA cases load and are skipped.
 inline Backend cuda_backend_outline() {
-  return {
-      .name = "cuda",
-      .extensions = {".cu", ".cuh", ".ptx", ".cubin"},
-      .has_host_functions = true,
-      .has_lambdas = true,
-      .has_constants = true,
-      .has_cuda_launches = true,
-      .type_name = dtype_name,
-      .devices = []() -> std::vector<DeviceInfo> {
-        fail(
-            {},
-            "this kgauge was built without CUDA; install the CUDA toolkit (12.4 or newer), delete build/ and run make");
-      }};
+  return {.name = "cuda",
+          .extensions = {".cu", ".cuh", ".ptx", ".cubin"},
+          .has_host_functions = true,
+          .has_lambdas = true,
+          .has_constants = true,
+          .has_cuda_launches = true,
+          .type_name = dtype_name,
+          .devices = []() -> std::vector<DeviceInfo> {
+            fail({},
+                 "this kgauge was built without CUDA; install it with pip, or install the CUDA toolkit, delete build/ "
+                 "and run make");
+          }};
 }
 
 #ifdef KGAUGE_CUDA_ROOT

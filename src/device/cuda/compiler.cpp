@@ -8,12 +8,15 @@
 #include "base/process.h"
 #include "device/build/includes.h"
 #include "device/build/toolchain.h"
+#include "device/build/torch.h"
 #include "device/cuda/nvrtc.h"
 #include "device/cuda/toolkit.h"
 #include "device/host_code.h"
 
 namespace kgauge {
 namespace {
+
+constexpr const char* kHowToGetNvcc = "run: pip install 'kgauge[nvcc]', or put a CUDA toolkit's on PATH";
 
 // From Hopper on, the "a" targets hold the instructions that kernel authors come for, such as wgmma.
 std::string architecture(const CudaTarget& target) {
@@ -161,14 +164,14 @@ Artifact try_nvrtc(const Source& source, const Code& code, const CudaTarget& tar
                     embedded_source("device/cuda/kernels/signature.h")};
   return source.cached_build(key, [&]() -> Built {
     options.push_back("-I" + Path(code.source).parent_path().string());
-    for (const Strings& folders : {code.include, toolkit_include_folders()}) {
+    for (const Strings& folders : {code.include, toolkit().include_folders}) {
       for (const std::string& folder : folders) options.push_back("-I" + folder);
     }
     const NvrtcResult result = compile_with_nvrtc(kernel_unit(source, code, false), options, entries_of(code));
     const BuildFolder folder(code);
     if (!result.succeeded && exceeds_device(result.log)) folder.fail_with(result.log);
     if (!result.succeeded && !find_nvcc())
-      folder.fail_with(result.log + "\nIf the file needs host headers, install nvcc.");
+      folder.fail_with(result.log + "\nIf the file needs host headers, it needs nvcc; " + kHowToGetNvcc);
     std::vector<Anchored> folders = include_anchors(code);
     folders.push_back({Anchored::kWorkingFolder});  // the unit's own
     return {result.succeeded ? packed(CudaBinary{"nvrtc", result.cubin, result.symbols}) : "",
@@ -178,7 +181,9 @@ Artifact try_nvrtc(const Source& source, const Code& code, const CudaTarget& tar
 
 Path required_nvcc(const Code& code) {
   const std::optional<Path> nvcc = find_nvcc();
-  if (!nvcc) fail(code.where, "this file needs nvcc, which is not installed; put it on PATH, or set CUDA_HOME");
+  if (!nvcc)
+    fail(code.where, "{} needs nvcc, which is not installed; {}",
+         code.on_host() ? "a launcher" : "a file with PyTorch's headers", kHowToGetNvcc);
   return *nvcc;
 }
 
@@ -219,6 +224,12 @@ bool is_nvidias(const Path& library) {
                      [&](const std::string& start) { return library.filename().string().starts_with(start); });
 }
 
+// Pip's packages have libcublas.so.13, and not the libcublas.so that -lcublas looks for.
+std::string by_versioned_name(const std::string& word) {
+  const std::optional<Path> file = word.starts_with("-l") ? toolkit_library_file(word.substr(2)) : std::nullopt;
+  return file && !is_file(Path(*file).replace_extension()) ? "-l:" + file->filename().string() : word;
+}
+
 Artifact launchers_by_nvcc(const Source& source, const Code& code, const CudaTarget& target) {
   const CallerStyle style{
       .type_name = cuda_type_name, .stream_type = "cudaStream_t", .failure = "kgauge::last_cuda_error()"};
@@ -227,10 +238,15 @@ Artifact launchers_by_nvcc(const Source& source, const Code& code, const CudaTar
   const auto rpath = [](const std::string& folder) { return Strings{"-Xlinker", "-rpath=" + folder}; };
   Strings command = nvcc_command(code, target, required_nvcc(code));
   // The shared runtime starts once for all cases, where a static one would start again for each.
-  append(command, {"-shared", "-cudart=shared", "-Xcompiler", "-O2,-fPIC,-fvisibility=hidden"});
+  append(command, {"-shared", "-cudart=none", "-Xcompiler", "-O2,-fPIC,-fvisibility=hidden"});
   if (!has_flag(code, {"-ccbin", "--compiler-bindir"})) append(command, {"-Xcompiler", "-fopenmp"});
   Strings link = link_arguments(code, rpath);
-  for (const std::string& folder : toolkit_library_folders()) append(link, rpath(folder));
+  link.emplace_back("-lcudart");
+  for (std::string& word : link) word = by_versioned_name(word);
+  for (const std::string& folder : toolkit().library_folders) {
+    append(link, rpath(folder));
+    link.push_back("-L" + folder);
+  }
   const auto build = [&] {
     const std::string unit = source.unit(header) + generate_callers(code, style) + constant_finders(source, code);
     return run_nvcc(command, BuildFolder(code), unit, link);
@@ -269,6 +285,10 @@ Artifact compile_for_cuda(const Code& code, const CudaTarget& target) {
         code, packed(CudaBinary{"given", std::string(without_bom(read_file(code.source))), entries_of(code)}));
   }
   const Source source(code);
+  if (includes_torch(source.text())) {
+    const Code extended = with_torch(code, true);
+    return (code.on_host() ? launchers_by_nvcc : kernels_by_nvcc)(Source(extended), extended, target);
+  }
   if (code.on_host()) return launchers_by_nvcc(source, code, target);
   Artifact artifact = try_nvrtc(source, code, target);
   return artifact.binary.empty() ? kernels_by_nvcc(source, code, target) : std::move(artifact);

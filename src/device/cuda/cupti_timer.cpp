@@ -106,7 +106,7 @@ void resume_tracing() {
 void subscribe_to_cupti() {
   if (environment("KGAUGE_CUDA_TIMER") == "events") fail({}, "KGAUGE_CUDA_TIMER asks for events");
   const auto library = find_toolkit_library("cupti");
-  if (!library) fail({}, "CUPTI {} is not installed; install it with the CUDA toolkit", CUDA_VERSION / 1000);
+  if (!library) fail({}, "CUPTI is not installed; {}", how_to_install_cuda());
   CuptiApi& api = cupti().api;
   KGAUGE_CUPTI_FUNCTIONS(KGAUGE_REQUIRE)
   CUpti_SubscriberHandle subscriber = nullptr;

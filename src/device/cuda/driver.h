@@ -5,6 +5,12 @@
 
 #include <string>
 
+// CUDA 12.8 maps this to a symbol that older drivers lack. The first one has the same parameters.
+#ifdef cuEventElapsedTime
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* time_ms, CUevent start, CUevent end);
+#endif
+
 // Declares, or loads from `library`, a pointer to a function. The name is expanded first, as cuda.h maps many to
 // versioned symbols.
 #define KGAUGE_QUOTE(name) #name

@@ -1,10 +1,27 @@
 #include "device/cuda/nvrtc.h"
 
-#include <nvrtc.h>
-
 #include "base/handle.h"
 #include "device/cuda/driver.h"
 #include "device/cuda/toolkit.h"
+
+namespace kgauge {
+namespace {
+
+// Declared here, since the package that holds nvrtc.h is a hundred megabytes. Each function gives 0 for success.
+using NvrtcProgram = struct NvrtcProgramState*;
+struct NvrtcApi {
+  int (*nvrtcVersion)(int* major, int* minor);
+  int (*nvrtcCreateProgram)(NvrtcProgram*, const char* text, const char* name, int, const char* const*,
+                            const char* const*);
+  int (*nvrtcDestroyProgram)(NvrtcProgram*);
+  int (*nvrtcAddNameExpression)(NvrtcProgram, const char*);
+  int (*nvrtcCompileProgram)(NvrtcProgram, int count, const char* const* options);
+  int (*nvrtcGetProgramLogSize)(NvrtcProgram, size_t*);
+  int (*nvrtcGetProgramLog)(NvrtcProgram, char*);
+  int (*nvrtcGetCUBINSize)(NvrtcProgram, size_t*);
+  int (*nvrtcGetCUBIN)(NvrtcProgram, char*);
+  int (*nvrtcGetLoweredName)(NvrtcProgram, const char* expression, const char** symbol);
+};
 
 // clang-format off
 #define KGAUGE_NVRTC_FUNCTIONS(X) \
@@ -12,20 +29,18 @@
   X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetLoweredName)
 // clang-format on
 
-namespace kgauge {
-namespace {
-
-struct NvrtcApi {
-  KGAUGE_NVRTC_FUNCTIONS(KGAUGE_DECLARE)
-};
-
 const NvrtcApi& nvrtc() {
   static const NvrtcApi loaded = [] {
     const auto library = find_toolkit_library("nvrtc");
-    if (!library)
-      fail({}, "NVRTC {} is not installed; install that CUDA toolkit, or point CUDA_HOME at it", CUDA_VERSION / 1000);
-    NvrtcApi api;
+    if (!library) fail({}, "there is no NVRTC that this driver can run; {}", how_to_install_cuda());
+    NvrtcApi api{};
     KGAUGE_NVRTC_FUNCTIONS(KGAUGE_REQUIRE)
+    // NVRTC opens this by its bare name, and pip's folders are not on the loader's path.
+    int major = 0;
+    int minor = 0;
+    api.nvrtcVersion(&major, &minor);
+    if (const std::optional<Path> file = toolkit_library_file("nvrtc"))
+      SharedLibrary::find({file->parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)});
     return api;
   }();
   return loaded;
@@ -40,7 +55,7 @@ std::pair<int, int> nvrtc_version() {
 }
 
 template <typename GetSize, typename Get>
-std::string program_text(nvrtcProgram program, GetSize get_size, Get get) {
+std::string program_text(NvrtcProgram program, GetSize get_size, Get get) {
   size_t size = 0;
   get_size(program, &size);
   std::string text(size, '\0');
@@ -51,21 +66,18 @@ std::string program_text(nvrtcProgram program, GetSize get_size, Get get) {
 }  // namespace
 
 std::string nvrtc_identity() {
-  for (const std::string& folder : toolkit_library_folders()) {
-    const Path library = Path(folder) / fmt::format("libnvrtc.so.{}", CUDA_VERSION / 1000);
-    if (!is_file(library)) continue;
-    return fmt::format("{} {}", std::filesystem::canonical(library).filename().string(),
-                       std::filesystem::file_size(library));
-  }
+  if (const std::optional<Path> library = toolkit_library_file("nvrtc"))
+    return fmt::format("{} {}", std::filesystem::canonical(*library).filename().string(),
+                       std::filesystem::file_size(*library));
   return fmt::format("{}.{}", nvrtc_version().first, nvrtc_version().second);
 }
 
 NvrtcResult compile_with_nvrtc(const std::string& unit, const Strings& options, const Strings& names) {
-  nvrtcProgram program = nullptr;
-  if (nvrtc().nvrtcCreateProgram(&program, unit.c_str(), "unit.cu", 0, nullptr, nullptr) != NVRTC_SUCCESS) {
+  NvrtcProgram program = nullptr;
+  if (nvrtc().nvrtcCreateProgram(&program, unit.c_str(), "unit.cu", 0, nullptr, nullptr) != 0) {
     fail({}, "NVRTC cannot create a program; free some memory");
   }
-  const Handle<nvrtcProgram> owner(program, [](nvrtcProgram done) { nvrtc().nvrtcDestroyProgram(&done); });
+  const Handle<NvrtcProgram> owner(program, [](NvrtcProgram done) { nvrtc().nvrtcDestroyProgram(&done); });
   for (const std::string& name : names) nvrtc().nvrtcAddNameExpression(program, name.c_str());
   std::vector<const char*> pointers;
   for (const std::string& option : options) pointers.push_back(option.c_str());
@@ -73,8 +85,7 @@ NvrtcResult compile_with_nvrtc(const std::string& unit, const Strings& options, 
   if (nvrtc_version() >= kFirstVersionWithCache) pointers.push_back("--no-cache");
 
   NvrtcResult result;
-  result.succeeded =
-      nvrtc().nvrtcCompileProgram(program, static_cast<int>(pointers.size()), pointers.data()) == NVRTC_SUCCESS;
+  result.succeeded = nvrtc().nvrtcCompileProgram(program, static_cast<int>(pointers.size()), pointers.data()) == 0;
   result.log = program_text(program, nvrtc().nvrtcGetProgramLogSize, nvrtc().nvrtcGetProgramLog);
   std::erase(result.log, '\0');
   if (!result.succeeded) return result;

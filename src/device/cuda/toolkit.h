@@ -1,4 +1,4 @@
-// Finds the CUDA toolkit's files at run time.
+// Finds NVRTC, CUPTI, the headers and nvcc at run time: in a CUDA toolkit, or in the `nvidia-*` packages of pip.
 #pragma once
 
 #include <optional>
@@ -8,13 +8,24 @@
 
 namespace kgauge {
 
-// The first of CUDA_HOME, CUDA_PATH, the nvcc on PATH, /usr/local/cuda and the toolkit that kgauge was built with.
-const Path& toolkit_root();
-Strings toolkit_include_folders();
-Strings toolkit_library_folders();
-std::optional<Path> find_nvcc();
+struct Toolkit {
+  int major = 0;  // zero if there is none
+  Path root;
+  Strings include_folders, library_folders;
+};
 
-// libNAME.so of the major version that kgauge was built for.
+// The first that has NVRTC and that the driver can run, of CUDA_HOME, CUDA_PATH, the nvcc on PATH, /usr/local/cuda,
+// the toolkit that kgauge was built with, and Python's packages.
+const Toolkit& toolkit();
+// In that toolkit, or on PATH.
+std::optional<Path> find_toolkit_program(const std::string& name);
+inline std::optional<Path> find_nvcc() { return find_toolkit_program("nvcc"); }
+
+// libNAME.so.MAJOR, in that toolkit.
+std::optional<Path> toolkit_library_file(const std::string& name);
 std::optional<SharedLibrary> find_toolkit_library(const std::string& name);
+
+// How to get the libraries, to end a message with.
+std::string how_to_install_cuda();
 
 }  // namespace kgauge

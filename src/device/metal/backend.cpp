@@ -1,6 +1,7 @@
 #include "device/metal/backend.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "device/build/source.h"
@@ -15,7 +16,7 @@ constexpr NS::Integer kOldestMacos = 13;
 // On macOS, a blit's offsets and size must be multiples of this.
 constexpr int64_t kBlitStepBytes = 4;
 
-// Metal tells neither the cores nor the system-level cache. These are the largest of each tier of the M1 to M4, and too
+// Metal tells neither the cores nor the system-level cache. These are the largest of each tier of the M1 to M5, and too
 // large a cache costs only memory.
 struct Tier {
   const char* word;
@@ -36,6 +37,8 @@ int64_t registered_cores() {
 }
 
 std::vector<Ref<MTL::Device>> find_metal_devices() {
+  // macOS otherwise ends a command buffer that keeps the display waiting. The driver reads this as it starts.
+  ::setenv("AGX_RELAX_CDM_CTXSTORE_TIMEOUT", "1", 0);
   const Pool pool;
   if (NS::ProcessInfo::processInfo()->operatingSystemVersion().majorVersion < kOldestMacos)
     fail({}, "kgauge needs macOS {} for Metal; update it", kOldestMacos);

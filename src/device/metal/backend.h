@@ -29,6 +29,8 @@ inline Backend metal_backend_outline() {
           .has_constants = true,
           .has_slots = true,
           .numbered = false,
+          .flushes_f16 = true,
+          .has_fast_math = [](const Code& code) { return !contains(code.flags, "-fno-fast-math"); },
           .type_name = metal_type_name,
           .devices = []() -> std::vector<DeviceInfo> {
             fail({}, "Metal exists only on macOS; run these kernels on a Mac with Apple silicon");

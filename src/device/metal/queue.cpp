@@ -77,11 +77,13 @@ void MetalQueue::wait() {
   const auto code = static_cast<MTL::CommandBufferError>(error != nullptr ? error->code() : 0);
   if (code == MTL::CommandBufferErrorOutOfMemory)
     fail({}, "the GPU is out of memory; use a smaller shape, or close other programs that use it");
+  // For the sake of the display it does so under the code of an internal error, which only its text tells apart.
+  if (code == MTL::CommandBufferErrorTimeout || has_text(text_of(error), "ImpactingInteractivity"))
+    fail_as(Cause::Timeout, {},
+            "the watchdog of macOS ended the kernel: {}; look for an endless loop, or use a smaller shape",
+            text_of(error));
   throw KernelFault(
-      fmt::format("the kernel faulted: {}; {}", text_of(error),
-                  code == MTL::CommandBufferErrorTimeout
-                      ? "the GPU's own timeout ended it, so look for an endless loop, or use a smaller shape"
-                      : "run it with MTL_SHADER_VALIDATION=1 to find the line"));
+      fmt::format("the kernel faulted: {}; run it with MTL_SHADER_VALIDATION=1 to find the line", text_of(error)));
 }
 
 void MetalQueue::submit() {

@@ -5,6 +5,7 @@
 #include "base/embedded.h"
 #include "device/cpu/processor.h"
 #include "device/opencl/program.h"
+#include "device/opencl/timer.h"
 
 namespace kgauge {
 namespace {
@@ -57,50 +58,6 @@ std::vector<FoundDevice> find_cl_devices() {
   for (size_t i = 0; i < found.size(); ++i) found[i].info.id = fmt::format("opencl:{}", i);
   return found;
 }
-
-class EventTimer : public Timer {
- public:
-  explicit EventTimer(ClContext& context) : context_(context) {}
-  ~EventTimer() override { context_.events = nullptr; }
-
-  [[nodiscard]] TimerInfo info() const override {
-    const auto resolution_ns = cl::query<size_t>(cl::api().clGetDeviceInfo, context_.device, cl::kTimerResolution);
-    // NVIDIA's driver claims 1 µs and ticks every 32 ns. A claim that coarse would excuse any spread.
-    constexpr size_t kCoarsestBelievedNs = 32;
-    return {.name = "opencl-events",
-            .resolution_us = static_cast<double>(std::min(resolution_ns, kCoarsestBelievedNs)) / 1000,
-            .counts_launches = true};
-  }
-
-  void sample(const std::function<void()>& work) override {
-    context_.events = &events_.emplace_back();
-    work();
-    context_.events = nullptr;
-  }
-
-  std::vector<Sample> collect() override {
-    cl::check_completion(cl::api().clFinish(context_.queue.get()));
-    std::vector<Sample> samples;
-    for (const std::vector<ClEvent>& events : std::exchange(events_, {})) {
-      std::vector<Operation> operations;
-      operations.reserve(events.size());
-      for (const auto& [event, entry] : events)
-        operations.push_back({time_ns(event, cl::kProfilingStart), time_ns(event, cl::kProfilingEnd), entry});
-      set_times(samples.emplace_back(Sample{.kernels = static_cast<int>(events.size())}), operations);
-    }
-    return samples;
-  }
-
- private:
-  static uint64_t time_ns(const ClHandle& event, uint32_t what) {
-    uint64_t time = 0;
-    cl::check_completion(cl::api().clGetEventProfilingInfo(event.get(), what, sizeof(time), &time, nullptr));
-    return time;
-  }
-
-  ClContext& context_;
-  std::vector<std::vector<ClEvent>> events_;
-};
 
 class ClDevice : public Device {
  public:
@@ -156,7 +113,10 @@ class ClDevice : public Device {
   std::unique_ptr<Module> load(const Code& code, const Artifact& artifact) override {
     return load_opencl_module(context_, code, artifact.binary);
   }
-  std::unique_ptr<Timer> timer() override { return std::make_unique<EventTimer>(context_); }
+  std::unique_ptr<Timer> timer() override {
+    if (!tick_ns_) tick_ns_ = profiling_tick_ns(context_, Block(*this, 1));
+    return make_opencl_timer(context_, *tick_ns_);
+  }
   Clocks clocks() override { return info_.is_gpu ? Clocks{} : processor_clocks(); }
   bool is_contended() override { return !info_.is_gpu && processor_is_contended(); }
 
@@ -182,6 +142,7 @@ class ClDevice : public Device {
 
   DeviceInfo info_;
   ClContext context_;
+  std::optional<double> tick_ns_;
   Block eviction_;
   std::unique_ptr<Module> eviction_module_;
   Call evict_;
@@ -198,6 +159,11 @@ std::vector<DeviceInfo> opencl_devices() {
 Backend opencl_backend() {
   return {.name = "opencl",
           .extensions = {".cl"},
+          .has_fast_math =
+              [](const Code& code) {
+                return contains(code.flags, "-cl-fast-relaxed-math") ||
+                       contains(code.flags, "-cl-unsafe-math-optimizations");
+              },
           .probes = "device/opencl/kernels/probes.cl",
           .probed_units = {"f64", "f32", "f16"},
           .type_name = opencl_type_name,

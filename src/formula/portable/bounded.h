@@ -24,6 +24,8 @@ struct Rounding {
   double scalar_unit;  // u of the numbers that a kernel is handed
   double huge;         // if not 0, a result beyond this overflows in the kernel, and nothing is known of it
   double exact_bits;   // if not 0, an operation on numbers this short cannot round
+  double wave_error;   // the absolute error of sin and cos under fast math
+  double f16_tiny;     // an f16 input below this may be read as zero
 };
 
 // For what leads only to a step, such as floor() or an integer output, where the least error costs a whole step. Two
@@ -74,6 +76,9 @@ KG_FUNCTION Bounded constant(double v, double carried, const Rounding& r) {
 // `unit` is not zero where the kernel works in a type narrower than the input's, nor `half_step` where it quantises.
 KG_FUNCTION Bounded input(double v, double unit, double half_step, const Rounding& r) {
   return settle(v, (magnitude(v) < r.tiny ? magnitude(v) : unit * magnitude(v)) + (v != 0 ? half_step : 0));
+}
+KG_FUNCTION Bounded input_f16(double v, double unit, double half_step, const Rounding& r) {
+  return input(v, magnitude(v) < r.f16_tiny ? 1 : unit, half_step, r);
 }
 KG_FUNCTION Bounded rounded(Bounded a, double unit, double tiny, double largest, const Rounding& r) {
   if (r.huge > 0 && is_finite(a.v) && magnitude(a.v) > largest) return {a.v * infinity(), infinity()};
@@ -173,12 +178,11 @@ KG_FUNCTION Bounded fn_erf(Bounded a, const Rounding& r) {
 KG_FUNCTION Bounded fn_sigmoid(Bounded a, const Rounding& r) {
   return saturating(1 / (1 + KG_MATH(exp)(-a.v)), smaller(KG_MATH(exp)(-nearest_to_zero(a)), 0.25), a, 1, r);
 }
-KG_FUNCTION Bounded fn_sin(Bounded a, const Rounding& r) {
-  return saturating(KG_MATH(sin)(a.v), 1, a, 3 + magnitude(a.v), r);
+KG_FUNCTION Bounded wave(double v, Bounded a, const Rounding& r) {
+  return saturating(v, 1, {a.v, a.e + r.wave_error}, 3 + magnitude(a.v), r);
 }
-KG_FUNCTION Bounded fn_cos(Bounded a, const Rounding& r) {
-  return saturating(KG_MATH(cos)(a.v), 1, a, 3 + magnitude(a.v), r);
-}
+KG_FUNCTION Bounded fn_sin(Bounded a, const Rounding& r) { return wave(KG_MATH(sin)(a.v), a, r); }
+KG_FUNCTION Bounded fn_cos(Bounded a, const Rounding& r) { return wave(KG_MATH(cos)(a.v), a, r); }
 
 // A step function's result is uncertain by a whole step where its argument may lie on either side of one.
 template <typename Step>

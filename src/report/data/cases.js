@@ -100,7 +100,8 @@ function methodText({method}) {
 
 const precisionText = (c) => c.tolerance ?
     `a user-set tolerance: rtol ${c.tolerance.rtol}, atol ${c.tolerance.atol}` :
-    `${c.precision}, accumulating in ${c.accumulate}${c.rounding ? `, rounding: ${c.rounding}` : ''}`;
+    `${c.precision}, accumulating in ${c.accumulate}${c.rounding ? `, rounding: ${c.rounding}` : ''}${
+        c.fast_math ? ', with fast sin and cos' : ''}`;
 
 const roofShare = ({fraction, at_most}) => at_most ? `≤ ${percent(Math.min(fraction, 1))}` : percent(fraction);
 
@@ -109,7 +110,8 @@ function notesOn(c) {
     c.status !== 'ok' && c.reason,
     c.unstable && 'unstable: the interval was still too wide when sampling ended',
     c.roofline?.beats_physics && `this time beats physics. Most likely ${c.roofline.beats_physics}`,
-    (c.tolerance || c.rounding || c.precision !== c.accumulate || !['f32', 'f64'].includes(c.precision)) &&
+    (c.tolerance || c.rounding || c.fast_math || c.precision !== c.accumulate ||
+     !['f32', 'f64'].includes(c.precision)) &&
         `held to ${precisionText(c)}`,
     ...c.notes,
   ].filter(Boolean);

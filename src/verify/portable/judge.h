@@ -16,6 +16,7 @@ struct Accuracy {
   Way rounding;
   double slack;  // each scale of error is 1 + slack times what the reference says
   bool packed;
+  bool flushes_f16;
 };
 
 // A packed element is the value as a double, whose last 16 bits are the top ones of its scale of error as a float.
@@ -42,7 +43,9 @@ KG_FUNCTION bool is_fp8(DType type) { return type == DType::F8E4M3 || type == DT
 KG_FUNCTION double conversion_bound(const Accuracy& accuracy, Bounded expected) {
   const FloatFormat format = float_format(accuracy.dtype);
   const double ulp = unit_in_last_place(format, expected.v);
-  const double flushed = format.exponent_bits >= 8 ? power_of_two(least_exponent(format)) : 0;
+  const double flushed = format.exponent_bits >= 8 || (accuracy.flushes_f16 && accuracy.dtype == DType::F16)
+                             ? power_of_two(least_exponent(format))
+                             : 0;
   if (expected.e == 0 && is_whole(expected.v / ulp) && (expected.v == 0 || magnitude(expected.v) >= flushed)) return 0;
   // A value may pass through bf16 on its way to 8 bits.
   if (is_fp8(accuracy.dtype))

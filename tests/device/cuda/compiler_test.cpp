@@ -47,11 +47,13 @@ TEST_F(CudaCompiler, TakesNvrtcForPlainDeviceCode) {
   EXPECT_EQ(kernel_name_of(binary.symbols.at(0)), "k<__half>");
 }
 
-// NVRTC's own cache would load the driver and start it, and that can deadlock beside CUPTI.
+// NVRTC's own cache would start the driver, and that can deadlock beside CUPTI.
 TEST_F(CudaCompiler, LeavesTheDriverAlone) {
   const TempFolder folder;
-  const Path driver =
-      folder.write("driver.cpp", "#include <cstdlib>\n__attribute__((constructor)) void loaded() { std::_Exit(9); }");
+  const Path driver = folder.write("driver.cpp", R"(#include <cstdlib>
+extern "C" int cuDriverGetVersion(int* version) { return *version = 13000, 0; }
+extern "C" void cuInit() { std::_Exit(9); }
+extern "C" void cuGetProcAddress_v2() { std::_Exit(9); })");
   ASSERT_TRUE(run_program({{"c++", "-shared", "-fPIC", driver, "-o", folder.path() / "libcuda.so.1"}}).succeeded());
   const Finished finished =
       run_program({{own_executable(), "--gtest_filter=CudaCompiler.TakesNvrtcForPlainDeviceCode"},
@@ -123,6 +125,36 @@ TEST_F(CudaCompiler, BuildsTheProbesForEachGeneration) {
 TEST_F(CudaCompiler, BuildsItsOwnKernels) {
   for (const std::string& source : {verifier_routines(), embedded_source("device/cuda/kernels/support.cu")})
     EXPECT_THAT(compile_cuda_routines(source, kHopper), StartsWith(kElf));
+}
+
+// The packages that PyTorch brings to the Python tests. They have no nvcc, and PATH is emptied of the system's.
+TEST(CudaFromPip, BuildsKernelsAndTheChecksWithNoToolkit) {
+  const Path python = own_executable().parent_path() / "python/bin/python";
+  if (!is_file(python)) GTEST_SKIP() << "the Python tests' packages are not installed";
+  const TempFolder folder;
+  const Finished finished = run_program({{own_executable(), "--gtest_filter=CudaWithoutNvcc.*"},
+                                         folder.path(),
+                                         {"KGAUGE_CUDA_TOOLKIT=pip", "KGAUGE_PYTHON=" + python.string(),
+                                          "PATH=/nowhere", "LD_LIBRARY_PATH=", "KGAUGE_CACHE_DIR=cache"}});
+  EXPECT_THAT(finished.output, HasSubstr("PASSED  ] 1 test")) << finished.output;
+}
+
+class CudaWithoutNvcc : public CudaCompiler {
+ protected:
+  void SetUp() override {
+    if (environment("KGAUGE_CUDA_TOOLKIT") != "pip") GTEST_SKIP() << "CudaFromPip runs this, with the toolkit hidden";
+  }
+};
+
+TEST_F(CudaWithoutNvcc, BuildsKernelsAndSaysWhatElseItWouldNeed) {
+  EXPECT_THAT(toolkit().root.string(), HasSubstr("site-packages"));
+  EXPECT_TRUE(find_toolkit_library("cupti"));
+  EXPECT_EQ(compile("#include <cooperative_groups.h>\ntemplate <typename T> __global__ void k(T* x) { *x = 1; }",
+                    "k<__nv_bfloat16>")
+                .builder,
+            "nvrtc");
+  EXPECT_THAT(compile_cuda_routines(verifier_routines(), kHopper), StartsWith(kElf));
+  EXPECT_THAT(error_of([&] { compile("#include <cstdio>\n__global__ void k() {}", "k"); }), HasSubstr("kgauge[nvcc]"));
 }
 
 }  // namespace

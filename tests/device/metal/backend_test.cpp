@@ -155,6 +155,30 @@ class MetalStandIn : public Metal {
   Ran time_twice(const std::string& quirk) { return run_twice({"run", "--samples", "9", "--no-roofline"}, quirk); }
 };
 
+TEST_F(MetalStandIn, CallsTheWatchdogsEndATimeout) {
+  const Ran ran = time_twice("watchdog");
+  EXPECT_EQ(ran.at()["cause"], "timeout");
+  EXPECT_THAT(ran.reason(), HasSubstr("watchdog"));
+}
+
+TEST_F(MetalStandIn, FindsAPointerToTheWrongAddressSpace) {
+  const auto check = [&](const std::string& helper, const std::string& call) {
+    return run(kPlainKeys,
+               "float first(" + helper +
+                   " const float* p) { return p[0]; }\n"
+                   "kernel void k(device const float* x, device float* y, POSITION) {\n"
+                   "  threadgroup float tile[100]; float own[1] = {x[i]}; tile[i % 100] = x[i]; y[i] = 2 * first(" +
+                   call + "); }",
+               {"check"}, "address_spaces");
+  };
+  const std::vector<std::pair<std::string, std::string>> spaces{
+      {"device", "x + i"}, {"threadgroup", "tile + i % 100"}, {"thread", "own"}};
+  for (size_t i = 0; i < spaces.size(); ++i) {
+    EXPECT_EQ(check(spaces[i].first, spaces[i].second).status(), "ok");
+    EXPECT_THAT(check(spaces[i].first, spaces[(i + 1) % spaces.size()].second).err, HasSubstr("no matching function"));
+  }
+}
+
 TEST_F(MetalStandIn, LeavesNoObjectOnceTheDeviceIsClosed) {
   const std::map<std::string, int> before = stand_in::live_objects();
   {
@@ -223,6 +247,74 @@ TEST_F(Metal, PassesAnArrayAsInlineBytes) {
   const std::string keys = "entry = 'k'\nargs = ['x', 'y', { struct = ['i64(3)', 'i64(1)', 'i64(-1)'] }]\n";
   EXPECT_EQ(run(keys, source).status(), "ok");
   EXPECT_THAT(run(replace_all(keys, "i64", "i32"), source).err, HasSubstr("of i64"));
+}
+
+// Off by 2^-15 at most, which is a quarter of what the specification allows.
+TEST_F(Metal, AllowsTheSineOfFastMathUnlessThatIsOff) {
+  project.write("k.metal",
+                fmt::format("{}kernel void k(device const float* x, device float* y, {}) "
+                            "{{ y[i] = float(int(precise::sin(x[i]) * 16384 + 20000.5f) - 20000) / 16384; }}",
+                            kMetalStart, kMetalPosition));
+  const auto check = [&](const std::string& keys) {
+    project.write("spec.toml", replace_all(kTwiceSpec, "2 * x[i]", "sin(x[i])") +
+                                   "[[kernel]]\nsource = 'k.metal'\nthreads = ['n']\nblock = [256]\n" + kPlainKeys +
+                                   keys);
+    return project.run({"check"});
+  };
+  EXPECT_EQ(check("").status(), "ok");
+  EXPECT_THAT(check("flags = ['-fno-fast-math']").reason(), HasSubstr("declare math = \"fast\""));
+  EXPECT_EQ(check("flags = ['-fno-fast-math']\nmath = 'fast'").status(), "ok");
+  EXPECT_EQ(check("math = 'precise'").status(), "wrong");
+}
+
+TEST_F(Metal, AllowsSubnormalsOfF16ToBeFlushed) {
+  const auto check = [&](const std::string& least) {
+    project.write("k.metal", fmt::format("{}kernel void k(device const half* x, device half* y, {}) "
+                                         "{{ float v = abs(float(x[i])) < {} ? 0 : float(x[i]); y[i] = half(8 * v); }}",
+                                         kMetalStart, kMetalPosition, least));
+    project.write(
+        "spec.toml",
+        "inputs.x = { type = 'f16[1000]', fill = 'normal(0, 0.01)' }\noutputs.y = 'f16[1000]'\n"
+        "reference.formula = 'y[i] = 8 * x[i]'\n[[kernel]]\nsource = 'k.metal'\nthreads = [1000]\nblock = [64]\n" +
+            std::string(kPlainKeys));
+    return project.run({"check"}).status();
+  };
+  EXPECT_EQ(check("0x1p-14f"), "ok");
+  EXPECT_EQ(check("0x1p-12f"), "wrong");
+}
+
+// As MLX and candle call theirs: parameters by pointer, arrays of the batch's shape and strides, and gaps in the slots.
+TEST_F(Metal, TakesABatchedProductWithItsStrides) {
+  project.write("k.metal", kMetalStart + std::string(R"(
+constant bool has_batch [[function_constant(10)]];
+struct Params { int m, n, k; long batch_stride_d; int batch_ndim; };
+kernel void k(const device float* a [[buffer(0)]], const device float* b [[buffer(1)]], device float* d [[buffer(3)]],
+              const constant Params* p [[buffer(4)]], const constant int* batch_shape [[buffer(6)]],
+              constant const long batch_strides[4], uint3 at [[thread_position_in_grid]]) {
+  int rest = at.z;
+  for (int i = p->batch_ndim - 1; has_batch && i >= 0; rest /= batch_shape[i--]) {
+    a += rest % batch_shape[i] * batch_strides[i];
+    b += rest % batch_shape[i] * batch_strides[p->batch_ndim + i];
+  }
+  float sum = 0;
+  for (int i = 0; i < p->k; ++i) sum += a[at.y * p->k + i] * b[i * p->n + at.x];
+  d[at.z * p->batch_stride_d + at.y * p->n + at.x] = sum;
+})"));
+  project.write("spec.toml", R"toml(
+inputs = { a = "f32[2, 3, 5, 7]", b = "f32[4, 7, 9]" }
+outputs.d = "f32[2, 3, 5, 9]"
+reference.formula = "d[g,h,i,j] = sum[k](a[g,h,i,k] * b[h + 1,k,j])"
+[[kernel]]
+source = "k.metal"
+entry = "k"
+threads = [9, 5, 6]
+block = [4, 4]
+constants = { 10 = "bool(1)" }
+args = ["a", "b + 7 * 9", { value = "d", slot = 3 }, { struct = ["i32(5)", "i32(9)", "i32(7)", "i64(45)", "i32(2)"] },
+        { struct = ["i32(2)", "i32(3)"], slot = 6 }, { struct = ["i64(105)", "i64(35)", "i64(0)", "i64(63)"] }]
+)toml");
+  const Ran ran = project.run({"check"});
+  EXPECT_EQ(ran.status(), "ok") << ran.shown();
 }
 
 }  // namespace

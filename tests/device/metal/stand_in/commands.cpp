@@ -47,7 +47,7 @@ struct CommandBuffer : Object {
   void run() {
     static int runs = 0;
     const bool untimed = has_quirk("no_times") || (has_quirk("some_times") && ++runs % 3 == 0);
-    const bool fails = dispatches && (has_quirk("page_fault") || has_quirk("out_of_memory"));
+    const bool fails = dispatches && (has_quirk("page_fault") || has_quirk("out_of_memory") || has_quirk("watchdog"));
     const double before_s = kgauge::now_s();
     for (const std::function<void()>& command : fails ? decltype(commands){} : commands) command();
     commands.clear();
@@ -191,6 +191,9 @@ Word CommandBuffer::receive(const Message& m) {
   if (m == "status") return status;
   if (m == "error") {
     if (status != kFailed) return 0;
+    if (has_quirk("watchdog"))
+      return word_of(
+          error_of("Impacting Interactivity (0000000e:kIOGPUCommandBufferCallbackErrorImpactingInteractivity)", 1));
     return word_of(has_quirk("out_of_memory") ? error_of("Insufficient Memory", 8)
                                               : error_of("Caused GPU Address Fault Error"));
   }

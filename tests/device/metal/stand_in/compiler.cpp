@@ -7,6 +7,7 @@
 #include "base/cache.h"
 #include "base/process.h"
 #include "base/shared_library.h"
+#include "device/metal/stand_in/runtime.h"
 
 namespace stand_in {
 namespace {
@@ -23,19 +24,22 @@ std::string replaced(const std::string& text, const char* pattern, const char* w
 }
 
 // What the compiler writes. Its complaints are thrown.
-std::string run_compiler(const Strings& flags, const std::string& text) {
+std::string run_compiler(const Strings& flags, const std::string& text, const std::string& compiler = "g++") {
   const kgauge::Path tests = kgauge::Path(kgauge::environment("KGAUGE_SOURCE_DIR", KGAUGE_SOURCE_DIR)) / "tests";
-  const std::string shim = kgauge::read_file(tests / "device/metal/stand_in/shim/metal_shim.h");
+  const std::string shim = kgauge::read_file(tests / "device/metal/stand_in/shim/metal_shim.h") +
+                           kgauge::read_file(tests / "device/metal/stand_in/shim/address_spaces.h");
   return kgauge::cached(kgauge::digest({kgauge::digest(flags), text, shim}), [&] {
     const kgauge::TempFolder folder;
     folder.write("metal_stdlib", "");
-    Strings words{
-        "g++", "-std=c++20",         "-w", "-I", folder.path(), "-I", tests, folder.write("program_source.cpp", text),
-        "-o",  folder.path() / "out"};
+    Strings words{compiler,      "-std=c++20",
+                  "-w",          "-I",
+                  folder.path(), "-I",
+                  tests,         folder.write("program_source.cpp", text),
+                  "-o",          folder.path() / "out"};
     kgauge::append(words, flags);
     const kgauge::Finished finished = kgauge::run_program({words});
     if (!finished.succeeded()) throw kgauge::Error({}, finished.output);
-    return kgauge::read_file(folder.path() / "out");
+    return kgauge::try_read_file(folder.path() / "out").value_or("");
   });
 }
 
@@ -44,12 +48,13 @@ std::string describe_parameters(const std::string& list) {
   std::string described;
   std::array<int, 2> next_index{};
   for (const std::smatch& match :
-       matches_of(list, R"(((?:<[^>]*>|[^,<])*?)(\w+)\s*(?:\[\[(\w+)(?:\((\d+)\))?\]\])?\s*(?:,|$))")) {
+       matches_of(list, R"(((?:<[^>]*>|[^,<])*?)(\w+)(?:\[\d+\])?\s*(?:\[\[(\w+)(?:\((\d+)\))?\]\])?\s*(?:,|$))")) {
     const auto* position = std::find(kPositions.begin(), kPositions.end(), match[3].str());
     const Strings words = kgauge::words_in(match[1].str(), " \n*&");
     const bool shared = kgauge::contains(words, "threadgroup");
     const bool placed = shared || kgauge::contains(words, "device") || kgauge::contains(words, "constant");
-    if (position == kPositions.end() && (!placed || match[1].str().find_first_of("*&") == std::string::npos))
+    if (position == kPositions.end() && (!placed || (match[1].str().find_first_of("*&") == std::string::npos &&
+                                                     !kgauge::has_text(match[0].str(), match[2].str() + "["))))
       throw kgauge::Error(
           {}, fmt::format("error: '{}' must be a pointer or a reference with an address space", match[2].str()));
     int& index = next_index.at(shared ? 1 : 0);
@@ -108,12 +113,26 @@ std::string with_constants(std::string text, const std::map<unsigned long, std::
   return text;
 }
 
+std::string without_attributes(const std::string& text) { return replaced(text, R"(\[\[[^\[\]]*\]\])", ""); }
+
+// One threadgroup runs at a time, so its variables can be statics.
+std::string with_static_variables(const std::string& text) {
+  return replaced(text, R"(([;{}]\s*)(threadgroup\s+[\w<>, ]+\s\w+\s*[\[;]))", "$1static $2");
+}
+
 std::string as_cpp(std::string text) {
-  // One threadgroup runs at a time, so its variables can be statics.
-  text = replaced(text, R"(([;{}]\s*)threadgroup(\s+[\w<>, ]+\s\w+\s*[\[;]))", "$1static$2");
-  text = replaced(text, R"(\[\[[^\[\]]*\]\])", "");
-  text = replaced(text, R"(\b(kernel|device|thread|threadgroup)\b(?=[\s*&]))", "");
-  return replaced(text, R"(\bconstant\b(?=\s))", "const");
+  text = replaced(without_attributes(with_static_variables(text)),
+                  R"(\b(kernel|device|thread|threadgroup)\b(?=[\s*&]))", "");
+  return replaced(replaced(text, R"(\b(const\s+constant|constant\s+const)\b)", "const"), R"(\bconstant\b(?=\s))",
+                  "const");
+}
+
+// In C++ a pointer has no address space, so a pointer to the wrong one would pass.
+void check_address_spaces(const std::string& text) {
+  run_compiler(
+      {"-fsyntax-only"},
+      "#include \"device/metal/stand_in/shim/address_spaces.h\"\n" + without_attributes(with_static_variables(text)),
+      "clang++");
 }
 
 }  // namespace
@@ -124,8 +143,10 @@ Program compile_metal(const std::string& source, const std::map<unsigned long, s
     const std::string text = run_compiler({"-E"}, "#line 1 \"program_source\"\n" + source);
     if (std::regex_search(replaced(text, R"(\n# \d+ [^\n]*)", ""), std::regex(R"(\bdouble\b)")))
       throw kgauge::Error({}, "error: 'double' is not supported in Metal");
-    const std::string unit = "#include \"device/metal/stand_in/shim/metal_shim.h\"\n" +
-                             as_cpp(with_constants(text, values, program)) + table_of_kernels(text);
+    const std::string specialised = with_constants(text, values, program);
+    if (has_quirk("address_spaces")) check_address_spaces(specialised);
+    const std::string unit =
+        "#include \"device/metal/stand_in/shim/metal_shim.h\"\n" + as_cpp(specialised) + table_of_kernels(text);
     const std::string built =
         run_compiler({"-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing", "-march=native"}, unit);
     program.library = kgauge::SharedLibrary::load_fresh(built).required<const shim::Library* (*)()>("kgauge_library")();

@@ -7,6 +7,9 @@ using uchar = unsigned char;
 using ushort = unsigned short;
 using uint = unsigned;
 using ulong = unsigned long;
+using size_t = unsigned long;
+using int64_t = long;
+using uint32_t = unsigned;
 using half = _Float16;
 
 namespace metal {
@@ -63,6 +66,11 @@ vec<T, N> fma(vec<T, N> a, vec<T, N> b, vec<T, N> c) {
 inline bool all(vec<bool, 4> v) { return v.x && v.y && v.z && v.w; }
 inline float abs(float x) { return __builtin_fabsf(x); }
 inline float exp(float x) { return __builtin_expf(x); }
+inline float exp2(float x) { return __builtin_exp2f(x); }
+inline float sin(float x) { return __builtin_sinf(x); }
+inline float cos(float x) { return __builtin_cosf(x); }
+namespace fast = metal;
+namespace precise = metal;
 inline float rsqrt(float x) { return 1 / __builtin_sqrtf(x); }
 
 enum class mem_flags { mem_none, mem_device, mem_threadgroup };

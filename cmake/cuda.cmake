@@ -1,0 +1,32 @@
+# Finds the headers of the CUDA driver and of CUPTI, in a toolkit or in NVIDIA's wheels. The libraries are loaded at run time.
+if(NOT KGAUGE_CUDA OR APPLE)
+  return()
+endif()
+
+# pip's build installs the wheels where CMake looks. A wheel of kgauge does not depend on the toolkit of its builder.
+if(NOT SKBUILD)
+  find_package(CUDAToolkit 12.4 QUIET)
+endif()
+if(CUDAToolkit_FOUND)
+  find_path(KGAUGE_CUPTI_INCLUDE cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
+endif()
+if(CUDAToolkit_FOUND AND KGAUGE_CUPTI_INCLUDE)
+  cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
+  set(cuda_include ${CUDAToolkit_INCLUDE_DIRS} ${KGAUGE_CUPTI_INCLUDE})
+else()
+  find_package(Python QUIET COMPONENTS Interpreter)
+  find_path(cuda_wheels nvidia/cu13/include/cupti.h HINTS ${CMAKE_PREFIX_PATH} ${Python_SITELIB} NO_DEFAULT_PATH NO_CACHE)
+  if(EXISTS ${cuda_wheels}/nvidia/cu13/include/cuda.h AND EXISTS ${cuda_wheels}/nvidia/cu13/include/crt)
+    set(cuda_include ${cuda_wheels}/nvidia/cu13/include)
+  endif()
+endif()
+
+if(cuda_include)
+  set(KGAUGE_HAS_CUDA ON)
+  target_compile_definitions(kgauge_headers INTERFACE KGAUGE_CUDA_ROOT="${cuda_root}")
+  target_include_directories(kgauge_headers SYSTEM INTERFACE ${cuda_include})
+  message(STATUS "CUDA backend: on, with the headers in ${cuda_include}")
+else()
+  message(STATUS "CUDA backend: off. For it, install the CUDA toolkit (12.4 or newer), or run: "
+                 "pip install nvidia-cuda-runtime nvidia-cuda-cupti nvidia-cuda-crt")
+endif()
