@@ -24,7 +24,7 @@ compile() {
   ZIG_GLOBAL_CACHE_DIR=$folder/zig "$python/bin/python" -m ziglang c++ -target aarch64-macos.13.0 -std=c++20 -fblocks -O0 -g0 \
     -Xclang -fno-cxx-modules -fno-sanitize=undefined -Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-nullability-completeness \
     -DFMT_HEADER_ONLY -DKGAUGE_INTERNAL -DKGAUGE_VERSION='""' -I. -Isrc -Iinclude -Ipython \
-    -isystem "$folder/libraries/include" -isystem "$build/$stand_in/mlx/include/metal_cpp" -isystem "$stand_in/include" \
+    -isystem "$folder/libraries/include" -isystem "$build/$stand_in/mlx/include/metal_cpp" -idirafter "$stand_in/include" \
     -isystem "$("$python/bin/python" -m nanobind --include_dir)" \
     -isystem "$("$python/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
     -c "$folder/$name.cpp" -o "$folder/$name.o"

@@ -47,8 +47,8 @@ std::string run_compiler(const Strings& flags, const std::string& text, const st
 std::string describe_parameters(const std::string& list) {
   std::string described;
   std::array<int, 2> next_index{};
-  for (const std::smatch& match :
-       matches_of(list, R"(((?:<[^>]*>|[^,<])*?)(\w+)(?:\[\d+\])?\s*(?:\[\[(\w+)(?:\((\d+)\))?\]\])?\s*(?:,|$))")) {
+  for (const std::smatch& match : matches_of(
+           list, R"(((?:<[^>]*>|[^,<])*?)(\w+)(?:\[\d+\])?\s*(?:\[\[\s*(\w+)(?:\((\d+)\))?\s*\]\])?\s*(?:,|$))")) {
     const auto* position = std::find(kPositions.begin(), kPositions.end(), match[3].str());
     const Strings words = kgauge::words_in(match[1].str(), " \n*&");
     const bool shared = kgauge::contains(words, "threadgroup");

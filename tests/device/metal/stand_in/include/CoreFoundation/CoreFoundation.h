@@ -1,1 +1,3 @@
 #include <objc/runtime.h>
+
+using CFTimeInterval = double;

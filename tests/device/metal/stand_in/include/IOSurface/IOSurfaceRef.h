@@ -1,1 +1,3 @@
 #include <objc/runtime.h>
+
+using IOSurfaceRef = struct IOSurface*;

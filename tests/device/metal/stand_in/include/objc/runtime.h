@@ -1,4 +1,5 @@
-// As much of Apple's system headers as metal-cpp needs. The files beside this one only include it.
+// As much of Apple's system headers as metal-cpp needs. The files beside this one include it, and add what is a
+// framework's.
 #pragma once
 
 #include <cmath>
@@ -11,8 +12,6 @@ using SEL = struct objc_selector*;
 using Class = struct objc_class*;
 using Protocol = objc_object;
 
-using CFTimeInterval = double;
-using IOSurfaceRef = struct IOSurface*;
 using dispatch_data_t = struct dispatch_data_s*;
 using dispatch_queue_t = struct dispatch_queue_s*;
 using kern_return_t = int;
