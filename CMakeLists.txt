@@ -76,11 +76,11 @@ if(KGAUGE_HAS_CUDA)
 endif()
 
 add_library(kgauge_library STATIC ${PROJECT_BINARY_DIR}/embedded_files.cpp)
-kgauge_add_folders(kgauge_library src/base src/stats src/formula src/device src/device/build src/device/cpu
+kgauge_add_folders(kgauge_library src/base src/stats src/search src/formula src/device src/device/build src/device/cpu
                    src/device/opencl ${cuda_folder} src/model src/launch src/spec src/verify src/measure)
 # These layers wait for compilers and kernels, and build a third sooner when they are barely optimised.
 add_library(kgauge_upper OBJECT)
-kgauge_add_folders(kgauge_upper src/roofline src/run src/gate src/report src/cli)
+kgauge_add_folders(kgauge_upper src/roofline src/run src/tune src/gate src/report src/cli)
 # Apart, so that only the programs that use it are linked with it.
 kgauge_add_folders(kgauge_upper src/api)
 target_compile_options(kgauge_upper PRIVATE $<$<CONFIG:Release>:-Og>)

@@ -1,7 +1,7 @@
 include(GoogleTest)
 
 add_executable(kgauge_tests)
-kgauge_add_folders(kgauge_tests support base stats formula spec measure roofline report model)
+kgauge_add_folders(kgauge_tests support base stats search formula spec measure roofline report model)
 add_dependencies(kgauge_tests kgauge)
 target_include_directories(kgauge_tests PRIVATE .)
 target_compile_definitions(kgauge_tests PRIVATE KGAUGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -12,7 +12,7 @@ if(NOT KGAUGE_SANITIZE)
   if(KGAUGE_HAS_CUDA)
     set(cuda_tests device/cuda)
   endif()
-  kgauge_add_folders(kgauge_tests device device/build device/metal device/opencl ${cuda_tests} verify run gate cli suites api
+  kgauge_add_folders(kgauge_tests device device/build device/metal device/opencl ${cuda_tests} verify run tune gate cli suites api
                      compatibility)
   add_executable(sample_program api/programs/sample.cpp)
   target_link_libraries(sample_program PRIVATE kgauge::kgauge)

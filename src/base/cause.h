@@ -9,6 +9,7 @@ enum class Cause {
   // Skipped. A variant that does not fit is an error unless another one runs.
   NoDevice,
   Excluded,
+  CutOff,  // by a search, as far slower than its best
   DoesNotFit,
   // Unverified.
   NoReference,
@@ -16,6 +17,7 @@ enum class Cause {
   Differs,    // from a baseline, which may itself be the wrong one
   EarlyRead,  // of an input, before the kernel in front has finished
   TimersDisagree,
+  QuickCheck,  // in a search, which gives only its finalists the full one
   // Wrong.
   Mismatch,
   OutOfBounds,
@@ -40,11 +42,12 @@ enum class Cause {
 };
 
 constexpr auto names_of(Cause /*any*/) {
-  return std::array{
-      "no-device",       "excluded", "does-not-fit",  "no-reference",  "weak-check",     "differs", "early-read",
-      "timers-disagree", "mismatch", "out-of-bounds", "input-changed", "no-device-work", "race",    "uninitialised",
-      "replay",          "fault",    "exception",     "exit",          "timeout",        "killed",  "bad-input",
-      "build",           "launch",   "reference",     "out-of-memory", "driver"};
+  return std::array{"no-device",     "excluded",      "cut-off",       "does-not-fit",    "no-reference",
+                    "weak-check",    "differs",       "early-read",    "timers-disagree", "quick-check",
+                    "mismatch",      "out-of-bounds", "input-changed", "no-device-work",  "race",
+                    "uninitialised", "replay",        "fault",         "exception",       "exit",
+                    "timeout",       "killed",        "bad-input",     "build",           "launch",
+                    "reference",     "out-of-memory", "driver"};
 }
 
 }  // namespace kgauge

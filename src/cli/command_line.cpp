@@ -41,6 +41,7 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
       "  kgauge run spec.toml --baseline cublas   your kernels beside a library\n"
       "  kgauge run spec.toml --html report.html  the same as a page with charts\n"
       "  kgauge check spec.toml --axis n=1,33     verify other shapes\n"
+      "  kgauge tune spec.toml --budget 30        the fastest variant that is right\n"
       "  kgauge gate --base main                  this folder's specs against the merge-base with main\n\n"
       "Exit codes: 0 all is well; 1 a case is wrong or crashed, or the gate blocks; 2 bad input, or a case in error;\n"
       "3 nothing ran.\n"
@@ -49,8 +50,10 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
   ComparisonRequest comparing;
   NewRequest starting;
   RooflineRequest roofs;
+  TuneRequest tuning;
   CLI::App* run = app.add_subcommand("run", "Verify and time kernels");
   CLI::App* check = app.add_subcommand("check", "Verify kernels without timing them");
+  CLI::App* tune = app.add_subcommand("tune", "Search a kernel's params for the fastest variant that is right");
   CLI::App* list = app.add_subcommand("list", "List the cases without running them");
   CLI::App* starter = app.add_subcommand("new", "Write a spec and a working starter kernel for a built-in op");
   CLI::App* devices = app.add_subcommand("devices", "List the devices, and say why a backend has none");
@@ -65,6 +68,7 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
   for (CLI::App* command : {run, check, list}) {
     add_targets(*command, request);
     add_selection_options(*command, request);
+    add_winners_option(*command, request);
   }
   for (CLI::App* command : {run, check}) add_run_options(*command, request);
   add_timing_options(*run, request);
@@ -78,6 +82,7 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
         ->required()
         ->type_name(choices)
         ->check(CLI::IsMember(split(choices, '|')).description(""));
+  add_tune_options(*tune, request, tuning);
   add_new_options(*starter, starting);
   add_roofline_options(*roofline, request, roofs);
   add_gate_options(*gate, request, comparing);
@@ -132,6 +137,7 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
   if (*select) return select_command(comparing);
   if (request.selection.targets.empty() && request.selection.hub.name.empty())
     request.selection.targets = {catalogue != nullptr ? display_path(own_executable()) : "."};
+  if (*tune) return tune_command(request, tuning);
   request.options.timed = static_cast<bool>(*run);
   return *list ? list_command(request) : run_command(request);
 }

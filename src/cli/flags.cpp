@@ -42,6 +42,14 @@ void add_cache_option(CLI::App& command, MeasureOptions& options) {
       ->group("Timing");
 }
 
+void add_roofline_flag(CLI::App& command, Request& request) {
+  command
+      .add_flag_callback(
+          "--no-roofline", [&request] { request.options.roofline = false; },
+          "Leave out the bounds, and so the probes of a first run")
+      ->group("Timing");
+}
+
 double parse_threshold(const std::string& text) {
   const bool percent = text.ends_with('%');
   const double given = parse_real(std::string(trim(percent ? text.substr(0, text.size() - 1) : text))).value_or(-1);
@@ -55,6 +63,7 @@ double parse_threshold(const std::string& text) {
 void add_comparing_options(CLI::App& command, Request& request, ComparisonRequest& comparing) {
   GateOptions& options = comparing.options;
   add_selection_options(command, request);
+  add_winners_option(command, request);
   add_format_options(command, request, false);
   add_script_options(command, request, false);
   command.get_option("--timeout")
@@ -190,11 +199,7 @@ void add_timing_options(CLI::App& command, Request& request) {
       added->default_str(fmt::format("{}", options.*option.real));
   }
   command.get_option("--sustained")->excludes("--pause", "--samples");
-  command
-      .add_flag_callback(
-          "--no-roofline", [&request] { request.options.roofline = false; },
-          "Leave out the bounds, and so the probes of a first run")
-      ->group("Timing");
+  add_roofline_flag(command, request);
 }
 
 void add_script_options(CLI::App& command, Request& request, bool all) {
@@ -228,6 +233,48 @@ void add_script_options(CLI::App& command, Request& request, bool all) {
       ->excludes("--samples", "--batch", "--sustained")
       ->group(group);
   add_destination(command, request, "--output", "the JSON of `kernels benchmark`")->group(group);
+}
+
+void add_winners_option(CLI::App& command, Request& request) {
+  command
+      .add_option_function<std::string>(
+          "--winners", [&request](const std::string& file) { request.selection.winners = Winners(file); },
+          "Of a tuned kernel, only the variants that `kgauge tune --export` wrote to this file")
+      ->type_name("FILE");
+}
+
+void add_tune_options(CLI::App& command, Request& request, TuneRequest& tuning) {
+  add_targets(command, request);
+  add_selection_options(command, request);
+  command.get_option("--seed")->description("Seed of the search and of the fills");
+  command.get_option("--filter")->description("Only kernels whose name, benchmark or shape matches; repeatable");
+  SearchLimits& limits = tuning.limits;
+  const char* const group = "The search";
+  command
+      .add_option_function<double>(
+          "--budget", [&limits](double seconds) { limits.budget_s = seconds; },
+          "Time for all searches together. The finalists' checks come after it")
+      ->type_name("SECONDS")
+      ->check(between(0.001, 1e6))
+      ->group(group);
+  command
+      .add_option_function<int64_t>(
+          "--evaluations", [&limits](int64_t count) { limits.evaluations = count; },
+          fmt::format("Variants to try for each kernel and shape. Default: {}, without --budget", kUsualEvaluations))
+      ->type_name("N")
+      ->check(between(1, kMostCases))
+      ->group(group);
+  command.add_flag("--resume", limits.resume, "Go on from the variants that the last search tried")->group(group);
+  command.add_option("--replay", tuning.replay, "Search this cache file of Kernel Tuner, with no device")
+      ->type_name("CACHE")
+      ->excludes("targets", "--device", "--filter", "--axis", "--shard", "--budget", "--resume")
+      ->group(group);
+  add_list(command, "--export", tuning.exports, "FILE",
+           "Write the winners as JSON, or as macros to NAME.h, or every variant to NAME_T4.json; repeatable")
+      ->group(group);
+  add_cache_option(command, request.options.measure);
+  add_roofline_flag(command, request);
+  add_format_options(command, request, true);
 }
 
 void add_new_options(CLI::App& command, NewRequest& request) {

@@ -5,6 +5,7 @@
 
 #include "cli/gate_commands.h"
 #include "cli/roofline_command.h"
+#include "cli/tune_command.h"
 
 namespace kgauge {
 
@@ -19,6 +20,8 @@ void add_run_options(CLI::App& command, Request& request);
 void add_timing_options(CLI::App& command, Request& request);
 // `all` adds those that concern the timing and the output.
 void add_script_options(CLI::App& command, Request& request, bool all);
+void add_winners_option(CLI::App& command, Request& request);
+void add_tune_options(CLI::App& command, Request& request, TuneRequest& tuning);
 void add_new_options(CLI::App& command, NewRequest& request);
 void add_roofline_options(CLI::App& command, Request& request, RooflineRequest& roofline);
 

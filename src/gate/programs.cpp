@@ -38,6 +38,8 @@ std::string round_flags(const Setting& setting) {
     flags.push_back("--device=" + (pool_backend(device) != nullptr ? pool_backend(device)->name : device));
   for (const std::string& filter : setting.selection.filters) flags.push_back("--filter=" + filter);
   for (const std::string& axis : setting.selection.axes) flags.push_back("--axis=" + axis);
+  if (const std::string& file = setting.selection.winners.file(); !file.empty())
+    flags.push_back("--winners=" + std::filesystem::absolute(file).string());
   return join(flags, "\n");
 }
 

@@ -27,26 +27,28 @@ Value typed_value(const PlainValue& plain) {
 
 }  // namespace
 
+void table_fields(Archive table, Scope& scope) {
+  table.object();
+  for (const std::string& key : table.reading() ? table.keys() : names_in(scope)) {
+    PlainValue plain = table.reading() ? PlainValue() : plain_value(*find_value(scope, key));
+    table.at(key.c_str()).untagged(plain);
+    if (table.reading()) scope.emplace_back(key, typed_value(plain));
+  }
+}
+
 void fields(Archive& archive, CaseName& name) {
   auto& [id, benchmark, kernel, device, axes, variant, timed] = name;
   archive.all("id, benchmark, kernel", id, benchmark, kernel);
   Strings axis_names = names_in(axes);
-  if (Archive params = archive.at("params"); !archive.reading()) {
-    params.object();
-    for (const Scope* scope : {&axes, &variant}) {
-      for (const auto& [key, value] : *scope) {
-        PlainValue plain = plain_value(value);
-        params.at(key.c_str()).untagged(plain);
-      }
-    }
+  Scope params = archive.reading() ? Scope{} : axes;
+  if (!archive.reading()) {
+    append(params, variant);
+    table_fields(archive.at("params"), params);
   } else if (archive.has("params")) {
-    params.object();
+    table_fields(archive.at("params"), params);
     archive("axes", axis_names);
-    for (const std::string& key : params.keys()) {
-      PlainValue plain;
-      params.at(key.c_str()).untagged(plain);
-      (!archive.has("axes") || contains(axis_names, key) ? axes : variant).emplace_back(key, typed_value(plain));
-    }
+    for (const auto& param : params)
+      (!archive.has("axes") || contains(axis_names, param.first) ? axes : variant).push_back(param);
   }
   archive.derived("axes", axis_names);
   archive("device", device);

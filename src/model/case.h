@@ -18,6 +18,8 @@ struct CaseName {
 };
 
 void fields(Archive& archive, CaseName& name);
+// Values by their names, as plain JSON.
+void table_fields(Archive table, Scope& scope);
 
 // "rmsnorm/block/rows=4096,BLOCK=128", from the other parts of the name.
 std::string case_id(const CaseName& name);

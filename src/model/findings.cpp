@@ -33,12 +33,13 @@ Machine this_machine(std::vector<DeviceInfo> devices) {
 }
 
 void heading_fields(Archive& archive, Report& report) {
-  auto& [results, devices, baseline, timed, not_run, ceilings, shard, machines, pairing, exclusions] = report;
+  auto& [results, devices, baseline, timed, not_run, ceilings, shard, machines, pairing, exclusions, tunings] = report;
   origin_fields(archive, report);
   archive.unless_default("pairing", pairing);
   archive("timed", timed);
   archive.null_if_default("baseline", baseline);
   archive.all("not_run, ceilings, excluded", not_run, ceilings, exclusions);
+  if (archive.reading() || !tunings.empty()) archive("tuning", tunings);
 }
 
 void heading_fields(Archive& archive, Comparison& comparison) {

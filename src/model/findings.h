@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/comparison.h"
+#include "model/tuning.h"
 
 namespace kgauge {
 
@@ -19,6 +20,7 @@ struct Report {
   std::vector<Machine> machines;  // empty unless it was read from files
   std::string pairing;            // "interleaved", for Python callables that took turns
   std::vector<Exclusion> exclusions;
+  std::vector<Tuning> tunings;
 };
 
 // These are without the cases, which are many and so are written and read one at a time.

@@ -6,6 +6,7 @@
 #include "report/comparison_text.h"
 #include "report/offload.h"
 #include "report/sections.h"
+#include "report/tuning_text.h"
 
 namespace kgauge {
 namespace {
@@ -63,11 +64,14 @@ std::string markdown_text(std::string_view text) {
 
 std::string report_markdown(const Report& report) {
   std::string out = fmt::format("### kgauge: {}\n", report_summary(report));
-  for (const Table& table : report_tables(report, {})) out += table_markdown(table);
+  const bool tuned = !report.tunings.empty();
+  for (const Table& table : tuned ? tuning_tables(report) : report_tables(report, {})) out += table_markdown(table);
   for (const Table& table : offload_tables(report)) out += table_markdown(table);
-  for (const std::string& line : unlisted_lines(report)) out += "\n" + markdown_text(line) + "\n";
+  const Report failures = tuned ? failures_of_tuning(report) : Report{};
+  const Report& told = tuned ? failures : report;
+  for (const std::string& line : unlisted_lines(told)) out += "\n" + markdown_text(line) + "\n";
   std::set<std::string_view> errors;  // a sweep's cases share their compiler's message
-  for (const Result& result : report.results) {
+  for (const Result& result : told.results) {
     if (!result.failed() || (result.status == Status::Error && !errors.insert(result.reason).second)) continue;
     out += fmt::format("\n#### {}: {} on {}\n", name_of(result.status), markdown_text(result.id),
                        markdown_text(result.device)) +

@@ -101,7 +101,10 @@ Report merge_runs(std::vector<Part<Report>> parts) {
            report.shard->count,
            count_of(static_cast<int64_t>(report.not_run), "case") + (report.not_run > 1 ? " are" : " is"));
     }
-    for (const Result& result : report.results) cases.enter(result, file);
+    for (const Result& result : report.results) {
+      // The searches of two shards may have a finalist in common, and so its [check] shapes.
+      if (result.timed || report.tunings.empty()) cases.enter(result, file);
+    }
     merge_machines(report, whole);
     for (const Ceilings& ceilings : report.ceilings)
       add_unique_by(whole.ceilings, ceilings, &Ceilings::device, &Ceilings::name);
@@ -109,6 +112,7 @@ Report merge_runs(std::vector<Part<Report>> parts) {
     if (whole.pairing != report.pairing) whole.pairing.clear();
     whole.timed |= report.timed;
     whole.not_run += report.not_run;
+    append(whole.tunings, report.tunings);
     for (const Exclusion& each : report.exclusions)
       add_unique_by(whole.exclusions, each, &Exclusion::benchmark, &Exclusion::kernel, &Exclusion::device);
   }

@@ -42,7 +42,9 @@ std::vector<Standing> standings(const Report& report) {
   for (const Result& result : results) {
     Contest& contest = contests[point_key(result, result.kernel)][device_key(result)];
     contest.entrants += result.status != Status::Skipped ? 1 : 0;
-    if (shown_timing(result) == nullptr || failed_variants.contains(variant_key(result))) continue;
+    if (shown_timing(result) == nullptr || result.cause == Cause::QuickCheck ||
+        failed_variants.contains(variant_key(result)))
+      continue;
     if (contest.fastest == nullptr || median_us(&result) < median_us(contest.fastest)) contest.fastest = &result;
   }
 
@@ -70,6 +72,10 @@ int exit_code(const Report& report) {
                        [&](const Result& result) { return result.status == status; });
   };
   if (any(Status::Wrong) || any(Status::Crashed)) return 1;
+  // A search expects variants that do not build or fit, as long as it has a winner.
+  const bool all_won = std::all_of(report.tunings.begin(), report.tunings.end(),
+                                   [](const Tuning& tuning) { return tuning.best.has_value(); });
+  if (!report.tunings.empty()) return all_won ? 0 : any(Status::Error) ? 2 : 3;
   if (any(Status::Error)) return 2;
   return any(Status::Ok) || (report.timed && any(Status::Unverified)) ? 0 : 3;
 }

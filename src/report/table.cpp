@@ -5,6 +5,7 @@
 
 #include "report/offload.h"
 #include "report/sections.h"
+#include "report/tuning_text.h"
 
 namespace kgauge {
 namespace {
@@ -21,7 +22,7 @@ std::string table_text(const Table& table, bool colour) {
 std::string failures_text(const Report& report) {
   std::string out;
   for (const Result& result : report.results) {
-    if (result.status != Status::Wrong && result.status != Status::Crashed) continue;
+    if (result.status != Status::Wrong && result.status != Status::Crashed && result.cause != Cause::CutOff) continue;
     out += "\n" + heading(fmt::format("{}: {} on {}", name_of(result.status), result.id, result.device)) +
            wrapped(result.reason, 2);
     // Not wrapped, so that it can be pasted.
@@ -33,12 +34,17 @@ std::string failures_text(const Report& report) {
 }  // namespace
 
 std::string report_text(const Report& report, bool colour, bool verbose) {
+  const bool brief = !verbose && !report.tunings.empty();
+  const Report failures = brief ? failures_of_tuning(report) : Report{};
   Strings sections;
-  for (const Table& table : report_tables(report, {true, verbose})) sections.push_back(table_text(table, colour));
+  for (const Table& table : brief ? std::vector<Table>{} : report_tables(report, {true, verbose}))
+    sections.push_back(table_text(table, colour));
   for (const Table& table : offload_tables(report)) sections.push_back(table_text(table, false));
-  std::string out = join(sections, "\n") + failures_text(report);
+  for (const Table& table : tuning_tables(report)) sections.push_back(table_text(table, colour));
+  std::string out = join(sections, "\n") + failures_text(brief ? failures : report);
+  if (!report.tunings.empty() && report.results.empty()) return out;
   if (!out.empty()) out += "\n";
-  for (const std::string& line : verbose ? Strings{} : unlisted_lines(report)) out += heading(line);
+  for (const std::string& line : verbose ? Strings{} : unlisted_lines(brief ? failures : report)) out += heading(line);
   return out + exclusions_text(report.exclusions) + report_summary(report) + "\n";
 }
 
@@ -52,9 +58,10 @@ std::string exclusions_text(const std::vector<Exclusion>& exclusions) {
 }
 
 std::string errors_text(const Report& report) {
+  const Report failures = report.tunings.empty() ? Report{} : failures_of_tuning(report);
   std::set<std::string_view> seen;
   std::string out;
-  for (const Result& result : report.results) {
+  for (const Result& result : (report.tunings.empty() ? report : failures).results) {
     if (result.status == Status::Error && seen.insert(result.reason).second) out += printable(result.reason) + "\n";
   }
   return out;

@@ -1,6 +1,7 @@
 #include "run/executor.h"
 
 #include <algorithm>
+#include <cmath>
 #include <list>
 #include <numeric>
 #include <random>
@@ -124,6 +125,7 @@ class TaskRun {
         candidate->check([&] { check_first(*candidate, set, open(*candidate)); });
       }
     }
+    if (task_.screening) candidates_.front().attempt([&] { drop_if_behind(candidates_.front(), *task_.screening); });
     if (options_.timed && !options_.verify.sanitize && candidates_.front().c.timed) time();
     on_phase_(Phase::Verify);
     for (Candidate& candidate : candidates_) candidate.check([&] { check_last(candidate); });
@@ -141,6 +143,8 @@ class TaskRun {
     const std::vector<Artifact> artifacts = compile_all(c.implementation, candidate.device);
     for (const Artifact& artifact : artifacts) candidate.result.add_metric("build_time", artifact.build_ms, "ms");
     if (!artifacts.empty()) candidate.result.code_digest = code_digest(c, artifacts);
+    if (task_.screening && contains(task_.screening->known_code, candidate.result.code_digest))
+      return candidate.set_failure({Cause::QuickCheck, "its code is identical to another variant's"});
     if (candidate.verified != nullptr && candidate.verified->code_digest != candidate.result.code_digest)
       fail(c.implementation.where(), "the source changed while it was being compared; run again");
     watch_.add(c, artifacts);
@@ -165,9 +169,30 @@ class TaskRun {
     paired() ? verifier.check_again(candidate.verified->checksum) : verifier.check_first_fill();
   }
 
+  // A single launch may hold the timer's own cost, which the margin covers.
+  static void drop_if_behind(Candidate& candidate, const Screening& screening) {
+    constexpr double kBehind = 2;
+    constexpr double kMarginUs = 20;
+    const double time_us = candidate.verifier->fastest_launch_us();
+    if (!screening.best_us || !std::isfinite(time_us) || time_us <= kBehind * *screening.best_us + kMarginUs) return;
+    candidate.set_failure({Cause::QuickCheck, "it passed the quick check, and was too far behind to be timed further"});
+    candidate.result.timing = {.samples_us = {time_us},
+                               .median_us = time_us,
+                               .mean_us = time_us,
+                               .min_us = time_us,
+                               .p10_us = time_us,
+                               .ci_us = {time_us, time_us},
+                               .busy_us = time_us,
+                               .timer = candidate.verifier->timer_name(),
+                               .cache = "warm",
+                               .method = "none"};
+  }
+
   void check_last(Candidate& candidate) {
     if (!options_.verify.tool.empty()) {
       candidate.result.status = Status::Ok;
+    } else if (task_.screening) {
+      candidate.result.set_failure({Cause::QuickCheck, "it passed the quick check, and was no finalist"});
     } else if (paired()) {
       candidate.verifier->check_again(candidate.verified->checksum);
       candidate.result.status = Status::Ok;
@@ -188,7 +213,8 @@ class TaskRun {
     }
     for (BufferSet& set : sets_) set.measurement.reset();
     for (Candidate& candidate : candidates_) {
-      if (candidate.c.offload == Offload::Device && !paired()) candidate.attempt([&] { time_with_copies(candidate); });
+      if (candidate.c.offload == Offload::Device && !paired() && !task_.screening)
+        candidate.attempt([&] { time_with_copies(candidate); });
     }
   }
 

@@ -17,6 +17,14 @@ struct Verified {
 };
 KGAUGE_FIELDS(Verified, code_digest, checksum, timing, bytes, at_most)
 
+// The short look that a search takes at each variant: the first fill, and a few launches.
+struct Screening {
+  std::optional<double> best_us;  // so far. One that is far behind in its checked launches is not timed further
+  Strings known_code;             // digests of code that has been screened, and so is not run again
+  std::optional<double> timeout_s;
+};
+KGAUGE_FIELDS(Screening, best_us, known_code, timeout_s)
+
 // Cases that are timed in turn. `run` gives one at a time, the gate the variants of both sides, and `kgauge.compare`
 // its callables.
 struct Task {
@@ -30,8 +38,9 @@ struct Task {
   // Tasks that have one key have one problem.
   std::string problem_key;
   Retention retention;
+  std::optional<Screening> screening;  // of one case
 };
-KGAUGE_FIELDS(Task, cases, options, verified, ratio_interval, order_seed, problem_key, retention)
+KGAUGE_FIELDS(Task, cases, options, verified, ratio_interval, order_seed, problem_key, retention, screening)
 
 class Executor {
  public:

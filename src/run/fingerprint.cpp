@@ -61,28 +61,28 @@ std::string options_digest(const RunOptions& options) {
                  packed(options.measure)});
 }
 
-Strings fingerprints(const Job& job) {
-  const RunOptions& options = job.options();
-  const std::string shared =
-      digest({options_digest(options), fmt::format("{}", options.timeout_s), options.verify.dump_folder,
-              environment_digest(), file_digest(job.spawner().program)});
-  const HubKernel& hub = job.selection().hub;
-  std::map<std::string, std::string> hosts;
+Fingerprinter::Fingerprinter(const Job& job)
+    : hub_(job.selection().hub),
+      shared_(digest({options_digest(job.options()), fmt::format("{}", job.options().timeout_s),
+                      job.options().verify.dump_folder, environment_digest(), file_digest(job.spawner().program)})) {}
+
+std::string Fingerprinter::of(const Case& c, const CaseAssignment& assignment) {
   const auto stamp_of_host = [&](const std::string& path) {
-    return hosts.contains(path) ? hosts[path] : hosts[path] = host_stamp(path);
+    return hosts_.contains(path) ? hosts_[path] : hosts_[path] = host_stamp(path);
   };
+  const DeviceInfo& device = assignment.supervisor->device().info;
+  Strings parts{shared_,     c.id,          c.timed ? "timed" : "",       c.device,
+                device.name, device.driver, std::to_string(device.units), assignment.spec_digest};
+  for (const std::string& file : data_files_of(c)) parts.push_back(file_stamp(file));
+  if (c.implementation.hosting)
+    append(parts, {stamp_of_host(assignment.target), stamp_of_host(hub_.name), hub_.branch, hub_.version});
+  return digest(parts);
+}
+
+Strings fingerprints(const Job& job) {
+  Fingerprinter fingerprinter(job);
   Strings all;
-  for (size_t i = 0; i < job.cases().size(); ++i) {
-    const Case& c = job.cases()[i];
-    const CaseAssignment& assignment = job.assignments()[i];
-    const DeviceInfo& device = assignment.supervisor->device().info;
-    Strings parts{shared,      c.id,          c.timed ? "timed" : "",       c.device,
-                  device.name, device.driver, std::to_string(device.units), assignment.spec_digest};
-    for (const std::string& file : data_files_of(c)) parts.push_back(file_stamp(file));
-    if (c.implementation.hosting)
-      append(parts, {stamp_of_host(assignment.target), stamp_of_host(hub.name), hub.branch, hub.version});
-    all.push_back(digest(parts));
-  }
+  for (size_t i = 0; i < job.cases().size(); ++i) all.push_back(fingerprinter.of(job.cases()[i], job.assignments()[i]));
   return all;
 }
 

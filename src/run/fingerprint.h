@@ -9,8 +9,20 @@ namespace kgauge {
 std::string spec_digest(const Spec& spec);
 std::string options_digest(const RunOptions& options);
 
-// For each of the job's cases: its spec, data files, device and options, the environment, and kgauge's own build. What
-// its compiler and linker read is known only from its builds.
+// Of a case: its spec, data files, device and options, the environment, and kgauge's own build. What its compiler and
+// linker read is known only from its builds.
+class Fingerprinter {
+ public:
+  explicit Fingerprinter(const Job& job);
+  std::string of(const Case& c, const CaseAssignment& assignment);
+
+ private:
+  HubKernel hub_;
+  std::string shared_;
+  std::map<std::string, std::string> hosts_;  // their stamps, by path
+};
+
+// For each of the job's cases.
 Strings fingerprints(const Job& job);
 
 }  // namespace kgauge

@@ -66,13 +66,13 @@ Job::Job(const Spawner& spawner, Selection selection, const RunOptions& options)
       selection_(std::move(selection)),
       options_(options),
       device_list_(list_devices(selection_.devices)) {
-  std::vector<Group> groups = load_groups();
+  groups_ = load_groups();
   std::vector<Spec*> specs;
-  for (Group& group : groups) {
+  for (Group& group : groups_) {
     for (Spec& spec : group.specs) specs.push_back(&spec);
   }
   override_axes(specs, selection_);
-  for (Group& group : groups) {
+  for (Group& group : groups_) {
     if (!group.supervisors.empty() || group.specs.empty()) continue;
     for (const DeviceName& name : chosen_devices(device_list_.names(), group.specs)) {
       RunOptions own = options;
@@ -81,15 +81,15 @@ Job::Job(const Spawner& spawner, Selection selection, const RunOptions& options)
       group.supervisors.push_back(&supervisors_.emplace_back(spawner_, group.host, name, own));
     }
   }
-  assign_cases(groups);
+  if (!selection_.for_search) assign_cases();
 }
 
 // The devices of a pool get the same cases at the same positions.
-void Job::assign_cases(const std::vector<Group>& groups) {
+void Job::assign_cases() {
   Owners owners;
   CaseAssignment next;
   std::map<Strings, CaseAssignment> pools;  // where each starts
-  for (const Group& group : groups) {
+  for (const Group& group : groups_) {
     for (Supervisor* supervisor : group.supervisors) {
       const Backend* backend = supervisor->device().name.backend;
       next.supervisor = supervisor;
@@ -167,7 +167,8 @@ void Job::add_cases(const std::vector<Spec>& specs, CaseAssignment& assignment, 
   for (const DeviceInfo& other : devices()) device.beside_gpu |= other.is_gpu;
   for (const Spec& spec : specs) {
     Expansion expansion;
-    tolerating_mistakes(selection_, [&] { expansion = expand_spec(spec, device, selection_.filters); });
+    tolerating_mistakes(selection_,
+                        [&] { expansion = expand_spec(spec, device, selection_.filters, selection_.winners); });
     std::vector<Case>& cases = expansion.cases;
     append(exclusions_, expansion.exclusions);
     assignment.target = spec.target;
@@ -196,6 +197,22 @@ std::vector<DeviceInfo> Job::devices() {
     if (device.absence.empty()) add_unique_by(present, device.info, &DeviceInfo::id);
   }
   return present;
+}
+
+std::vector<Placement> Job::placements() const {
+  std::vector<Placement> all;
+  for (const Group& group : groups_) {
+    for (size_t i = 0; i < group.specs.size() && !group.is_script; ++i) {
+      const Backend* pooled = nullptr;
+      for (Supervisor* supervisor : group.supervisors) {
+        const Backend* backend = supervisor->device().name.backend;
+        if (backend != pooled) all.push_back({&group.specs[i]});
+        all.back().supervisors.push_back(supervisor);
+        pooled = contains(device_list_.pooled, backend) ? backend : nullptr;
+      }
+    }
+  }
+  return all;
 }
 
 void Job::keep(const std::function<bool(const Case&, const CaseAssignment&)>& wanted) {

@@ -16,7 +16,9 @@ struct Selection {
   Strings filters;
   Strings axes;  // "n=512,1024"
   HubKernel hub;
-  bool in_round = false;  // of a gate, whose axes may be another target's, and which compares no references
+  Winners winners;
+  bool for_search = false;  // which makes its own cases, from the job's placements
+  bool in_round = false;    // of a gate, whose axes may be another target's, and which compares no references
   // If set, it is told of each spec with a mistake, which is then left out.
   std::function<void(const std::string& message)> on_mistake;
 };
@@ -32,6 +34,12 @@ struct CaseAssignment {
   int64_t counted = 0;     // the same, without the cases that `where` excludes
 };
 
+// A spec on a device, or on the devices of a pool.
+struct Placement {
+  const Spec* spec;
+  std::vector<Supervisor*> supervisors;
+};
+
 class Job {
  public:
   // Reads the specs, opens the devices and makes the cases. Any mistake in a spec is found here, before anything runs.
@@ -45,6 +53,8 @@ class Job {
   [[nodiscard]] const Selection& selection() const { return selection_; }
   [[nodiscard]] const RunOptions& options() const { return options_; }
   [[nodiscard]] std::vector<DeviceInfo> devices();
+  // Scripts have none.
+  [[nodiscard]] std::vector<Placement> placements() const;
   // What the scripts' worker said of them and of the machine. Empty if no script is among the targets.
   [[nodiscard]] const Scope& script_facts() const { return script_facts_; }
 
@@ -66,7 +76,7 @@ class Job {
   Group program_group(const std::string& target);
   Group script_group(const Strings& targets, const std::string& device);
   std::vector<Group> load_groups();
-  void assign_cases(const std::vector<Group>& groups);
+  void assign_cases();
   // `assignment` is that of the first case, and is left at the position after the last.
   void add_cases(const std::vector<Spec>& specs, CaseAssignment& assignment, Owners& owners);
 
@@ -75,6 +85,7 @@ class Job {
   RunOptions options_;
   DeviceList device_list_;
   std::list<Supervisor> supervisors_;
+  std::vector<Group> groups_;
   std::vector<Case> cases_;
   std::vector<CaseAssignment> assignments_;
   std::vector<Exclusion> exclusions_;

@@ -9,11 +9,8 @@
 #include "run/scheduler.h"
 
 namespace kgauge {
-namespace {
 
-std::string repeat_command(const Job& job, size_t index) {
-  const Case& c = job.cases()[index];
-  const std::string& target = job.assignments()[index].target;
+std::string repeat_command(const Job& job, const Case& c, const std::string& target) {
   const RunOptions& options = job.options();
   Strings words{"kgauge",
                 options.timed && c.timed ? "run" : "check",
@@ -34,6 +31,7 @@ std::string repeat_command(const Job& job, size_t index) {
     const std::string name(trim(split(split(axis, '=')[0], ',')[0]));
     if (find_value(c.axes, name) != nullptr || find_value(c.variant, name) != nullptr) append(words, {"--axis", axis});
   }
+  if (const std::string& file = job.selection().winners.file(); !file.empty()) append(words, {"--winners", file});
   // On its own, a CPU would get the spec's [no_gpu] sizes.
   for (const auto& [name, value] : c.offload != Offload::No && c.timed ? c.axes : Scope{})
     append(words, {"--axis", name + "=" + format_value(value)});
@@ -43,6 +41,8 @@ std::string repeat_command(const Job& job, size_t index) {
   std::transform(words.begin(), words.end(), words.begin(), shell_quote);
   return join(words, " ");
 }
+
+namespace {
 
 class JobRun {
  public:
@@ -139,7 +139,8 @@ class JobRun {
     Supervisor& supervisor = *job_.assignments()[index].supervisor;
     result.pool = job_.assignments()[index].pool;
     result.device_name = supervisor.device().info.name;
-    if (result.status == Status::Wrong || result.status == Status::Crashed) result.repeat = repeat_command(job_, index);
+    if (result.status == Status::Wrong || result.status == Status::Crashed)
+      result.repeat = repeat_command(job_, c, job_.assignments()[index].target);
     if (job_.options().verify.sanitize && !supervisor.sanitizes() && !c.refusal) {
       result.notes.emplace_back(c.implementation.hosting
                                     ? "no sanitizer can see into this code, so the usual checks ran"

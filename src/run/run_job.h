@@ -30,6 +30,9 @@ struct JobResults {
 
 JobResults run_job(const Job& job, const RunHooks& hooks);
 
+// The command that runs this case alone.
+std::string repeat_command(const Job& job, const Case& c, const std::string& target);
+
 // The digest of each of these cases' builds, as `on_result` would get it now. Whatever has changed is compiled for
 // that.
 Strings build_digests(const Job& job, const std::vector<size_t>& cases);

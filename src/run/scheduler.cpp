@@ -7,8 +7,6 @@
 namespace kgauge {
 namespace {
 
-// Many cases share a build, so it takes this many to keep all cores compiling.
-constexpr size_t kMostAhead = 1024;
 // The variants of a problem run together, so that its expected values need not be kept for long. One that takes longer
 // than this to compile no longer holds up the later problems.
 constexpr double kSlowBuildS = 2;
@@ -19,7 +17,7 @@ class Scheduler {
       : source_(source), supervisor_(supervisor), builders_(builders) {}
 
   void run() {
-    for (refill(); !window_.empty() && interrupted() == 0; refill()) {
+    for (refill(); !window_.empty() && interrupted() == 0 && !source_.gives_up(); refill()) {
       const auto ready = choose();
       if (ready == window_.end()) {
         source_.on_progress(window_.front().work, false);
@@ -45,9 +43,8 @@ class Scheduler {
 
   void refill() {
     static std::atomic<int64_t> problems;
-    while (!exhausted_ && window_.size() < kMostAhead && interrupted() == 0) {
+    while (window_.size() < source_.most_ahead && interrupted() == 0) {
       std::optional<Pending> work = source_.next();
-      exhausted_ = !work;
       if (!work) return;
       Entry& entry = window_.emplace_back(Entry{std::move(*work)});
       const Case& c = *entry.work.cases[0];
@@ -82,7 +79,8 @@ class Scheduler {
     task.retention = {.in_memory = more && !alone, .folder = folder, .saves = more && saves};
 
     source_.on_progress(entry.work, true);
-    std::optional<Results> results = run_quietly(std::move(task));
+    std::optional<Results> results = source_.before_run(task, entry.builds);
+    if (!results) results = run_quietly(std::move(task));
     if (results && results->size() > 1 && results->back().status == Status::Crashed &&
         results->front().status == Status::Crashed) {
       // One may have taken the others with it.
@@ -114,7 +112,6 @@ class Scheduler {
   Builders& builders_;
   std::list<Entry> window_;
   std::map<const Problem*, Open> open_;
-  bool exhausted_ = false;
 };
 
 }  // namespace

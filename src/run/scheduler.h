@@ -12,11 +12,17 @@ struct Pending {
 };
 
 struct WorkSource {
-  // Nothing once there is no more.
+  // Nothing if there is no more for now. The work is done once all that was given has run.
   std::function<std::optional<Pending>()> next;
   // The worker starts on it, or else waits for its compiler.
   std::function<void(const Pending&, bool running)> on_progress;
   std::function<void(const Pending&, Results, const Builds&)> on_results;
+  // May change a task that is about to run, or give its results, so that it need not.
+  std::function<std::optional<Results>(Task&, const Builds&)> before_run = [](auto&&...) { return std::nullopt; };
+  // Whether to drop the work that has not run.
+  std::function<bool()> gives_up = [] { return false; };
+  // Many cases share a build, so it takes this many to keep all cores compiling.
+  size_t most_ahead = 1024;
 };
 
 // Returns when the work is done, or after Ctrl-C.

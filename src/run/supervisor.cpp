@@ -19,6 +19,7 @@ constexpr double kLeastStartS = 20;
 constexpr double kProbingS = 60;
 // Loaded host code is never unloaded and may leak, so a worker is replaced now and then.
 constexpr int kTasksInOneWorker = 256;
+constexpr int64_t kScreeningSamples = 5;
 
 // Twice what the pauses take, if the samples are as many as usual.
 double resting_s(const MeasureOptions& options) {
@@ -164,7 +165,7 @@ std::optional<Results> Supervisor::ask(const Task& task, const OnPhase& on_phase
   worker_->send(task);
   const auto cases = static_cast<double>(task.cases.size());
   const double users_limit_s =
-      cases * (options_.timeout_s + options_.measure.sustained_s + resting_s(options_.measure));
+      cases * (task.options.timeout_s + options_.measure.sustained_s + resting_s(options_.measure));
   const double own_limit_s = std::max(kPatienceS, options_.timeout_s);
   double users_s = 0;
   for (Phase phase = Phase::Build;;) {
@@ -178,8 +179,8 @@ std::optional<Results> Supervisor::ask(const Task& task, const OnPhase& on_phase
     if (auto* results = message ? std::get_if<Results>(&*message) : nullptr) return std::move(*results);
     std::optional<Results> lost;
     if (interrupted() == 0)
-      lost = all_failed(task,
-                        loss_of(task.cases[0], phase, is_users_time(phase) ? cases * options_.timeout_s : own_limit_s));
+      lost = all_failed(
+          task, loss_of(task.cases[0], phase, is_users_time(phase) ? cases * task.options.timeout_s : own_limit_s));
     stop();
     return lost;
   }
@@ -191,9 +192,13 @@ bool Supervisor::needs_own_process(const Task& task) const {
 
 std::optional<Results> Supervisor::run(Task task, const OnPhase& on_phase) {
   task.options = options_;
+  if (task.screening) {
+    task.options.measure = {.cold = options_.measure.cold, .warmup = 1, .samples = kScreeningSamples};
+    task.options.timeout_s = task.screening->timeout_s.value_or(options_.timeout_s);
+  }
   // Sampling must never be what runs a sound kernel into the timeout.
   task.options.measure.budget_s =
-      std::min(options_.measure.budget_s, options_.timeout_s / 4) + resting_s(options_.measure) / 2;
+      std::min(options_.measure.budget_s, task.options.timeout_s / 4) + resting_s(options_.measure) / 2;
   const bool is_open = open();
   if (interrupted() != 0) return std::nullopt;
   if (!is_open) return all_failed(task, {Cause::Driver, "the device no longer opens: " + absence_});

@@ -1,6 +1,7 @@
 #include "spec/space.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace kgauge {
 namespace {
@@ -13,6 +14,19 @@ void collect_names(const Expr& expr, Strings& names) {
 bool is_template(const Value& value) {
   const auto* text = std::get_if<std::string>(&value);
   return text != nullptr && has_text(*text, "{");
+}
+
+// Of a condition that fails: from 0 to 1, by how far apart the sides of its comparison are.
+double shortfall(const Expr& condition, const Scope& scope, const Location& where) {
+  if (condition.kind != Expr::Kind::Call || !contains(Strings{"==", "<", "<=", ">", ">="}, condition.name)) return 1;
+  try {
+    const double left = evaluate_number(condition.args[0], scope, where);
+    const double right = evaluate_number(condition.args[1], scope, where);
+    const double apart = std::abs(left - right) / (std::abs(left) + std::abs(right) + 1);
+    return std::isfinite(apart) ? apart : 1;
+  } catch (const Error&) {
+    return 1;  // it compares text or dtypes
+  }
 }
 
 }  // namespace
@@ -114,6 +128,49 @@ int64_t Space::visit(const Point& shared, int64_t most_tried, const std::functio
     return true;
   });
   return tried;
+}
+
+Violation Space::violation(Point point, const Choice& choice) const {
+  Violation violation;
+  if (rules_.empty()) return violation;
+  const Location& where = kernel_.item.where;
+  const std::vector<Sweep::Group>& groups = kernel_.variants.groups();
+  append(point.scope, resolved_variant(point, kernel_.variants.point_at(choice), where));
+  for (const Rule& rule : rules_) {
+    try {
+      if (!rule.name.empty()) point.scope.emplace_back(rule.name, evaluate(rule.expr, point.scope, where));
+      if (!rule.name.empty() || evaluate_number(rule.expr, point.scope, where) != 0) continue;
+    } catch (const Error&) {
+      continue;  // as in `visit`
+    }
+    violation.size += 1 + shortfall(rule.expr, point.scope, where);
+    for (size_t i = 0; i < groups.size(); ++i) {
+      const auto is_named = [&](const std::string& name) { return contains(rule.params, name); };
+      if (std::any_of(groups[i].names.begin(), groups[i].names.end(), is_named))
+        violation.params.push_back(static_cast<int>(i));
+    }
+  }
+  return violation;
+}
+
+SearchSpace Space::searched_at(const Point& shared) const {
+  // This many take a fraction of a second.
+  constexpr int64_t kMostTriedForList = 500'000;
+  SearchSpace space{.is_constrained = !rules_.empty(),
+                    .violation = [this, shared](const Choice& choice) { return violation(shared, choice); }};
+  for (const Sweep::Group& group : kernel_.variants.groups())
+    space.sizes.push_back(static_cast<int>(group.rows.size()));
+  struct TooMany {};
+  std::vector<Choice> listed;
+  try {
+    const int64_t tried = visit(shared, kMostTriedForList, [&](const Scope& variant) {
+      if (listed.size() == kMostListed) throw TooMany{};
+      listed.push_back(kernel_.variants.rows_of(variant));
+    });
+    if (tried <= kMostTriedForList) space.listed = std::move(listed);
+  } catch (const TooMany&) {  // NOLINT(bugprone-empty-catch): it is sampled
+  }
+  return space;
 }
 
 }  // namespace kgauge

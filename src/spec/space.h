@@ -1,6 +1,7 @@
 // The variants of a kernel that its `where` leaves, found without listing the others.
 #pragma once
 
+#include "search/choice.h"
 #include "spec/point.h"
 
 namespace kgauge {
@@ -21,6 +22,9 @@ class Space {
   int64_t visit(const Point& shared, int64_t most_tried,
                 const std::function<void(const Scope& variant)>& visitor) const;
 
+  // For a search at this point of the axes. It refers to this object.
+  [[nodiscard]] SearchSpace searched_at(const Point& shared) const;
+
  private:
   // A `let` value, or with no name a part of `where`.
   struct Rule {
@@ -30,6 +34,7 @@ class Space {
   };
 
   void add_rule(const std::string& name, const Expr& expr);
+  [[nodiscard]] Violation violation(Point point, const Choice& choice) const;
 
   const KernelSpec& kernel_;
   std::vector<Rule> rules_;

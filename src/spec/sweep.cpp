@@ -56,6 +56,35 @@ Value swept_value(const Item& item, Sweep::Holds holds) {
   return evaluate(expr, {}, item.where);
 }
 
+// { from = 32, to = 256, step = 32 }, or with a factor in place of the step.
+Item listed_range(const Item& range) {
+  const char* const example = "{ from = 32, to = 256, step = 32 }";
+  range.allow({"from", "to", "step", "factor"}, "a range");
+  const int64_t from = range.require("from", example).integer({});
+  const int64_t to = range.require("to", example).integer({});
+  const Item* step = range.find("step");
+  const Item* factor = range.find("factor");
+  if (step != nullptr && factor != nullptr)
+    fail(range.where, "the range `{}` has a `step` and a `factor`; keep one of them", range.key);
+  const int64_t added = step != nullptr ? step->integer({}) : factor != nullptr ? 0 : 1;
+  const int64_t times = factor != nullptr ? factor->integer({}) : 1;
+  if (to < from || (factor != nullptr ? times < 2 || from < 1 : added < 1)) {
+    fail(range.where,
+         "the range `{}` does not rise from `from` to `to`; give a `step` of 1 or more, or a `factor` of 2 or more and "
+         "a "
+         "`from` above 0",
+         range.key);
+  }
+  Item list{.kind = Item::Kind::List, .key = range.key, .where = range.where};
+  for (int64_t value = from; value <= to;) {
+    if (static_cast<double>(list.items.size()) >= kMostCases)
+      fail(range.where, "the range `{}` has more than {:.0f} values; give it a larger `step`", range.key, kMostCases);
+    list.items.push_back(scalar_item(range.key, value, range.where));
+    if (__builtin_mul_overflow(value, times, &value) || __builtin_add_overflow(value, added, &value)) break;
+  }
+  return list;
+}
+
 void drop_repeats(std::vector<std::vector<Value>>& rows) {
   std::set<Strings> seen;
   std::erase_if(rows, [&](const std::vector<Value>& row) {
@@ -87,6 +116,8 @@ Strings swept_names(const Item& item) {
 }
 
 void Sweep::set(const Item& item, Holds holds) {
+  if (item.is_table() && (item.find("from") != nullptr || item.find("to") != nullptr))
+    return set(listed_range(item), holds);
   Group group{swept_names(item)};
   const bool one_row = group.names.size() > 1 && item.is_list() && !item.items.empty() && !item.items[0].is_list();
   for (const Item* row : one_row ? std::vector{&item} : item.elements()) {
@@ -120,6 +151,25 @@ double Sweep::size() const {
   double size = 1;
   for (const Group& group : groups_) size *= static_cast<double>(group.rows.size());
   return size;
+}
+
+Scope Sweep::point_at(const std::vector<int>& rows) const {
+  Scope values;
+  for (size_t i = 0; i < groups_.size(); ++i) {
+    for (size_t column = 0; column < groups_[i].names.size(); ++column)
+      values.emplace_back(groups_[i].names[column], groups_[i].rows.at(rows.at(i))[column]);
+  }
+  return in_order(values);
+}
+
+std::vector<int> Sweep::rows_of(const Scope& point) const {
+  std::vector<int> rows;
+  for (const Group& group : groups_) {
+    std::vector<Value> row;
+    for (const std::string& name : group.names) row.push_back(*find_value(point, name));
+    rows.push_back(static_cast<int>(std::find(group.rows.begin(), group.rows.end(), row) - group.rows.begin()));
+  }
+  return rows;
 }
 
 void Sweep::walk(const std::function<bool(const Scope&, bool)>& enter) const {

@@ -14,11 +14,22 @@ class Sweep {
   // Axes hold numbers and dtypes. Params and defines may hold any text.
   enum class Holds { Axes, Text };
 
+  // Names that move together, and a row of values for each step.
+  struct Group {
+    Strings names;
+    std::vector<std::vector<Value>> rows;
+    bool operator==(const Group&) const = default;
+  };
+
   // Sets the names of one key, "n" or "M,N,K". Names that are already here keep their place and get the new values.
   void set(const Item& item, Holds holds);
 
   [[nodiscard]] const Strings& names() const { return names_; }
+  [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
   [[nodiscard]] double size() const;
+  // The point that has this row of each group, and the reverse.
+  [[nodiscard]] Scope point_at(const std::vector<int>& rows) const;
+  [[nodiscard]] std::vector<int> rows_of(const Scope& point) const;
   // The product of the lists, with the last moving fastest.
   [[nodiscard]] std::vector<Scope> points() const;
   // The same points one at a time. After each group of names is set, `enter` gets those that are set so far, and
@@ -29,13 +40,6 @@ class Sweep {
   bool operator==(const Sweep&) const = default;
 
  private:
-  // Names that move together, and a row of values for each step.
-  struct Group {
-    Strings names;
-    std::vector<std::vector<Value>> rows;
-    bool operator==(const Group&) const = default;
-  };
-
   Strings names_;
   std::vector<Group> groups_;
 };

@@ -200,6 +200,7 @@ void Verifier::check_first_fill() {
   for (int poison = 0; poison < CheckedLaunch::kPoisons; ++poison) {
     const Sample sample = launch_and_judge(poison);
     if (launcher_.timer_info().counts_launches && !sample.uncounted) result_.launches = sample.kernels;
+    if (!sample.lost) fastest_launch_us_ = std::min(fastest_launch_us_, sample.span_us);
     if (poison == 0) dump(launcher_.staged(), 0);
     add_unique(checksums, launcher_.checksum());
   }

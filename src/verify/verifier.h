@@ -1,6 +1,8 @@
 // Decides whether a kernel is right. Each check throws WrongAnswer if it fails.
 #pragma once
 
+#include <cmath>
+
 #include "model/result.h"
 #include "verify/added_fills.h"
 #include "verify/checked_launch.h"
@@ -26,6 +28,9 @@ class Verifier {
 
   // The first fill, three times over with different poison.
   void check_first_fill();
+  // Of those launches. Infinity if the timer lost them all.
+  [[nodiscard]] double fastest_launch_us() const { return fastest_launch_us_; }
+  [[nodiscard]] std::string timer_name() const { return launcher_.timer_info().name; }
   // The tensors of the first fill, ready for the timed launches.
   Copies& stage_for_timing();
   void check_timed(const Copies& copies, int64_t first, int64_t count);
@@ -103,6 +108,7 @@ class Verifier {
   bool has_steps_ = false;  // so that errors of a whole step are no noise
   bool explains_ = true;
   bool on_side_stream_ = false;
+  double fastest_launch_us_ = INFINITY;
   std::string early_read_;
   Trial trial_;
   std::vector<Block> inputs_;

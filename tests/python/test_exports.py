@@ -31,11 +31,12 @@ def validator(saved, kind):
 
 
 @pytest.mark.parametrize("file", ["run.json", "gate.json"])
-def test_markdown_has_a_row_for_each_case_and_no_markup_of_the_users(saved, file):
+def test_markdown_has_a_row_for_each_case_that_ran_and_no_markup_of_the_users(saved, file):
     page = MarkdownIt("commonmark").enable("table").render(exported(saved, "--markdown", file))
     ours = {"h3", "h4", "p", "ul", "li", "table", "thead", "tbody", "tr", "th", "td", "strong", "pre"}
     assert set(re.findall(r"</?([^\s>]+)", page)) <= ours
-    assert page.count("<tr>") == 1 + len(saved.load(file)["cases"])
+    assert page.count("<tr>") == 1 + sum(case.get("status") != "skipped" for case in saved.load(file)["cases"])
+    assert ("4 cases skipped" in page) == (file == "run.json")
     assert "=1+1|`x` *b* &lt;img" in page
     assert page.count("<pre>") == page.count("</pre>") == (2 if file == "run.json" else 0)
 

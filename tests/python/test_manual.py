@@ -151,7 +151,7 @@ class Reader:
         )
         # A whole spec is checked where its device is present, and skipped elsewhere.
         done = self.project.run("list" if frame else "check", "shown.toml")
-        assert done.returncode == 0 or (done.returncode == 3 and " skipped, no " in done.stdout), done.stderr
+        assert done.returncode == 0 or (done.returncode == 3 and " skipped: no " in done.stdout), done.stderr
 
     def patch(self, name, text):
         old, new = ("".join(line[1:] for line in text.splitlines(True) if line[0] == sign) for sign in "-+")

@@ -83,7 +83,7 @@ TEST_F(Scheduling, SumsUpManyExcludedVariantsInTheTableAndKeepsThemInTheJson) {
   write(kTwiceSpec, kTwiceBody, "params = { A = [1, 2, 3, 4, 5, 6], B = [1, 2, 3, 4, 5, 6] }\nwhere = 'A + B == 2'");
   const Ran ran = run();
   EXPECT_EQ(ran.count("skipped"), 35);
-  EXPECT_THAT(ran.out, testing::HasSubstr("twice: 35 cases skipped, excluded by where"));
+  EXPECT_THAT(ran.out, testing::HasSubstr("35 cases skipped: excluded by where"));
   EXPECT_LT(split(ran.out, '\n').size(), 10);
 }
 

@@ -26,6 +26,21 @@ TEST_F(SpecAxes, MoveTogetherInAGroup) {
   EXPECT_EQ(points("[axes]\n'M,T' = [1, 'f16']" + kCpuKernel), "M=1,T=f16");
 }
 
+TEST_F(SpecAxes, RunThroughARangeWithBothEnds) {
+  EXPECT_EQ(points("axes.n = { from = -1, to = 1 }" + kCpuKernel), "n=-1 n=0 n=1");
+  EXPECT_EQ(points("axes.n = { from = 32, to = 100, step = 32 }" + kCpuKernel), "n=32 n=64 n=96");
+  EXPECT_EQ(points("axes.n = { from = 3, to = '3 * 2^2', factor = 2 }" + kCpuKernel), "n=3 n=6 n=12");
+  EXPECT_EQ(points("axes.n = { from = 0x4000000000000000, to = 0x7fffffffffffffff, factor = 2 }" + kCpuKernel),
+            "n=4611686018427387904");
+}
+
+TEST_F(SpecAxes, RefuseARangeThatDoesNotEnd) {
+  EXPECT_TRUE(refuses("axes.n = { from = 0, to = 8, factor = 2 } #!" + kCpuKernel, "does not rise", "above 0"));
+  EXPECT_TRUE(refuses("axes.n = { from = 1, to = 8, step = 0 } #!" + kCpuKernel, "does not rise", "1 or more"));
+  EXPECT_TRUE(refuses("axes.n = { from = 1, to = '2^40' } #!" + kCpuKernel, "more than 100000", "larger `step`"));
+  EXPECT_TRUE(refuses("axes.n = { from = 1, to = 8, setp = 2 } #!" + kCpuKernel, "'setp'", "'step'"));
+}
+
 TEST_F(SpecAxes, AreNeverMacros) {
   EXPECT_TRUE(first(kVectors + kCpuKernel).implementation.codes.at(0).defines.empty());
 }

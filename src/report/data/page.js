@@ -42,8 +42,8 @@ function showPage(findings) {
       comparison && gateSection(comparison, somePairs),
       run &&
           [
-            failureSection(someCases), rooflineSection(run, someCases), sweepSection(run, someCases),
-            offloadSection(run, someCases), caseSection(someCases)
+            tuningSection(run), failureSection(someCases), rooflineSection(run, someCases),
+            sweepSection(run, someCases), offloadSection(run, someCases), caseSection(someCases)
           ],
     ]);
   };

@@ -118,7 +118,7 @@ function sweepSection(run, cases) {
   const variantOf = (c) => JSON.stringify(
       [c.benchmark, c.kernel, placeOf(c), Object.entries(c.params).filter(([name]) => !c.axes.includes(name))]);
   const failed = new Set(run.cases.filter((c) => c.status === 'wrong' || c.status === 'crashed').map(variantOf));
-  const timed = cases.filter((c) => c.time_us);
+  const timed = cases.filter((c) => c.time_us && c.cause !== 'quick-check');
   const sound = timed.filter((c) => failed.size === 0 || !failed.has(variantOf(c)));
   const charts = [];
   for (const [title, members] of groupBy(sound, (c) => `${c.benchmark} on ${placeOf(c)}`)) {

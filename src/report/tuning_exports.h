@@ -1,0 +1,12 @@
+// The winners of `kgauge tune`, for other programs.
+#pragma once
+
+#include "model/findings.h"
+
+namespace kgauge {
+
+// By the file's name: a C header for .h, .hpp and .cuh, T4 for a name that ends in T4.json, and otherwise the JSON that
+// --winners reads.
+std::string tuning_export(const Report& report, const std::string& file);
+
+}  // namespace kgauge
