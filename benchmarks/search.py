@@ -69,7 +69,8 @@ class RecordedCosts:
 
 def genetic_arrivals(params: dict[str, list[Any]], times_us: dict[tuple[Any, ...], float], near_us: float) -> Arrivals:
     genetic = importlib.import_module("kernel_tuner.strategies.genetic_algorithm")
-    space = genetic.Searchspace(params, lambda config: tuple(config[name] for name in params) in times_us, 1 << 30)
+    recorded = importlib.import_module("constraint").FunctionConstraint(lambda *values: values in times_us)
+    space = genetic.Searchspace(params, [recorded], 1 << 30)
     arrivals = []
     for seed in SEEDS:
         random.seed(seed)

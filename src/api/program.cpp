@@ -73,8 +73,8 @@ Described describe_registered() {
   return described;
 }
 
-Results run_registered(const Task& task, Device& device, const OnPhase& on_phase) {
-  const Case& given = task.cases.at(0);
+// Null if the program does not hold the kernel.
+std::shared_ptr<Lambdas> lambdas_of(const Case& given, Device& device) {
   const Backend* backend = parse_device_name(given.device).backend;
   for (const api::Benchmark::State& state : registered_benchmarks()) {
     for (size_t i = 0; i < state.kernels.size() && state.root.find("name")->text() == given.benchmark; ++i) {
@@ -83,17 +83,28 @@ Results run_registered(const Task& task, Device& device, const OnPhase& on_phase
       if (kernel.find("name")->text() != given.kernel || find_backend(kernel.find("backend")->text()) != backend ||
           kernel.where.prefix() != given.implementation.where().prefix())
         continue;
-      Task own = task;
-      const auto lambdas = std::make_shared<Lambdas>(given, device, state.kernels[i], state.reference);
-      const auto problem = std::make_shared<Problem>(*given.problem);
-      problem->host = lambdas;
-      own.cases[0].problem = problem;
-      own.cases[0].implementation.callable = lambdas;
-      return Executor().run(own, {&device}, on_phase);
+      return std::make_shared<Lambdas>(given, device, state.kernels[i], state.reference);
     }
   }
-  return {result_for(
-      given, Failure{Cause::BadInput, "the program no longer holds this kernel; register the same ones in every run"})};
+  return nullptr;
+}
+
+Results run_registered(const Task& task, Device& device, const OnPhase& on_phase) {
+  Task own = task;
+  for (size_t i = 0; i < task.cases.size(); ++i) {
+    const std::shared_ptr<Lambdas> lambdas = lambdas_of(task.cases[i], device);
+    if (!lambdas) {
+      const Failure failure{Cause::BadInput,
+                            "the program no longer holds this kernel; register the same ones in every run"};
+      Results refused(task.cases.size(), result_for(task.cases[i], failure));
+      return refused;
+    }
+    const auto problem = std::make_shared<Problem>(*task.cases[i].problem);
+    problem->host = lambdas;
+    own.cases[i].problem = problem;
+    own.cases[i].implementation.callable = lambdas;
+  }
+  return Executor().run(own, std::vector(own.cases.size(), &device), on_phase);
 }
 
 }  // namespace

@@ -34,11 +34,13 @@ std::string importance_line(const Tuning& tuning) {
   return parts.empty() ? "" : "what matters, as a share of the ranking: " + join(parts, ", ");
 }
 
-Strings finalist_row(const Result& result, const Tuning& tuning, int64_t rank) {
+Strings finalist_row(const Result& result, const Strings& differing, const Tuning& tuning, int64_t rank) {
+  Scope shown = result.variant;
+  std::erase_if(shown, [&](const auto& param) { return !differing.empty() && !contains(differing, param.first); });
   const Timing timing = result.timing.value_or(Timing{});
   const double best_us = tuning.time_us.value_or(0);
   const std::optional<double> share = result.roofline ? std::optional(result.roofline->fraction) : std::nullopt;
-  return {result.variant.empty() ? result.kernel : compact_scope(result.variant),
+  return {shown.empty() ? result.kernel : compact_scope(shown),
           name_of(result.status),
           four_digits(timing.median_us),
           timing.median_us > 0 ? fmt::format("{:.1f}%", 100 * reach_us(timing) / timing.median_us) : "",
@@ -58,17 +60,22 @@ std::vector<Table> tuning_tables(const Report& report) {
     Table& table =
         tables.emplace_back(Table{fmt::format("{} on {} ({})", tuning.id(), tuning.device, tuning.device_name)});
     table.remarks = {winner_line(tuning), outcomes_line(tuning), importance_line(tuning)};
+    std::vector<const Result*> finalists;
+    Strings differing;  // the line of the winner has the other params
     for (const std::string& id : tuning.finalists) {
       const auto found = by_id.find({id, tuning.device});
       if (found == by_id.end()) continue;
-      const Result& result = *found->second;
-      if (table.rows.empty()) {
-        table.rows.push_back({"variant", "status", "time µs", "±", "of roof", "behind"});
-        table.remarks.push_back(result.reason);
-        for (const std::string& note : result.notes) table.remarks.push_back("note: " + note);
+      for (const auto& param : finalists.emplace_back(found->second)->variant) {
+        if (!contains(finalists[0]->variant, param)) add_unique(differing, param.first);
       }
-      table.rows.push_back(finalist_row(result, tuning, std::ssize(table.rows) - 1));
     }
+    if (!finalists.empty()) {
+      table.rows.push_back({"variant", "status", "median µs", "±95%", "of limit", "behind"});
+      table.remarks.push_back(finalists[0]->reason);
+      for (const std::string& note : finalists[0]->notes) table.remarks.push_back("note: " + note);
+    }
+    for (const Result* result : finalists)
+      table.rows.push_back(finalist_row(*result, differing, tuning, std::ssize(table.rows) - 1));
     std::erase(table.remarks, "");
     for (std::string& remark : table.remarks) remark = printable_line(remark);
   }

@@ -1,6 +1,7 @@
 #include "search/search.h"
 
 #include <algorithm>
+#include <boost/math/distributions/fisher_f.hpp>
 #include <boost/math/special_functions/erf.hpp>
 #include <cmath>
 #include <numbers>
@@ -24,6 +25,7 @@ constexpr size_t kMostDrawn = 4000;
 constexpr int kMostTested = 2000;
 // With no candidate left, so many draws in vain end the search.
 constexpr int kMostVainDraws = 500;
+constexpr double kConfidence = 0.99;
 
 }  // namespace
 
@@ -128,7 +130,7 @@ std::vector<Choice> Search::ranking() const {
   return choices;
 }
 
-// Omega squared, of a one-way analysis of variance.
+// Omega squared, of a one-way analysis of variance, where the F-test shows an effect.
 std::vector<double> Search::importance() const {
   const std::vector<Choice> choices = ranking();
   const auto count = static_cast<double>(choices.size());
@@ -144,12 +146,14 @@ std::vector<double> Search::importance() const {
       level.sum += static_cast<double>(rank) - (count - 1) / 2;
       ++level.count;
     }
-    if (levels.size() == choices.size()) continue;
+    if (levels.size() < 2 || levels.size() == choices.size()) continue;
     double between = 0;
     for (const auto& [index, level] : levels) between += level.sum * level.sum / level.count;
     const auto groups = static_cast<double>(levels.size());
     const double within = (total - between) / (count - groups);
-    shares[param] = std::max((between - (groups - 1) * within) / (total + within), 0.0);
+    const double critical = boost::math::quantile(boost::math::fisher_f(groups - 1, count - groups), kConfidence);
+    if (between > critical * (groups - 1) * within)
+      shares[param] = (between - (groups - 1) * within) / (total + within);
   }
   return shares;
 }

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/parallel.h"
-#include "report/columns.h"
 #include "run/scheduler.h"
 #include "tune/search_log.h"
 
@@ -158,7 +157,7 @@ class Screener {
     const double in_budget = share > 0 ? static_cast<double>(tuning_.evaluated) / std::min(share, 1.0) : expected;
     on_progress_(running ? "searching" : kCompiling, tuning_.evaluated,
                  static_cast<size_t>(std::min({expected, in_budget, 1e15})),
-                 (tuning_.progress.empty() ? "" : "best " + four_digits(tuning_.progress.back().time_us) + " µs  ") +
+                 (tuning_.progress.empty() ? "" : fmt::format("best {:.1f} µs  ", tuning_.progress.back().time_us)) +
                      tuning_.id());
   }
 

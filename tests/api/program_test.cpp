@@ -34,6 +34,13 @@ TEST_F(LinkedProgram, IsDrivenAsAWorkerBesideSpecs) {
   EXPECT_EQ(ran.json["machine"]["devices"].size(), 1);
 }
 
+TEST_F(LinkedProgram, HasItsLambdasTunedAndTimedInTurn) {
+  const Ran ran = run("tune", {"--filter", "sound/swept", "--axis", "n=64", "--cache", "warm", "--no-roofline"});
+  ASSERT_EQ(ran.code, 0) << ran.shown();
+  EXPECT_EQ(ran.json["tuning"].at(0)["finalists"].size(), 2);
+  EXPECT_THAT(ran.out, testing::Not(HasSubstr("one after another")));
+}
+
 TEST_F(LinkedProgram, LosesOnlyTheCaseThatFails) {
   const Ran ran = run("check", {"--filter", "unsound", "--axis", "n=100"});
   EXPECT_EQ(ran.code, 1);

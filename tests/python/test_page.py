@@ -66,6 +66,21 @@ def test_a_run_and_a_gate_are_drawn_in_full_with_names_as_text(show, saved):
     assert page.locator("img").count() == 0
 
 
+def test_a_search_shows_its_progress_and_the_params_that_matter(show, saved, tmp_path):
+    params = {NASTY: list(range(8)), "idle": list(range(4))}
+    cache = {f"{a},{b}": {NASTY: a, "idle": b, "time": 1 + a + (a + b) % 4 / 10} for a in range(8) for b in range(4)}
+    (tmp_path / "cache.json").write_text(
+        json.dumps({"tune_params_keys": list(params), "tune_params": params, "cache": cache})
+    )
+    saved.run("tune", "--replay", tmp_path / "cache.json", "--json", tmp_path / "tuned.json")
+    page = show(tmp_path / "tuned.json")
+    assert f"{NASTY}=0,idle=0 at 1000 µs" in page.locator("#tuning").inner_text()
+    tuning = json.loads((tmp_path / "tuned.json").read_text())["tuning"][0]
+    assert points_in(page, "#tuning") == len(tuning["progress"])
+    widths = [float(bar.get_attribute("width")) for bar in page.locator("#tuning rect[x]").all()]
+    assert widths[0] > 400 and widths[1] == 0
+
+
 def test_the_table_sorts_and_the_filter_reaches_the_charts(show):
     page = show("run.json")
     for descending in (False, True):
