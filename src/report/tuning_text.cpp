@@ -14,7 +14,8 @@ std::string outcomes_line(const Tuning& tuning) {
                      join(parts, ", "));
 }
 
-std::string winner_line(const Tuning& tuning) {
+std::string winner_line(const Tuning& tuning, bool was_interrupted) {
+  if (!tuning.best && was_interrupted) return "no winner: the search was interrupted";
   if (!tuning.best) {
     return tuning.evaluated == 0 ? "no winner: no variant was found that `where` allows; loosen it, or list the values"
                                  : "no winner: no variant passed the full check";
@@ -59,7 +60,8 @@ std::vector<Table> tuning_tables(const Report& report) {
   for (const Tuning& tuning : report.tunings) {
     Table& table =
         tables.emplace_back(Table{fmt::format("{} on {} ({})", tuning.id(), tuning.device, tuning.device_name)});
-    table.remarks = {winner_line(tuning), outcomes_line(tuning), importance_line(tuning)};
+    table.remarks = {winner_line(tuning, report.not_run > 0 && &tuning == &report.tunings.back()),
+                     outcomes_line(tuning), importance_line(tuning)};
     std::vector<const Result*> finalists;
     Strings differing;  // the line of the winner has the other params
     for (const std::string& id : tuning.finalists) {
