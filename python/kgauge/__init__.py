@@ -1,5 +1,6 @@
 """Says whether a compute kernel is right, how long it takes, and how far that is from the hardware's limit."""
 
+from kgauge._autotune import autotune
 from kgauge._bench import Candidate, bench, compare
 from kgauge._command import run
 from kgauge._core import Bound, Error, Launch, Timing
@@ -22,6 +23,7 @@ __all__ = [
     "Result",
     "Timing",
     "__version__",
+    "autotune",
     "bench",
     "compare",
     "do_bench",

@@ -1,7 +1,8 @@
 // The module kgauge._core, and in it the lower layer. kgauge/_core.pyi has its types.
 #include "api/lower_layer.h"
-#include "native/place.h"
+#include "base/cache.h"
 #include "base/python_packages.h"
+#include "native/place.h"
 
 namespace kgauge {
 namespace {
@@ -115,6 +116,10 @@ NB_MODULE(_core, module) {
   // Devices are never closed, and a script's arrays may outlive the interpreter's last collection.
   nanobind::set_leak_warnings(false);
   module.attr("version") = KGAUGE_VERSION;
+  module.def("read_cached", [](const std::string& key) { return kgauge::read_cached(kgauge::digest({key})); });
+  module.def("write_cached", [](const std::string& key, const std::string& text) {
+    kgauge::write_cached(kgauge::digest({key}), text);
+  });
   const nanobind::exception<kgauge::Error> error(module, "Error", PyExc_RuntimeError);
   const auto headers = nanobind::module_::import_("sysconfig").attr("get_path")("include");
   kgauge::Strings packages;
