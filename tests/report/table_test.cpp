@@ -122,31 +122,36 @@ TEST(ReportTable, PutsResultsFirstAndSumsUpTheRest) {
   Result check = at_size(timed_result("k", 1), 3);
   check.timed = false;
   check.timing.reset();
-  Report report{.results = {absent, at_size(absent, 9), timed_result("k", 1), check, with_status(at_size(check, 5), Status::Wrong)},
+  Report report{.results = {absent, at_size(absent, 9), timed_result("k", 1), check,
+                            with_status(at_size(check, 5), Status::Wrong)},
                 .not_run = 4};
   report.results.insert(report.results.end(), 1000, skipped_for(Cause::Excluded, "excluded by where", "cpu"));
   const std::string text = report_text(report);
   EXPECT_TRUE(text.starts_with("add on cpu")) << text;
   EXPECT_EQ(line_starting(text, "k n=5"), "k n=5 wrong");
   EXPECT_FALSE(has_text(text, "n=3")) << text;
-  EXPECT_TRUE(text.ends_with("\n1 case of [check] shapes passed\n"
-                             "1002 cases skipped: excluded by `where` (1000), no cuda device (2). --verbose lists them\n"
-                             "1009 cases: 2 ok, 1 wrong, 1002 skipped, 4 not run (interrupted)\n"))
+  EXPECT_TRUE(
+      text.ends_with("\n1 case of [check] shapes passed\n"
+                     "1002 cases skipped: excluded by `where` (1000), no cuda device (2). --verbose lists them\n"
+                     "1009 cases: 2 ok, 1 wrong, 1002 skipped, 4 not run (interrupted)\n"))
       << text;
   const std::string verbose = report_text(report, false, true);
-  EXPECT_TRUE(verbose.starts_with("add on cpu") && has_text(verbose, "k n=3") && has_text(verbose, "install its driver"));
+  EXPECT_TRUE(verbose.starts_with("add on cpu") && has_text(verbose, "k n=3") &&
+              has_text(verbose, "install its driver"));
   EXPECT_GT(split(verbose, '\n').size(), 1005);
 }
 
 TEST(ReportTable, SaysInFullWhyNothingRan) {
-  EXPECT_EQ(report_text({{skipped_for(Cause::NoDevice, "no cuda device: install", "cuda:0"), skipped_for(Cause::Excluded, "odd n", "cpu")}}),
+  EXPECT_EQ(report_text({{skipped_for(Cause::NoDevice, "no cuda device: install", "cuda:0"),
+                          skipped_for(Cause::Excluded, "odd n", "cpu")}}),
             "1 case skipped: no cuda device: install\n1 case skipped: odd n\n2 cases: 2 skipped\n");
   EXPECT_EQ(report_text({}), "0 cases\n");
 }
 
 TEST(ReportTable, RanksVariants) {
-  const std::string text = report_text({{with_status(timed_result("k", 1, block_of(1)), Status::Wrong), timed_result("k", 6, block_of(2)),
-                                         timed_result("k", 4, block_of(3)), timed_result("other", 1)}});
+  const std::string text =
+      report_text({{with_status(timed_result("k", 1, block_of(1)), Status::Wrong), timed_result("k", 6, block_of(2)),
+                    timed_result("k", 4, block_of(3)), timed_result("other", 1)}});
   const Strings lines = split(text, '\n');
   EXPECT_TRUE(lines.at(2).starts_with("k B=3") && has_text(lines.at(2), "1.00x")) << text;
   EXPECT_TRUE(lines.at(3).starts_with("k B=2") && has_text(lines.at(3), "1.50x")) << text;

@@ -1,6 +1,6 @@
+#include "model/result.h"
 #include "spec/spec_fixture.h"
 #include "spec/suites.h"
-#include "model/result.h"
 
 namespace kgauge {
 namespace {
