@@ -73,7 +73,8 @@ class Screener {
   }
 
   std::optional<Pending> propose(size_t device) {
-    while (!is_over() && proposed_ < std::max(limits_.most_evaluations(), std::ssize(log_.earlier_choices()))) {
+    while (!is_over() &&
+           proposed_ < std::max<int64_t>(limits_.most_evaluations(), std::ssize(log_.earlier_choices()))) {
       const std::optional<Choice> choice = search_.next();
       if (!choice) break;
       ++proposed_;

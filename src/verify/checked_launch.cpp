@@ -63,7 +63,7 @@ Sample CheckedLaunch::launch() {
   const std::unique_ptr<Timer> timer = device_.timer();
   if (QuietFaults* faults = device_.quiet_faults()) faults->poison_shared_memory(kPoisonTable.at(poison_).around_read);
   timer->sample(call_);
-  const Sample sample = timer->collect().at(0);
+  Sample sample = timer->collect().at(0);
   kernel_.gather();
   return sample;
 }

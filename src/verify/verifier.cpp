@@ -184,7 +184,7 @@ uint64_t Verifier::staged_count(kg::u64 kg::Tally::*which) {
 
 Sample Verifier::launch_and_judge(int poison, CheckedLaunch::Outputs outputs) {
   launcher_.stage(poison, outputs);
-  const Sample sample = launcher_.launch();
+  Sample sample = launcher_.launch();
   ++launches_in_trial_;
   on_side_stream_ |= sample.side_stream;
   require_device_work(sample, launcher_.timer_info(),
