@@ -13,6 +13,7 @@
 #include "report/formats.h"
 #include "report/markdown.h"
 #include "report/table.h"
+#include "report/tuning_exports.h"
 
 namespace kgauge {
 namespace {
@@ -26,7 +27,7 @@ void refuse_users_work(const std::string& flag, const Path& path) {
   const Format* format = find_format(flag);
   const std::string own = format != nullptr ? format->ending : ".json";
   const bool results = ending == ".json" && own != ".json";
-  if (is_file(path) && (source || results))
+  if (is_file(path) && (source || results) && !is_exported_header(path))
     fail({path}, "{} would write over this; give it a file of its own, as in {} out{}", flag, flag, own);
 }
 
@@ -63,7 +64,8 @@ void require_destinations(const Destinations& destinations, const Strings& input
     return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
   };
   std::map<Path, std::string> owners;
-  for (const auto& [flag, path] : destinations) {
+  for (const auto& [key, path] : destinations) {
+    const std::string flag = split(key, '=')[0];
     const bool shown = is_standard_output(path);
     if (!shown) require_writable(path);
     if (path == "/dev/null") continue;

@@ -11,7 +11,7 @@ namespace kgauge {
 
 constexpr int kBadInput = 2, kNothingRan = 3, kSignalExitBase = 128;
 
-// Paths by their flags, such as "--json". "-" is standard output.
+// Paths by their flags, such as "--json". "-" is standard output. A flag that repeats is followed by = and its path.
 using Destinations = std::map<std::string, std::string>;
 
 void print_to(std::FILE* stream, const std::string& text);

@@ -42,7 +42,7 @@ int tune_command(const Request& request, const TuneRequest& tuning) {
   const bool is_empty = report.tunings.empty() && report.results.empty();
   if (is_empty && interrupted() == 0) {
     print_to(stderr, request.shard
-                         ? "this shard holds no search; shards share kernels and shapes, and there are too few\n"
+                         ? "this shard holds no variant, because there are too few for so many shards\n"
                          : "no kernel here matches --device and --filter, which for `tune` names no params\n");
   }
   // Winners that an earlier search exported are not replaced by none, or by some.

@@ -1,5 +1,6 @@
 #include "model/tuning.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace kgauge {
@@ -9,6 +10,17 @@ void Tuning::count(const std::string& outcome, double quick_us) {
   add_unique_by(outcomes, {outcome}, &OutcomeCount::outcome);
   for (OutcomeCount& each : outcomes) each.count += each.outcome == outcome ? 1 : 0;
   if (quick_us < (progress.empty() ? INFINITY : progress.back().time_us)) progress.push_back({evaluated, quick_us});
+}
+
+void Tuning::join(Tuning other) {
+  if (other.time_us.value_or(INFINITY) < time_us.value_or(INFINITY)) std::swap(*this, other);
+  evaluated += other.evaluated;
+  if (!space_at_most) space += other.space;
+  search_s = std::max(search_s, other.search_s);
+  for (const OutcomeCount& added : other.outcomes) {
+    add_unique_by(outcomes, {added.outcome}, &OutcomeCount::outcome);
+    for (OutcomeCount& each : outcomes) each.count += each.outcome == added.outcome ? added.count : 0;
+  }
 }
 
 void fields(Archive& archive, Tuning& tuning) {

@@ -43,6 +43,8 @@ struct Tuning {
 
   // Counts one more variant. Infinity stands for no time.
   void count(const std::string& outcome, double quick_us);
+  // Takes in another shard's search of the same space. The progress and the shares stay those of the winner's part.
+  void join(Tuning other);
   // "gemm/tiled/n=2048"
   [[nodiscard]] std::string id() const { return case_id({.benchmark = benchmark, .kernel = kernel, .axes = axes}); }
 };

@@ -112,7 +112,12 @@ Report merge_runs(std::vector<Part<Report>> parts) {
     if (whole.pairing != report.pairing) whole.pairing.clear();
     whole.timed |= report.timed;
     whole.not_run += report.not_run;
-    append(whole.tunings, report.tunings);
+    for (const Tuning& tuning : report.tunings) {
+      const auto same = std::find_if(whole.tunings.begin(), whole.tunings.end(), [&](const Tuning& other) {
+        return report.shard && other.id() == tuning.id() && other.device_name == tuning.device_name;
+      });
+      same != whole.tunings.end() ? same->join(tuning) : whole.tunings.push_back(tuning);
+    }
     for (const Exclusion& each : report.exclusions)
       add_unique_by(whole.exclusions, each, &Exclusion::benchmark, &Exclusion::kernel, &Exclusion::device);
   }

@@ -5,9 +5,16 @@
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
+#include "device/backend.h"
 
 namespace kgauge {
 namespace {
+
+constexpr std::string_view kHeaderMark = "/* Written by kgauge tune. */";
+
+bool is_header(const std::string& file) {
+  return contains(Strings{".h", ".hpp", ".cuh"}, lower_case(Path(file).extension().string()));
+}
 
 Json table_json(Scope scope) {
   Json json;
@@ -86,7 +93,7 @@ std::string comment_text(const std::string& text) {
 
 // A prefix names the shape, and the device, only where the kernel has several.
 std::string winners_header(const Report& report) {
-  std::string out = "/* Written by kgauge tune. */\n#pragma once\n";
+  std::string out = std::string(kHeaderMark) + "\n#pragma once\n";
   std::map<std::string, int> uses;
   for (const Tuning& tuning : report.tunings) {
     if (!tuning.best) continue;
@@ -104,7 +111,11 @@ std::string winners_header(const Report& report) {
     for (const auto& [name, value] : *tuning.best) {
       const auto* flag = std::get_if<bool>(&value);
       // As for a define in the spec, the value is source text.
-      const std::string text = flag != nullptr ? (*flag ? "1" : "0") : replace_all(format_value(value), "\n", " ");
+      const auto* type = std::get_if<DType>(&value);
+      const Backend* backend = find_backend(split(tuning.device, ':')[0]);
+      const std::string text = flag != nullptr                         ? (*flag ? "1" : "0")
+                               : type != nullptr && backend != nullptr ? backend->type_name(*type)
+                                                                       : replace_all(format_value(value), "\n", " ");
       out += fmt::format("#define {}{} {}\n", prefix, is_identifier(name) ? name : macro_name(name), text);
     }
   }
@@ -114,9 +125,12 @@ std::string winners_header(const Report& report) {
 }  // namespace
 
 std::string tuning_export(const Report& report, const std::string& file) {
-  const std::string name = lower_case(file);
-  if (contains(Strings{".h", ".hpp", ".cuh"}, Path(name).extension().string())) return winners_header(report);
-  return name.ends_with("t4.json") ? t4_json(report) : winners_json(report);
+  if (is_header(file)) return winners_header(report);
+  return lower_case(file).ends_with("t4.json") ? t4_json(report) : winners_json(report);
+}
+
+bool is_exported_header(const std::string& file) {
+  return is_header(file) && is_file(file) && without_bom(try_read_file(file).value_or("")).starts_with(kHeaderMark);
 }
 
 }  // namespace kgauge

@@ -9,4 +9,7 @@ namespace kgauge {
 // --winners reads.
 std::string tuning_export(const Report& report, const std::string& file);
 
+// Whether an earlier export wrote this header, so that it is no work of the user's.
+bool is_exported_header(const std::string& file);
+
 }  // namespace kgauge

@@ -28,7 +28,7 @@ class Screener {
         tuning_(tuning),
         checked_(checked),
         on_progress_(on_progress),
-        log_(subject, limits.resume),
+        log_(subject, limits),
         resumed_(log_.earlier_choices().begin(), log_.earlier_choices().end()) {
     std::erase_if(resumed_, [&](const Choice& choice) { return search_.space().violation(choice).size > 0; });
     for (auto choice = log_.earlier_choices().rbegin(); choice != log_.earlier_choices().rend(); ++choice)

@@ -13,15 +13,15 @@ KGAUGE_FIELDS(LoggedVariant, choice, result)
 
 }  // namespace
 
-SearchLog::SearchLog(const Subject& subject, bool resume)
+SearchLog::SearchLog(const Subject& subject, const SearchLimits& limits)
     : fingerprinter_(subject.job()),
       assignment_{subject.supervisors()[0], subject.spec().target, spec_digest(subject.spec())} {
   // A choice means something only in the lists that it was made from.
-  Strings parts{subject.spec().folder, subject.name().id, subject.name().device};
+  Strings parts{subject.spec().folder, subject.name().id, subject.name().device, limits.part};
   for (const Sweep::Group& group : subject.kernel().variants.groups()) parts.push_back(packed(group.rows));
   const Path path = cache_folder() / "journals" / digest(parts);
   std::string kept;
-  for (const std::string& line : split(resume ? try_read_file(path).value_or("") : "", '\n')) {
+  for (const std::string& line : split(limits.resume ? try_read_file(path).value_or("") : "", '\n')) {
     try {
       auto logged = parsed<LoggedVariant>(line);
       add_unique(earlier_choices_, logged.choice);

@@ -5,6 +5,7 @@
 
 #include "run/builders.h"
 #include "run/fingerprint.h"
+#include "tune/options.h"
 #include "tune/subject.h"
 
 namespace kgauge {
@@ -12,7 +13,7 @@ namespace kgauge {
 class SearchLog {
  public:
   // It lies in the cache. One that cannot be written is done without.
-  SearchLog(const Subject& subject, bool resume);
+  SearchLog(const Subject& subject, const SearchLimits& limits);
 
   // What the earlier run tried, in its order.
   [[nodiscard]] const std::vector<Choice>& earlier_choices() const { return earlier_choices_; }

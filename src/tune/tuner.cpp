@@ -1,7 +1,9 @@
 #include "tune/tuner.h"
 
 #include <algorithm>
+#include <numeric>
 
+#include "base/cache.h"
 #include "base/clock.h"
 #include "run/ceilings.h"
 #include "run/fingerprint.h"
@@ -22,6 +24,7 @@ struct PlannedSearch {
   AxesPoint point;
   std::string key;
   int64_t position;
+  int part = 0, parts = 1;  // of the space, if shards share it
 };
 
 std::vector<PlannedSearch> plan_searches(const Job& job) {
@@ -53,8 +56,31 @@ Shard keep_searches_of(const Shard& shard, const Job& job, std::vector<PlannedSe
   GroupSizes sizes;
   for (const PlannedSearch& search : searches) sizes[search.key] = 1;
   const std::set<std::string> own = sharder.take(sizes);
-  std::erase_if(searches, [&](const PlannedSearch& search) { return !own.contains(search.key); });
+  if (std::ssize(searches) >= shard.count) {
+    std::erase_if(searches, [&](const PlannedSearch& search) { return !own.contains(search.key); });
+  } else {
+    for (PlannedSearch& search : searches)
+      std::tie(search.part, search.parts) = std::pair{shard.index - 1, shard.count};
+  }
   return sharder.shard();
+}
+
+// The parts are disjoint, and each is spread over the whole space.
+SearchSpace part_of(SearchSpace space, int part, int parts) {
+  if (parts == 1) return space;
+  const auto is_foreign = [part, parts](const Choice& choice) {
+    return hash64(packed(choice), 0) % static_cast<uint64_t>(parts) != static_cast<uint64_t>(part);
+  };
+  if (space.listed) std::erase_if(*space.listed, is_foreign);
+  space.is_constrained = true;
+  space.violation = [is_foreign, whole = space.violation](const Choice& choice) {
+    Violation violation = whole(choice);
+    if (violation.size > 0 || !is_foreign(choice)) return violation;
+    violation = {1, std::vector<int>(choice.size())};
+    std::iota(violation.params.begin(), violation.params.end(), 0);
+    return violation;
+  };
+  return space;
 }
 
 class Tuner {
@@ -68,11 +94,11 @@ class Tuner {
     const CaseName name = subject.name();
     const DeviceChoice& device = subject.supervisors()[0]->device();
     if (!device.absence.empty()) {
-      report_.results.push_back(result_for({name}, Failure{Cause::NoDevice, device.absence}));
+      if (planned.part == 0) report_.results.push_back(result_for({name}, Failure{Cause::NoDevice, device.absence}));
       return 0;
     }
     const double start_s = now_s();
-    Search search(subject.space(), job_.options().verify.seed);
+    Search search(part_of(subject.space(), planned.part, planned.parts), job_.options().verify.seed);
     std::vector<Choice>& handed_on = handed_on_[planned.kernel];
     for (const Choice& choice : handed_on) search.try_first(choice);
     Strings params;
@@ -82,6 +108,7 @@ class Tuner {
     Evaluated evaluated = screen_variants(subject, search, limits, tuning, checked_, on_progress_);
     tuning.search_s = now_s() - start_s;
     describe_space(search, params, tuning);
+    if (planned.parts > 1 && evaluated.empty()) return 0;  // the other shards have all the variants
 
     const std::vector<Finalist> finalists = hold_finals(subject, search.ranking(), evaluated, checked_, on_progress_);
     name_winner(finalists, evaluated, tuning);
@@ -161,6 +188,7 @@ Report tune_job(Job& job, const SearchLimits& limits, const std::optional<Shard>
   double spent_s = 0;
   for (auto search = searches.begin(); search != searches.end(); ++search) {
     SearchLimits own = limits;
+    own.part = fmt::format("{}/{}", search->part, search->parts);
     const auto sharing = static_cast<double>(1 + std::count_if(search + 1, searches.end(), has_device));
     if (limits.budget_s) own.budget_s = (*limits.budget_s - spent_s) / sharing;
     if (interrupted() == 0) spent_s += tuner.tune(*search, own);

@@ -148,6 +148,15 @@ TEST_F(Tune, ExportsAWinnerForEachShapeWhichRunThenUses) {
   EXPECT_THAT(run({"check", "--winners", "k.cpp"}).err, HasSubstr("k.cpp: this cannot be read as winners"));
 }
 
+TEST_F(Tune, ReplacesItsOwnHeaderAndNoOtherAndSpellsDtypesAsTheBackendDoes) {
+  write_kernel("", "params = { V = 1, T = 'f32', ON = true }");
+  for (int run = 0; run < 2; ++run) EXPECT_EQ(tune({"--export", "best.h"}).code, 0);
+  EXPECT_THAT(read_file(project.path() / "best.h"), HasSubstr("_T float\n#define TUNED_SPEC_TWICE_ON 1\n"));
+  project.write("mine.h", "int mine;");
+  for (const char* file : {"mine.h", "k.cpp"})
+    EXPECT_THAT(tune({"--export", file}).err, HasSubstr(std::string(file) + ": --export would write over this"));
+}
+
 TEST_F(Tune, ShardsShareTheShapesAndMergeAgain) {
   write_kernel("", "params.V = [1]", replace_all(kTwiceSpec, "1000", "[8, 64]") + "\n[check]\nn = [3]");
   for (const std::string shard : {"1", "2"}) tune({"--shard", shard + "/2", "--json", shard + ".json"});
@@ -155,6 +164,19 @@ TEST_F(Tune, ShardsShareTheShapesAndMergeAgain) {
   EXPECT_EQ(merged.code, 0) << merged.shown();
   EXPECT_EQ(merged.json["tuning"].size(), 2);
   EXPECT_THAT(merged.out, HasSubstr("best: V=1 at "));
+}
+
+TEST_F(Tune, ShardsShareOneSpaceWithoutOverlap) {
+  write_kernel("spin(V == 4 ? 20 : 500);", "params.V = { from = 1, to = 6 }");
+  for (const std::string shard : {"1", "2"}) tune({"--shard", shard + "/2", "--json", shard + ".json"});
+  const Ran merged = project.run({"report", "1.json", "2.json"});
+  ASSERT_EQ(merged.code, 0) << merged.shown();
+  ASSERT_EQ(merged.json["tuning"].size(), 1);
+  const nlohmann::json& tuning = merged.json["tuning"][0];
+  EXPECT_EQ(tuning["best"]["V"], 4);
+  EXPECT_EQ(tuning["evaluated"], 6);
+  EXPECT_EQ(tuning["space"], 6);
+  EXPECT_EQ(merged.json["cases"].size(), 6);
 }
 
 TEST_F(Tune, ReplaysACacheOfKernelTunerAsItIsReallySaved) {
