@@ -90,11 +90,11 @@ int run_command(const Request& request) {
   const Spawner spawner{own_executable()};
   Job job(spawner, request.selection, request.options);
   check_baseline(request.baseline, job.cases());
-  Findings findings{Report{.devices = job.devices(),
+  Contents contents{Report{.devices = job.devices(),
                            .baseline = request.baseline,
                            .timed = request.options.timed,
                            .exclusions = job.exclusions()}};
-  Report& report = *findings.run;
+  Report& report = *contents.run;
   const bool scripted = !job.script_facts().empty();
   const auto is_reference = [](const Case& c) { return c.kernel == kReferenceKernel; };
   if (scripted && report.baseline.empty() && std::any_of(job.cases().begin(), job.cases().end(), is_reference))
@@ -123,10 +123,10 @@ int run_command(const Request& request) {
 
   print_to(stderr, errors_text(report));
   deliver(destinations,
-          job.cases().empty() && job.exclusions().empty() ? "" : shown_text(findings, destinations, request.verbose),
+          job.cases().empty() && job.exclusions().empty() ? "" : shown_text(contents, destinations, request.verbose),
           [&](const std::string& flag) {
             const bool for_hub = flag == "--output" || (flag == "--json" && request.bare_json && scripted);
-            return for_hub ? hub_json(report, job.script_facts()) : rendered(findings, flag);
+            return for_hub ? hub_json(report, job.script_facts()) : rendered(contents, flag);
           });
   if (journal) journal->finish(report.not_run == 0);
   if (report.not_run == 0) return exit_code(report);
@@ -151,21 +151,21 @@ int report_command(const Request& request, const Strings& files) {
   std::vector<SavedFile> saved;
   for (const std::string& file : files) {
     const std::string name = file == "-" ? "standard input" : file;
-    saved.push_back({name, read_findings(read_saved_text(file), name)});
+    saved.push_back({name, read_contents(read_saved_text(file), name)});
   }
-  Findings findings = merge_findings(std::move(saved));
+  Contents contents = merge_contents(std::move(saved));
   for (const Format& format : formats()) {
-    if (!request.destinations.contains(format.flag) || !findings.comparison) continue;
+    if (!request.destinations.contains(format.flag) || !contents.comparison) continue;
     if (format.holds == Format::Holds::Runs)
       fail({format.flag}, "this format holds no verdicts; name only the results of `kgauge run`");
-    if (format.holds == Format::Holds::Either && findings.run)
+    if (format.holds == Format::Holds::Either && contents.run)
       fail({format.flag}, "this format holds runs or comparisons, and not both; report them apart");
   }
-  if (findings.run && !request.baseline.empty()) {
-    check_baseline(request.baseline, findings.run->results);
-    findings.run->baseline = request.baseline;
+  if (contents.run && !request.baseline.empty()) {
+    check_baseline(request.baseline, contents.run->results);
+    contents.run->baseline = request.baseline;
   }
-  return deliver_findings(request.destinations, findings, request.verbose);
+  return deliver_contents(request.destinations, contents, request.verbose);
 }
 
 int new_command(const NewRequest& request) {

@@ -37,7 +37,7 @@ Host host_for(const ComparisonRequest& request) {
 int report_comparison(const Request& request, const ComparisonRequest& comparing,
                       const std::function<Comparison(const Setting&)>& compare) {
   require_destinations(request.destinations, {comparing.targets.base, comparing.targets.head});
-  Findings findings;
+  Contents contents;
   {
     ProgressBar bar;
     Sharder sharder(request.shard.value_or(Shard{}));
@@ -49,9 +49,9 @@ int report_comparison(const Request& request, const ComparisonRequest& comparing
                     .sharder = request.shard ? &sharder : nullptr,
                     .on_progress = [&](auto&&... progress) { bar.show(progress...); }};
     if (comparing.timeout_s) setting.program_timeout_s = *comparing.timeout_s;
-    findings.comparison = compare(setting);
+    contents.comparison = compare(setting);
   }
-  return deliver_findings(request.destinations, findings);
+  return deliver_contents(request.destinations, contents);
 }
 
 }  // namespace

@@ -74,9 +74,9 @@ std::vector<Result> Journal::read_earlier(const std::string& json_path) const {
       }
     }
   } else if (const std::string saved = beside_json_ ? try_read_file(json_path).value_or("") : ""; !saved.empty()) {
-    Findings findings = read_findings(saved, json_path);
-    if (!findings.run) fail({json_path}, "this is a comparison, and no run to resume; give --json another file");
-    results = std::move(findings.run->results);
+    Contents contents = read_contents(saved, json_path);
+    if (!contents.run) fail({json_path}, "this is a comparison, and no run to resume; give --json another file");
+    results = std::move(contents.run->results);
   }
   return results;
 }

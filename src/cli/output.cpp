@@ -100,24 +100,24 @@ void deliver(const Destinations& destinations, const std::string& text,
   if (!failures.empty()) throw Error({}, join(failures, "\n"));
 }
 
-std::string rendered(const Findings& findings, const std::string& flag) { return find_format(flag)->render(findings); }
+std::string rendered(const Contents& contents, const std::string& flag) { return find_format(flag)->render(contents); }
 
-std::string shown_text(const Findings& findings, const Destinations& destinations, bool verbose) {
-  return findings_text(
-      findings, is_terminal(uses_standard_output(destinations) ? stderr : stdout) && environment("NO_COLOR").empty(),
+std::string shown_text(const Contents& contents, const Destinations& destinations, bool verbose) {
+  return contents_text(
+      contents, is_terminal(uses_standard_output(destinations) ? stderr : stdout) && environment("NO_COLOR").empty(),
       verbose);
 }
 
-int deliver_findings(const Destinations& destinations, const Findings& findings, bool verbose) {
-  if (findings.run) print_to(stderr, errors_text(*findings.run));
-  if (findings.comparison) {
-    for (const std::string& warning : findings.comparison->warnings)
+int deliver_contents(const Destinations& destinations, const Contents& contents, bool verbose) {
+  if (contents.run) print_to(stderr, errors_text(*contents.run));
+  if (contents.comparison) {
+    for (const std::string& warning : contents.comparison->warnings)
       print_to(stderr, "warning: " + printable(warning) + "\n");
-    append_step_summary(*findings.comparison);
+    append_step_summary(*contents.comparison);
   }
-  deliver(destinations, shown_text(findings, destinations, verbose),
-          [&](const std::string& flag) { return rendered(findings, flag); });
-  return exit_code(findings);
+  deliver(destinations, shown_text(contents, destinations, verbose),
+          [&](const std::string& flag) { return rendered(contents, flag); });
+  return exit_code(contents);
 }
 
 }  // namespace kgauge

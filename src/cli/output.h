@@ -5,7 +5,7 @@
 #include <functional>
 #include <map>
 
-#include "model/findings.h"
+#include "model/contents.h"
 
 namespace kgauge {
 
@@ -27,10 +27,10 @@ void require_destinations(const Destinations& destinations, const Strings& input
 void deliver(const Destinations& destinations, const std::string& text,
              const std::function<std::string(const std::string& flag)>& render);
 // In the format that this flag names.
-std::string rendered(const Findings& findings, const std::string& flag);
+std::string rendered(const Contents& contents, const std::string& flag);
 // In colour for a terminal, unless NO_COLOR is set.
-std::string shown_text(const Findings& findings, const Destinations& destinations, bool verbose);
+std::string shown_text(const Contents& contents, const Destinations& destinations, bool verbose);
 // With the warnings and errors, and with a comparison appended to GITHUB_STEP_SUMMARY. Returns the exit code.
-int deliver_findings(const Destinations& destinations, const Findings& findings, bool verbose = false);
+int deliver_contents(const Destinations& destinations, const Contents& contents, bool verbose = false);
 
 }  // namespace kgauge

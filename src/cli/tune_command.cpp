@@ -34,11 +34,11 @@ int tune_command(const Request& request, const TuneRequest& tuning) {
   Destinations destinations = request.destinations;
   for (const std::string& file : tuning.exports) destinations[fmt::format("{}={}", kExportFlag, file)] = file;
   require_destinations(destinations, tuning.replay.empty() ? Strings{} : Strings{tuning.replay});
-  const Findings findings{tuning.replay.empty()
+  const Contents contents{tuning.replay.empty()
                               ? tune_targets(request, tuning.limits)
                               : Report{.tunings = {search_recorded(tuning.replay, tuning.limits.most_evaluations(),
                                                                    request.options.verify.seed)}}};
-  const Report& report = *findings.run;
+  const Report& report = *contents.run;
   const bool is_empty = report.tunings.empty() && report.results.empty();
   if (is_empty && interrupted() == 0) {
     print_to(stderr, request.shard
@@ -52,8 +52,8 @@ int tune_command(const Request& request, const TuneRequest& tuning) {
     std::erase_if(destinations, [](const auto& each) { return each.first.starts_with(kExportFlag); });
   print_to(stderr, errors_text(report));
   deliver(
-      destinations, is_empty ? "" : shown_text(findings, destinations, request.verbose), [&](const std::string& flag) {
-        return flag.starts_with(kExportFlag) ? tuning_export(report, destinations.at(flag)) : rendered(findings, flag);
+      destinations, is_empty ? "" : shown_text(contents, destinations, request.verbose), [&](const std::string& flag) {
+        return flag.starts_with(kExportFlag) ? tuning_export(report, destinations.at(flag)) : rendered(contents, flag);
       });
   if (report.not_run == 0) return exit_code(report);
   print_to(stderr, "to go on from here, run the same command with --resume\n");

@@ -9,13 +9,13 @@
 namespace kgauge {
 namespace {
 
-void read_kgauge(const Findings& findings, Recording& recording) {
+void read_kgauge(const Contents& contents, Recording& recording) {
   constexpr double kShortestUs = 1e-6;  // a kernel may end within one tick
-  if (!findings.run) fail({}, "this is a comparison; save each side with `kgauge run --json`");
-  for (const DeviceInfo& device : findings.run->devices)
+  if (!contents.run) fail({}, "this is a comparison; save each side with `kgauge run --json`");
+  for (const DeviceInfo& device : contents.run->devices)
     recording.facts.push_back({"device " + device.id, device.name});
-  recording.names_device |= !findings.run->devices.empty();
-  for (const Result& result : findings.run->results) {
+  recording.names_device |= !contents.run->devices.empty();
+  for (const Result& result : contents.run->results) {
     Variant variant{result};
     if (result.timing && !result.failed()) variant.times_us = {std::max(result.timing->median_us, kShortestUs)};
     recording.add(std::move(variant));
@@ -89,7 +89,7 @@ std::string read_json_results(std::string_view given, const std::string& file, R
       if (format == ResultFormat::Nvbench) read_nvbench(json, recording);
       // The blank lines keep the line numbers.
       if (format == ResultFormat::Kgauge)
-        read_kgauge(read_findings(std::string(place_of(at).line - 1, '\n').append(passed()), file), recording);
+        read_kgauge(read_contents(std::string(place_of(at).line - 1, '\n').append(passed()), file), recording);
     });
   }
   return rest;

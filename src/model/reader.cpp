@@ -10,11 +10,11 @@ namespace {
 constexpr const char* kSaveAgain = "restore the file, or save it again with --json";
 
 // Each case is converted as soon as it is parsed, so that the whole tree is never in memory.
-class FindingsReader {
+class ContentsReader {
  public:
-  FindingsReader(std::string_view text, const std::string& file) : text_(text), file_(file) {}
+  ContentsReader(std::string_view text, const std::string& file) : text_(text), file_(file) {}
 
-  Findings read() {
+  Contents read() {
     if (is_utf16(text_)) fail({file_, 1}, "this is UTF-16; save it as UTF-8");
     Json json;
     try {
@@ -67,7 +67,7 @@ class FindingsReader {
     return false;
   }
 
-  Findings finish(const Json& json) {
+  Contents finish(const Json& json) {
     if (!json["cases"].empty()) fail({}, "`cases` holds something that is not an object");
     Archive root = Archive::reader(json);
     if (root.has("threshold") || !comparison_.pairs.empty()) {
@@ -91,6 +91,6 @@ class FindingsReader {
 
 }  // namespace
 
-Findings read_findings(std::string_view text, const std::string& file) { return FindingsReader(text, file).read(); }
+Contents read_contents(std::string_view text, const std::string& file) { return ContentsReader(text, file).read(); }
 
 }  // namespace kgauge

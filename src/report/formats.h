@@ -1,7 +1,7 @@
-// The formats that findings can be saved in.
+// The formats that contents can be saved in.
 #pragma once
 
-#include "model/findings.h"
+#include "model/contents.h"
 
 namespace kgauge {
 
@@ -9,7 +9,7 @@ struct Format {
   enum class Holds { Runs, Either, Both };
   std::string flag, ending, what;
   Holds holds;
-  std::string (*render)(const Findings&);
+  std::string (*render)(const Contents&);
 };
 
 const std::vector<Format>& formats();
@@ -17,8 +17,8 @@ const std::vector<Format>& formats();
 const Format* find_format(const std::string& flag);
 
 // For a terminal.
-std::string findings_text(const Findings& findings, bool colour, bool verbose);
+std::string contents_text(const Contents& contents, bool colour, bool verbose);
 // The first that applies to either part.
-int exit_code(const Findings& findings);
+int exit_code(const Contents& contents);
 
 }  // namespace kgauge

@@ -24,17 +24,17 @@ std::string inert_json(const std::string& json) {
 
 }  // namespace
 
-std::string findings_html(const Findings& findings) {
+std::string contents_html(const Contents& contents) {
   std::string script = "'use strict';\n";
   for (const char* part : {"dom", "chart", "table", "roofline", "sweeps", "tuning", "cases", "gate", "machine", "page"})
     script += page_file(std::string(part) + ".js");
   const std::string page =
       replace_all(replace_all(page_file("page.html"), "{style}", page_file("page.css")), "{script}", script);
   const std::string data = fmt::format(
-      R"({{"run": {}, "comparison": {}}})", findings.run ? report_json(*findings.run, JsonFor::Page) : "null",
-      findings.comparison ? comparison_json(*findings.comparison, JsonFor::Page) : "null");
+      R"({{"run": {}, "comparison": {}}})", contents.run ? report_json(*contents.run, JsonFor::Page) : "null",
+      contents.comparison ? comparison_json(*contents.comparison, JsonFor::Page) : "null");
   // Last, so that nothing in a user's text is taken for a placeholder.
-  return replace_all(page, "{findings}", inert_json(data));
+  return replace_all(page, "{contents}", inert_json(data));
 }
 
 }  // namespace kgauge

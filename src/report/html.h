@@ -1,10 +1,10 @@
-// One page that needs nothing else: the findings as JSON, and the script in data/ that draws them.
+// One page that needs nothing else: the contents as JSON, and the script in data/ that draws them.
 #pragma once
 
-#include "model/findings.h"
+#include "model/contents.h"
 
 namespace kgauge {
 
-std::string findings_html(const Findings& findings);
+std::string contents_html(const Contents& contents);
 
 }  // namespace kgauge

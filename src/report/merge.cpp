@@ -166,15 +166,15 @@ Comparison merge_comparisons(std::vector<Part<Comparison>> parts) {
 
 }  // namespace
 
-Findings merge_findings(std::vector<SavedFile> files) {
+Contents merge_contents(std::vector<SavedFile> files) {
   std::vector<Part<Report>> runs;
   std::vector<Part<Comparison>> comparisons;
   for (SavedFile& file : files) {
-    Findings findings = std::move(file.findings);
-    if (findings.run) runs.push_back({file.name, std::move(*findings.run)});
-    if (findings.comparison) comparisons.push_back({file.name, std::move(*findings.comparison)});
+    Contents contents = std::move(file.contents);
+    if (contents.run) runs.push_back({file.name, std::move(*contents.run)});
+    if (contents.comparison) comparisons.push_back({file.name, std::move(*contents.comparison)});
   }
-  Findings merged;
+  Contents merged;
   if (!runs.empty()) merged.run = merge_runs(std::move(runs));
   if (!comparisons.empty()) merged.comparison = merge_comparisons(std::move(comparisons));
   return merged;

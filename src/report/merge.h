@@ -1,15 +1,15 @@
 // Joins saved results, and makes sure that each shard and each case is there exactly once.
 #pragma once
 
-#include "model/findings.h"
+#include "model/contents.h"
 
 namespace kgauge {
 
 struct SavedFile {
   std::string name;
-  Findings findings;
+  Contents contents;
 };
 
-Findings merge_findings(std::vector<SavedFile> files);
+Contents merge_contents(std::vector<SavedFile> files);
 
 }  // namespace kgauge

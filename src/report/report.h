@@ -1,7 +1,7 @@
 // A run's results, and what follows from setting them side by side.
 #pragma once
 
-#include "model/findings.h"
+#include "model/contents.h"
 #include "model/origin.h"
 #include "model/result.h"
 

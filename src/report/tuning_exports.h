@@ -1,7 +1,7 @@
 // The winners of `kgauge tune`, for other programs.
 #pragma once
 
-#include "model/findings.h"
+#include "model/contents.h"
 
 namespace kgauge {
 

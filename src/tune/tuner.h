@@ -1,7 +1,7 @@
 // Tunes each kernel of a job at each point of its axes.
 #pragma once
 
-#include "model/findings.h"
+#include "model/contents.h"
 #include "run/split.h"
 #include "tune/screening.h"
 

@@ -18,10 +18,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     }
   });
   allow_located_error(text, "input", [&] {
-    const Findings findings = read_findings(text, "input");
-    findings_text(findings, true, true);
+    const Contents contents = read_contents(text, "input");
+    contents_text(contents, true, true);
     for (const Format& format : formats()) {
-      if (findings.run || format.holds != Format::Holds::Runs) insist(!format.render(findings).empty(), "it renders");
+      if (contents.run || format.holds != Format::Holds::Runs) insist(!format.render(contents).empty(), "it renders");
     }
   });
   return 0;

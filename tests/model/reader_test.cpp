@@ -18,7 +18,7 @@ using testing::HasSubstr;
 using testing::StartsWith;
 
 std::string error_in(const std::string& text) {
-  return error_of([&] { read_findings(text, "r.json"); });
+  return error_of([&] { read_contents(text, "r.json"); });
 }
 
 // Every value in `saved` is in `written`, which may have further keys.
@@ -39,29 +39,29 @@ TEST(Reader, OpensFilesThatWereSavedInSchema1Whole) {
   for (const auto& entry : std::filesystem::directory_iterator(repository("tests/report/saved"))) {
     SCOPED_TRACE(entry.path());
     const std::string text = read_file(entry);
-    const Findings findings = read_findings(text, entry.path());
+    const Contents contents = read_contents(text, entry.path());
     expect_kept(
         nlohmann::json::parse(text),
-        nlohmann::json::parse(findings.run ? report_json(*findings.run) : comparison_json(*findings.comparison)));
+        nlohmann::json::parse(contents.run ? report_json(*contents.run) : comparison_json(*contents.comparison)));
     ++files;
   }
   EXPECT_GE(files, 3);
 }
 
 TEST(Reader, NeedsOnlyANameAndAStatus) {
-  const Findings findings = read_findings(
+  const Contents contents = read_contents(
       "\xEF\xBB\xBF"
       R"({"schema": 1, "cases": [{"id": "a", "status": "wrong"}]})",
       "r.json");
-  EXPECT_EQ(exit_code(*findings.run), 1);
+  EXPECT_EQ(exit_code(*contents.run), 1);
   EXPECT_EQ(
-      exit_code(*read_findings(R"({"schema": 1, "cases": [{"id": "a", "verdict": "REGRESSION"}]})", "r").comparison),
+      exit_code(*read_contents(R"({"schema": 1, "cases": [{"id": "a", "verdict": "REGRESSION"}]})", "r").comparison),
       1);
 }
 
 TEST(Reader, GivesAFailedCaseNoSpeedWhateverTheFileSays) {
   const std::string text = R"({"schema": 1, "cases": [{"id": "a", "status": "wrong", "time_us": {"median": 2}}]})";
-  EXPECT_TRUE(nlohmann::json::parse(report_json(*read_findings(text, "r").run))["cases"][0]["time_us"].is_null());
+  EXPECT_TRUE(nlohmann::json::parse(report_json(*read_contents(text, "r").run))["cases"][0]["time_us"].is_null());
 }
 
 TEST(Reader, SaysWhereAFileIsBad) {
@@ -83,8 +83,8 @@ TEST(Reader, TakesOnlyWholeNumbersAsCounts) {
   const auto with = [](const std::string& field) {
     return R"({"schema": 1, "cases": [{"id": "a", "status": "wrong", )" + field + "}]}";
   };
-  EXPECT_EQ(read_findings(with(R"("seed": 12.0)"), "r").run->results[0].seed, 12);
-  EXPECT_EQ(read_findings(with(R"("seed": 18446744073709551615)"), "r").run->results[0].seed, UINT64_MAX);
+  EXPECT_EQ(read_contents(with(R"("seed": 12.0)"), "r").run->results[0].seed, 12);
+  EXPECT_EQ(read_contents(with(R"("seed": 18446744073709551615)"), "r").run->results[0].seed, UINT64_MAX);
   for (const char* field : {R"("seed": 1e308)", R"("seed": -1)", R"("seed": 1.5)", R"("wrong_map": {"shape": [1e30]})"})
     EXPECT_THAT(error_in(with(field)), HasSubstr("which is no count")) << field;
 }
@@ -105,12 +105,12 @@ SavedFile shard_file(int index, int count, std::vector<Result> results, std::vec
 SavedFile plain_shard(int index, int count) { return shard_file(index, count, {at_size(timed_result("k", 1), index)}); }
 
 std::string merging_error(const std::vector<SavedFile>& files) {
-  return error_of([&] { merge_findings(files); });
+  return error_of([&] { merge_contents(files); });
 }
 
 TEST(Merge, RestoresTheOrderAndComparesAcrossShards) {
   const Report report =
-      *merge_findings({shard_file(2, 2, {timed_result("k", 1, block_of(2))}, {1}),
+      *merge_contents({shard_file(2, 2, {timed_result("k", 1, block_of(2))}, {1}),
                        shard_file(1, 2, {timed_result("k", 4, block_of(1)), timed_result("lib", 2)}, {0, 2})})
            .run;
   ASSERT_EQ(report.results.size(), 3);
@@ -121,10 +121,10 @@ TEST(Merge, RestoresTheOrderAndComparesAcrossShards) {
 
 TEST(Merge, ComparesNothingAcrossTwoModelsOfDevice) {
   std::vector<SavedFile> files{shard_file(1, 2, {timed_result("k", 1)}), shard_file(2, 2, {timed_result("lib", 2)})};
-  files[0].findings.run->baseline = "lib";
-  EXPECT_EQ(standings(*merge_findings(files).run)[0].speedup, 2);
-  files[0].findings.run->results[0].device_name = "another";
-  EXPECT_EQ(standings(*merge_findings(files).run)[0].speedup, std::nullopt);
+  files[0].contents.run->baseline = "lib";
+  EXPECT_EQ(standings(*merge_contents(files).run)[0].speedup, 2);
+  files[0].contents.run->results[0].device_name = "another";
+  EXPECT_EQ(standings(*merge_contents(files).run)[0].speedup, std::nullopt);
 }
 
 TEST(Merge, FailsOnAMissingRepeatedForeignOrUnfinishedShard) {
@@ -134,18 +134,18 @@ TEST(Merge, FailsOnAMissingRepeatedForeignOrUnfinishedShard) {
   EXPECT_THAT(merging_error({plain_shard(1, 2), plain_shard(2, 2), plain_shard(2, 2)}),
               HasSubstr("shard 2/2 is repeated"));
   std::vector<SavedFile> files{plain_shard(1, 3), plain_shard(2, 3), plain_shard(3, 3)};
-  files[1].findings.run->not_run = 4;
+  files[1].contents.run->not_run = 4;
   EXPECT_THAT(merging_error(files), AllOf(StartsWith("2.json: "), HasSubstr("--resume")));
-  files[1].findings.run->shard->suite = "older";
+  files[1].contents.run->shard->suite = "older";
   EXPECT_THAT(merging_error(files), AllOf(HasSubstr("2/3"), HasSubstr("2.json is of another")));
 }
 
 TEST(Merge, FailsOnARepeatedCase) {
-  const Findings one{Report{{timed_result("k", 1)}}};
+  const Contents one{Report{{timed_result("k", 1)}}};
   EXPECT_THAT(merging_error({{"a", one}, {"b", one}}),
               StartsWith("b: the case add/k on cpu is repeated: a has it too"));
   EXPECT_EQ(
-      merge_findings({{"a", one}, {"b", {Report{{on_device(timed_result("k", 1), "cuda:0")}}}}}).run->results.size(),
+      merge_contents({{"a", one}, {"b", {Report{{on_device(timed_result("k", 1), "cuda:0")}}}}}).run->results.size(),
       2);
 }
 

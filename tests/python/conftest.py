@@ -59,7 +59,7 @@ def project(tmp_path):
 
 
 # Markup, a table break, a spreadsheet's formula, the end of a script, and placeholders.
-NASTY = '=1+1|`x` *b* <img src=x onerror="window.hit=1"></script><!-- {findings} &amp; [a](b),;é'
+NASTY = '=1+1|`x` *b* <img src=x onerror="window.hit=1"></script><!-- {contents} &amp; [a](b),;é'
 
 SPEC = """
 [axes]

@@ -115,7 +115,7 @@ TEST(Serialisation, KeepsEveryFieldOfAResultInAFileAndInTheJournal) {
   report.results[1].status = Status::Wrong;
   report.results[1].timing.reset();
   report.results[1].roofline.reset();
-  EXPECT_EQ(leaves_of(read_findings(report_json(report), "file").run.value()), leaves_of(report));
+  EXPECT_EQ(leaves_of(read_contents(report_json(report), "file").run.value()), leaves_of(report));
 }
 
 TEST(WorkerProtocol, KeepsTheLastBitOfANumberAndTheKindOfAValue) {

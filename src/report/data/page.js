@@ -24,8 +24,8 @@ function matcher(text, state) {
   };
 }
 
-function showPage(findings) {
-  const {run, comparison} = findings;
+function showPage(contents) {
+  const {run, comparison} = contents;
   const [cases, pairs] = [run?.cases ?? [], comparison?.cases ?? []];
   const states = ['', ...unique([...pairs.map(verdictOf), ...cases.map((c) => c.status)])];
   const main = html('main');
@@ -69,7 +69,7 @@ function showPage(findings) {
         'header', {}, html('h1', {}, 'kgauge report'),
         html('span', {class: 'soft'}, [...unique(devices.map(({name}) => name)), date.slice(0, 10)].join(' · ')),
         html('button', {id: 'theme', onclick: () => theme.toggle('dark')}, 'Light / dark')),
-    summaryOf(findings),
+    summaryOf(contents),
     html(
         'nav', {}, html('input', {
           type: 'search',
@@ -79,10 +79,10 @@ function showPage(findings) {
         }),
         chooser('Status', states.map((state) => state || 'any status'), 0, onState), count),
     main,
-    machineSection(findings),
+    machineSection(contents),
     html('div', {id: 'tip', hidden: ''}),
   ]);
   draw();
 }
 
-showPage(JSON.parse(document.getElementById('findings').textContent));
+showPage(JSON.parse(document.getElementById('contents').textContent));

@@ -31,7 +31,7 @@ void heading_fields(Archive& archive, Comparison& comparison);
 std::string device_name(const Result& result, const Report& report);
 
 // A run, a comparison, or for `kgauge report` both.
-struct Findings {
+struct Contents {
   std::optional<Report> run;
   std::optional<Comparison> comparison;
 };

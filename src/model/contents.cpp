@@ -1,4 +1,4 @@
-#include "model/findings.h"
+#include "model/contents.h"
 
 #include <fmt/chrono.h>
 #include <sys/utsname.h>
