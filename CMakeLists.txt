@@ -80,7 +80,7 @@ kgauge_add_folders(kgauge_library src/base src/stats src/search src/formula src/
                    src/device/opencl ${cuda_folder} src/model src/launch src/spec src/verify src/measure)
 # These layers wait for compilers and kernels, and build a third sooner when they are barely optimised.
 add_library(kgauge_upper OBJECT)
-kgauge_add_folders(kgauge_upper src/roofline src/run src/tune src/gate src/report src/cli)
+kgauge_add_folders(kgauge_upper src/roofline src/explain src/run src/tune src/gate src/report src/cli)
 # Apart, so that only the programs that use it are linked with it.
 kgauge_add_folders(kgauge_upper src/api)
 target_compile_options(kgauge_upper PRIVATE $<$<CONFIG:Release>:-Og>)

@@ -1,7 +1,7 @@
 include(GoogleTest)
 
 add_executable(kgauge_tests)
-kgauge_add_folders(kgauge_tests support base stats search formula spec measure roofline report model)
+kgauge_add_folders(kgauge_tests support base stats search formula spec measure roofline explain report model)
 add_dependencies(kgauge_tests kgauge)
 target_include_directories(kgauge_tests PRIVATE .)
 target_compile_definitions(kgauge_tests PRIVATE KGAUGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

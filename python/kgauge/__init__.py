@@ -1,7 +1,7 @@
 """Says whether a compute kernel is right, how long it takes, and how far that is from the hardware's limit."""
 
 from kgauge._autotune import autotune
-from kgauge._bench import Candidate, bench, compare
+from kgauge._bench import Candidate, bench, compare, explain
 from kgauge._command import run
 from kgauge._core import Bound, Error, Launch, Timing
 from kgauge._core import version as __version__
@@ -27,6 +27,7 @@ __all__ = [
     "bench",
     "compare",
     "do_bench",
+    "explain",
     "local",
     "run",
     "scalar",

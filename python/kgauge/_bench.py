@@ -67,6 +67,8 @@ class Sampling:
     seed: int = 0
     roofline: bool = True
     dump: str = ""
+    explain: bool = False
+    counters: bool = True
 
 
 # The least of each number, and whether it must be whole.
@@ -232,6 +234,14 @@ def bench(fn: Callable[..., Any], *args: Any, reference: Any = None, **options: 
     wrong or raises gets a Result that says so, and no time.
     """
     shared = {"name": name_of(fn), **checked(options, Options)}
+    return run_candidates({name_of(fn): Candidate(fn, *args)}, reference, "", shared, {})[0]
+
+
+def explain(
+    fn: Callable[..., Any], *args: Any, reference: Any = None, counters: bool = True, **options: "Unpack[Options]"
+) -> Result:
+    """As `bench`, and the Result's `findings` say why it is slow, the costliest first."""
+    shared = {"name": name_of(fn), **checked(options, Options), "explain": True, "counters": counters}
     return run_candidates({name_of(fn): Candidate(fn, *args)}, reference, "", shared, {})[0]
 
 

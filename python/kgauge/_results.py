@@ -14,7 +14,10 @@ class Fields(dict[str, Any]):
     def __getattr__(self, name: str) -> Any:
         if name not in self:
             raise AttributeError(f"there is no '{name}'; there are: {', '.join(self)}")
-        return Fields(self[name]) if isinstance(self[name], dict) else self[name]
+        value = self[name]
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return [Fields(each) for each in value]
+        return Fields(value) if isinstance(value, dict) else value
 
 
 class Printed:
@@ -47,6 +50,8 @@ class Result(Printed):
     speedup: float | None
     error: Fields | None
     roofline: Fields | None
+    resources: list[Fields]
+    findings: list[Fields]
 
     def __init__(self, fields: dict[str, Any], text: str | None = None) -> None:
         self._fields = Fields(fields)

@@ -134,6 +134,11 @@ class Subject:
     def before_sample(self) -> None:
         pass
 
+    def machine_code(self, replay: Callable[[], object]) -> list[bytes]:
+        from kgauge._machine_code import launched_cubins  # whose imports are slow
+
+        return launched_cubins(replay)
+
     def gather(self) -> None:
         pass
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "explain/explain.h"
 #include "report/json.h"
 #include "report/table.h"
 #include "run/ceilings.h"
@@ -33,6 +34,24 @@ class PythonCallable : public Callable, public ProblemHost {
   void before_sample() override { ask("before_sample"); }
   [[nodiscard]] bool is_stateful() const override { return stateful_; }
   void gather() override { ask("gather"); }
+  Strings machine_code(const std::function<void()>& replay) override {
+    std::exception_ptr thrown;
+    // What the replay throws is the core's own, and must not turn into an error of Python's on the way.
+    const auto guarded = [&] {
+      try {
+        replay();
+      } catch (...) {
+        thrown = std::current_exception();
+      }
+    };
+    Strings images;
+    for (const nb::handle image : ask("machine_code", nb::cpp_function(guarded))) {
+      const auto bytes = nb::cast<nb::bytes>(image);
+      images.emplace_back(bytes.c_str(), bytes.size());
+    }
+    if (thrown) std::rethrow_exception(thrown);
+    return images;
+  }
   void load_input(size_t tensor, const Span& row_major) override {
     ask("load_input", tensor, region_of(row_major, bench_memory_));
   }
@@ -151,18 +170,22 @@ void complete(const nb::handle& subject, Case& c) {
 RunOptions run_options_of(const nb::handle& given) {
   RunOptions options{
       .verify = {.seed = field<uint64_t>(given, "seed"), .dump_folder = field<std::string>(given, "dump")},
-      .roofline = field<bool>(given, "roofline")};
+      .roofline = field<bool>(given, "roofline"),
+      .explain = field<bool>(given, "explain"),
+      .counters = field<bool>(given, "counters")};
   options.measure = time_options_of(field<std::string>(given, "cache") == "cold", field<TimeValues>(given, "timing"));
   return options;
 }
 
-void add_place(const Place& place, const Case& c, Result& result, bool roofline, Report& report) {
+void add_place(const Place& place, const Case& c, Result& result, const RunOptions& options, Report& report) {
   add_unique_by(report.devices, place.device->info(), &DeviceInfo::id);
-  if (!roofline || place.backend == nullptr) return;
-  const auto found = add_rooflines(prober_here(*place.device, *place.backend), {{c, result}});
+  const auto found = options.roofline && place.backend != nullptr
+                         ? add_rooflines(prober_here(*place.device, *place.backend), {{c, result}})
+                         : std::nullopt;
   if (result.roofline && !result.flops)
     result.notes.emplace_back("its FLOPs are unknown, so the roof is that of memory alone; pass `flops`");
   if (found) add_unique_by(report.ceilings, *found, &Ceilings::device);
+  if (options.explain) explain(c, result, place.device->info(), found);
 }
 
 // The JSON and the text of all together, and then the text of each alone.
@@ -174,7 +197,7 @@ Strings report_on(const nb::list& subjects, const nb::handle& given, const std::
     report.results = run_subjects(
         subjects, options, [](Phase) {}, cases);
     for (size_t i = 0; i < cases.size(); ++i)
-      add_place(field<const Place&>(subjects[i], "place"), cases[i], report.results[i], options.roofline, report);
+      add_place(field<const Place&>(subjects[i], "place"), cases[i], report.results[i], options, report);
   });
   Strings texts{report_json(report), errors_text(report) + report_text(report)};
   for (const Result& result : report.results) {

@@ -77,6 +77,14 @@ class Archive {
     ((*this)(keys[next++].c_str(), fields), ...);
   }
 
+  // The same, without those that have their default.
+  template <typename... Fields>
+  void those_set(const char* names, Fields&... fields) {
+    const Strings keys = words_in(names, ", ");
+    size_t next = 0;
+    (unless_default(keys[next++].c_str(), fields), ...);
+  }
+
   template <typename T>
   void visit(T& value) {
     if (reading_ && is_null()) return;

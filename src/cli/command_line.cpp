@@ -41,6 +41,7 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
       "  kgauge run spec.toml --baseline cublas   your kernels beside a library\n"
       "  kgauge run spec.toml --html report.html  the same as a page with charts\n"
       "  kgauge check spec.toml --axis n=1,33     verify other shapes\n"
+      "  kgauge explain spec.toml                 why it is slow, at which line, and what to change\n"
       "  kgauge tune spec.toml --budget 30        the fastest variant that is right\n"
       "  kgauge gate --base main                  this folder's specs against the merge-base with main\n\n"
       "Exit codes: 0 all is well; 1 a case is wrong or crashed, or the gate blocks; 2 bad input, or a case in error;\n"
@@ -53,6 +54,7 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
   TuneRequest tuning;
   CLI::App* run = app.add_subcommand("run", "Verify and time kernels");
   CLI::App* check = app.add_subcommand("check", "Verify kernels without timing them");
+  CLI::App* explain = app.add_subcommand("explain", "Verify and time kernels, and say why each is slow");
   CLI::App* tune = app.add_subcommand("tune", "Search a kernel's params for the fastest variant that is right");
   CLI::App* list = app.add_subcommand("list", "List the cases without running them");
   CLI::App* starter = app.add_subcommand("new", "Write a spec and a working starter kernel for a built-in op");
@@ -65,14 +67,15 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
   CLI::App* schema = app.add_subcommand("schema", "Print the JSON Schema of specs or of results");
   CLI::App* completion = app.add_subcommand("completion", "Print a shell's completion script");
   CLI::App* worker = app.add_subcommand("worker", "Run cases for another kgauge process")->group("");
-  for (CLI::App* command : {run, check, list}) {
+  for (CLI::App* command : {run, check, explain, list}) {
     add_targets(*command, request);
     add_selection_options(*command, request);
     add_winners_option(*command, request);
   }
-  for (CLI::App* command : {run, check}) add_run_options(*command, request);
-  add_timing_options(*run, request);
-  for (CLI::App* command : {run, check, list}) add_script_options(*command, request, command == run);
+  for (CLI::App* command : {run, check, explain}) add_run_options(*command, request);
+  for (CLI::App* command : {run, explain}) add_timing_options(*command, request);
+  for (CLI::App* command : {run, check, explain, list}) add_script_options(*command, request, command == run);
+  add_explain_options(*explain, request);
   for (CLI::App* command : {list, devices}) add_json_option(*command, request);
   Strings files;
   add_report_options(*report, request, files);
@@ -138,7 +141,8 @@ int run_command_line(Strings words, const Catalogue* catalogue) {
   if (request.selection.targets.empty() && request.selection.hub.name.empty())
     request.selection.targets = {catalogue != nullptr ? display_path(own_executable()) : "."};
   if (*tune) return tune_command(request, tuning);
-  request.options.timed = static_cast<bool>(*run);
+  request.options.timed = *run || *explain;
+  request.options.explain = static_cast<bool>(*explain);
   return *list ? list_command(request) : run_command(request);
 }
 

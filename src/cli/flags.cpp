@@ -235,6 +235,13 @@ void add_script_options(CLI::App& command, Request& request, bool all) {
   add_destination(command, request, "--output", "the JSON of `kernels benchmark`")->group(group);
 }
 
+void add_explain_options(CLI::App& command, Request& request) {
+  command.remove_option(command.get_option("--sanitize"));
+  command.add_flag_callback(
+      "--no-counters", [&request] { request.options.counters = false; },
+      "Read no hardware counters and sample no GPU, as where the driver refuses that");
+}
+
 void add_winners_option(CLI::App& command, Request& request) {
   command
       .add_option_function<std::string>(

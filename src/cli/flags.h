@@ -20,6 +20,8 @@ void add_run_options(CLI::App& command, Request& request);
 void add_timing_options(CLI::App& command, Request& request);
 // `all` adds those that concern the timing and the output.
 void add_script_options(CLI::App& command, Request& request, bool all);
+// After the options of `run`.
+void add_explain_options(CLI::App& command, Request& request);
 void add_winners_option(CLI::App& command, Request& request);
 void add_tune_options(CLI::App& command, Request& request, TuneRequest& tuning);
 void add_new_options(CLI::App& command, NewRequest& request);

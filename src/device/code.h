@@ -59,9 +59,11 @@ struct Code {
   Strings constants;  // names of symbols that will be set
   std::vector<Launch> launches;
   Location where, prelude_where;
+  bool explained = false;  // it is built with line numbers, and disassembled
 
   [[nodiscard]] bool on_host() const { return launches.at(0).grid.empty(); }
 };
-KGAUGE_FIELDS(Code, source, folder, prelude, defines, flags, include, link, constants, launches, where, prelude_where)
+KGAUGE_FIELDS(Code, source, folder, prelude, defines, flags, include, link, constants, launches, where, prelude_where,
+              explained)
 
 }  // namespace kgauge

@@ -8,6 +8,7 @@
 #include "device/code.h"
 #include "device/facts.h"
 #include "device/memory.h"
+#include "device/profile.h"
 #include "device/timer.h"
 
 namespace kgauge {
@@ -26,6 +27,10 @@ class Module {
   [[nodiscard]] virtual Strings notes() const { return {}; }
   // A likely reason for a fault that the driver would not give. Mostly empty.
   [[nodiscard]] virtual std::string fault_hint() const { return ""; }
+  // Of a launch with a grid, once the constants are set.
+  virtual std::optional<Resources> resources(size_t /*launch*/) { return std::nullopt; }
+  // Where host code was loaded.
+  [[nodiscard]] virtual uintptr_t address() const { return 0; }
 };
 
 // Brings out faults that a launch on an idle device would hide.
@@ -63,6 +68,9 @@ class Device {
   virtual Clocks clocks() = 0;
   // Whether another process is taking time from it just now. It takes some milliseconds to tell.
   virtual bool is_contended() { return false; }
+
+  // Replays a call under whatever counters and sampling the device has.
+  virtual Profile profile(const ProfileRequest& /*request*/) { return {}; }
 
   // The settings that a host function could change for all that runs on the device after it.
   virtual std::string settings() { return ""; }

@@ -1,5 +1,7 @@
 #include "device/host_code.h"
 
+#include <dlfcn.h>
+
 #include "base/process.h"
 #include "device/arguments.h"
 
@@ -130,6 +132,12 @@ Call HostModule::bind(size_t launch, const std::vector<Span>& tensors) {
     end_if_forked();
     if (message != nullptr) on_failure(code_.launches[launch], message);
   };
+}
+
+uintptr_t HostModule::address() const {
+  Dl_info found{};
+  ::dladdr(library_.required<void*>("kgauge_call0"), &found);
+  return reinterpret_cast<uintptr_t>(found.dli_fbase);
 }
 
 void HostModule::on_failure(const Launch& launch, const char* message) {

@@ -23,6 +23,7 @@ class HostModule : public Module {
  public:
   HostModule(Code code, const std::string& library_bytes, uintptr_t stream);
   Call bind(size_t launch, const std::vector<Span>& tensors) override;
+  [[nodiscard]] uintptr_t address() const override;
 
  protected:
   [[nodiscard]] const Code& code() const { return code_; }

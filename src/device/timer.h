@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "device/resources.h"
+
 namespace kgauge {
 
 struct TimerInfo {
@@ -32,11 +34,12 @@ struct Sample {
   int device_copies = 0;  // copies and fills within the device
   int host_copies = 0;    // to or from the host
   bool side_stream = false;
-  bool uncounted = false;         // there were `kernels` or more
-  bool lost = false;              // the work ran, and the driver gave no time for it
-  double host_us = 0;             // that the host took to enqueue it, where that is measured
-  bool host_paced = false;        // the span may hold waits for the host
-  std::vector<KernelTime> parts;  // if there are several operations, and the timer has their names
+  bool uncounted = false;           // there were `kernels` or more
+  bool lost = false;                // the work ran, and the driver gave no time for it
+  double host_us = 0;               // that the host took to enqueue it, where that is measured
+  bool host_paced = false;          // the span may hold waits for the host
+  std::vector<KernelTime> parts;    // if there are several operations, and the timer has their names
+  std::vector<Resources> launches;  // in their order, if the timer was asked to list them
 };
 
 class Timer {
@@ -52,6 +55,8 @@ class Timer {
   virtual void choose_kernel(size_t /*kernel*/) {}
   // The work uses streams of its own, so no sample may overlap what is enqueued before or after it.
   virtual void isolate() {}
+  // From now on each sample lists its launches, if the driver records them.
+  virtual void list_launches() {}
 };
 
 // Collects `count` samples, of which `sample(i)` takes the one in place i. Any that is lost is taken again.

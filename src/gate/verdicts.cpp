@@ -1,5 +1,6 @@
 #include "gate/verdicts.h"
 #include "base/cache.h"
+#include "gate/resource_changes.h"
 
 #include <algorithm>
 #include <cmath>
@@ -48,7 +49,10 @@ Speed speed_of_pair(const Pair& pair, double threshold) {
 Ruling rule_on_time(const Pair& pair, const GateOptions& options) {
   const Speed speed = speed_of_pair(pair, options.threshold);
   const std::string growth = pair.identical ? "" : error_growth(pair, options.error_factor);
-  if (speed == Speed::Slower) return {Verdict::Regression, growth};
+  if (speed == Speed::Slower) {
+    const std::string changes = resource_changes(pair);
+    return {Verdict::Regression, changes + (changes.empty() || growth.empty() ? "" : "; ") + growth};
+  }
   const std::string noise = speed == Speed::Unknown ? why_noisy(pair, options.threshold) : "";
   if (!growth.empty()) return {Verdict::Numerics, growth + (noise.empty() ? "" : "; as for the time, " + noise)};
   return {speed == Speed::Faster ? Verdict::Improvement

@@ -24,8 +24,10 @@ std::string argument_key(const Argument& argument, std::vector<int>& used) {
 
 Kernel::Kernel(const Case& c, Device& device, const std::vector<Artifact>& artifacts)
     : implementation_(c.implementation), tensors_(tensors_of(c)), device_(device) {
-  for (size_t i = 0; i < artifacts.size(); ++i)
+  for (size_t i = 0; i < artifacts.size(); ++i) {
     modules_.push_back(device.load(implementation_.codes.at(i), artifacts[i]));
+    facts_.push_back(artifacts[i].facts);
+  }
 }
 
 Call Kernel::bind(const std::vector<Span>& tensors) {
@@ -68,6 +70,22 @@ void Kernel::set_constants(const std::vector<Span>& tensors) {
 Strings Kernel::notes() const {
   Strings all;
   for (const auto& module : modules_) append(all, module->notes());
+  return all;
+}
+
+std::vector<Resources> Kernel::resources(const std::vector<Resources>& launches) const {
+  std::vector<Resources> all;
+  for (const Resources& launch : launches) add_launch(all, launch);
+  for (const Step& step : launches.empty() ? implementation_.steps : std::vector<Step>{}) {
+    if (const std::optional<Resources> own = modules_.at(step.code)->resources(step.launch)) add_launch(all, *own);
+  }
+  for (const CodeFacts& facts : facts_) add_compilers_figures(all, facts.kernels);
+  return all;
+}
+
+std::vector<LoadedCode> Kernel::loaded_code() const {
+  std::vector<LoadedCode> all;
+  for (size_t i = 0; i < modules_.size(); ++i) all.push_back({facts_[i].listing, modules_[i]->address()});
   return all;
 }
 

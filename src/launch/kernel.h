@@ -21,6 +21,9 @@ class Kernel {
   void gather();
   void set_constants(const std::vector<Span>& tensors);
   [[nodiscard]] Strings notes() const;
+  // Of each kernel in a call. Those that host code launches are known only from a timer's list of `launches`.
+  [[nodiscard]] std::vector<Resources> resources(const std::vector<Resources>& launches = {}) const;
+  [[nodiscard]] std::vector<LoadedCode> loaded_code() const;
   // To follow the reason of a fault.
   [[nodiscard]] std::string fault_hint() const;
 
@@ -29,6 +32,7 @@ class Kernel {
   std::vector<Tensor> tensors_;
   Device& device_;
   std::vector<std::unique_ptr<Module>> modules_;
+  std::vector<CodeFacts> facts_;  // of each
 };
 
 std::vector<Artifact> compile_all(const Implementation& implementation, const Device& device);

@@ -42,6 +42,9 @@ class Measurement {
   [[nodiscard]] const Ring& ring() const { return *ring_; }
   // For a ring whose copies differ: see Ring.
   void repeat_on_staged_values(size_t kernel) { ring_->repeat_on_staged_values(timer(), kernel); }
+  // One more sample, for a timer that is not its own.
+  void replay(Timer& timer, size_t kernel) { ring_->sample(timer, kernel); }
+  [[nodiscard]] int64_t calls_in_sample() const { return rotation_.batch; }
   // Sums the samples up, and adds to `notes` what a reader of the figure should know.
   Timing finish(size_t kernel, Sampled sampled, Strings& notes);
 

@@ -22,6 +22,8 @@ class Callable {
   [[nodiscard]] virtual bool is_stateful() const { return false; }
   // Copies what the calls since the last time have returned into their output tensors.
   virtual void gather() {}
+  // Runs `replay`, and gives the machine code of the kernels that it launched, as far as their framework has it.
+  virtual Strings machine_code(const std::function<void()>& /*replay*/) { return {}; }
 };
 
 // What holds a problem's data or its reference. Spans are indexed as the problem's tensors are.

@@ -32,6 +32,14 @@ struct Hosting {
 };
 KGAUGE_FIELDS(Hosting, where, scope)
 
+// A `where` that names resources, and so can be decided only once the code is built.
+struct LateCondition {
+  std::string text, why;
+  Location where;
+  Scope scope;
+};
+KGAUGE_FIELDS(LateCondition, text, why, where, scope)
+
 struct Implementation {
   std::vector<std::vector<int>> layouts;  // for each of the problem's tensors, or none if all are row-major
   std::vector<Tensor> scratch;
@@ -45,6 +53,7 @@ struct Implementation {
   Strings early_inputs;  // those that it may read before the kernel in front has finished
   bool rotate = true;
   std::optional<Hosting> hosting;
+  std::optional<LateCondition> condition;
   // In place of codes and steps. It does not travel, so the process that holds it sets it.
   std::shared_ptr<Callable> callable;
 
@@ -63,10 +72,12 @@ struct Implementation {
 template <typename AnyArchive>
 void fields(AnyArchive& archive, Implementation& implementation) {
   auto& [layouts, scratch, codes, steps, constants, precision, tolerance, own_tolerances, early_inputs, rotate, hosting,
-         callable] = implementation;
+         condition, callable] = implementation;
   archive.all(
-      "layouts, scratch, codes, steps, constants, precision, tolerance, own_tolerances, early_inputs, rotate, hosting",
-      layouts, scratch, codes, steps, constants, precision, tolerance, own_tolerances, early_inputs, rotate, hosting);
+      "layouts, scratch, codes, steps, constants, precision, tolerance, own_tolerances, early_inputs, rotate, hosting, "
+      "condition",
+      layouts, scratch, codes, steps, constants, precision, tolerance, own_tolerances, early_inputs, rotate, hosting,
+      condition);
 }
 
 }  // namespace kgauge

@@ -77,7 +77,8 @@ std::string plain_spelling(const Fill& fill) {
 void fields(Archive& archive, Result& result) {
   auto& [status, reason, cause, repeat, notes, checks, error, sensitivity, timing, launches, flops, bytes, at_most,
          precision, tolerance, fill, seed, verify_ms, tensors, reference_digest, checksum, code_digest, shared_state,
-         offload, roofline, wrong_map, metrics, pool, device_name, fingerprint] = static_cast<Outcome&>(result);
+         offload, roofline, wrong_map, metrics, resources, findings, profile, pool, device_name, fingerprint] =
+      static_cast<Outcome&>(result);
   fields(archive, static_cast<CaseName&>(result));
   if (!archive.has("id")) fail({}, "a case has no `id`");
   archive.all("status, cause", status, cause);
@@ -101,6 +102,9 @@ void fields(Archive& archive, Result& result) {
   archive.unless_default("scalars", precision.scalars);
   archive.null_if_default("reference_digest", reference_digest);
   archive.all("verify_ms, device_name, metrics, tensors", verify_ms, device_name, metrics, tensors);
+  archive("resources", resources);
+  if (archive.reading() || findings) archive("findings", findings);
+  if (archive.reading() || profile) archive("profile", profile);
   archive.hexadecimal("checksum", checksum);
   archive.unless_default("code_digest", code_digest);
   archive.unless_default("shared_state", shared_state);
@@ -144,7 +148,9 @@ void Result::set_failure(const Failure& failure) {
   status = status_of(failure.cause);
   cause = failure.cause;
   reason = failure.reason;
-  if (status != Status::Unverified) timing.reset();
+  if (status == Status::Unverified) return;
+  timing.reset();
+  profile.reset();
 }
 
 void Result::add_metric(const std::string& name, double value, const std::string& unit) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "model/case.h"
+#include "model/finding.h"
 #include "model/roofline.h"
 
 namespace kgauge {
@@ -153,6 +154,10 @@ struct Outcome {
   std::optional<Roofline> roofline;
   std::optional<WrongMap> wrong_map;
   std::vector<Metric> metrics;
+  std::vector<Resources> resources;  // of each kernel in a call
+  // These two are of `explain` alone.
+  std::optional<std::vector<Finding>> findings;  // the costliest first
+  std::optional<Profile> profile;
   std::string pool;         // "cuda:all", if the devices shared the cases
   std::string device_name;  // merged results may have several for one device
   std::string fingerprint;  // of all that it depends on, for --resume

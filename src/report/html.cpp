@@ -26,7 +26,8 @@ std::string inert_json(const std::string& json) {
 
 std::string contents_html(const Contents& contents) {
   std::string script = "'use strict';\n";
-  for (const char* part : {"dom", "chart", "table", "roofline", "sweeps", "tuning", "cases", "gate", "machine", "page"})
+  for (const char* part :
+       {"dom", "chart", "table", "roofline", "sweeps", "tuning", "explain", "cases", "gate", "machine", "page"})
     script += page_file(std::string(part) + ".js");
   const std::string page =
       replace_all(replace_all(page_file("page.html"), "{style}", page_file("page.css")), "{script}", script);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "report/explanation_text.h"
 #include "report/offload.h"
 #include "report/sections.h"
 #include "report/tuning_text.h"
@@ -16,6 +17,19 @@ std::string heading(std::string_view text) { return wrapped(printable_line(text)
 std::string table_text(const Table& table, bool colour) {
   std::string out = heading(table.title) + (table.rows.empty() ? "" : aligned(table.rows, 2, colour));
   for (const std::string& remark : table.remarks) out += wrapped(remark, 0);
+  return out;
+}
+
+std::string explanation_text(const Explanation& explanation) {
+  std::string out = heading(explanation.title);
+  for (const std::string& line : explanation.figures) out += wrapped(printable_line(line), 2);
+  int number = 0;
+  for (const auto& [title, source, text] : explanation.findings) {
+    out += wrapped(printable_line(fmt::format("{}. {}", ++number, title)), 2);
+    if (!source.empty()) out += wrapped(printable_line("| " + source), 5);
+    out += wrapped(printable_line(text), 5);
+  }
+  for (const std::string& line : explanation.remarks) out += wrapped(printable_line(line), 2);
   return out;
 }
 
@@ -41,6 +55,7 @@ std::string report_text(const Report& report, bool colour, bool verbose) {
     sections.push_back(table_text(table, colour));
   for (const Table& table : offload_tables(report)) sections.push_back(table_text(table, false));
   for (const Table& table : tuning_tables(report)) sections.push_back(table_text(table, colour));
+  for (const Explanation& each : explanations(report)) sections.push_back(explanation_text(each));
   std::string out = join(sections, "\n") + failures_text(brief ? failures : report);
   if (!report.tunings.empty() && report.results.empty()) return out;
   if (!out.empty()) out += "\n";

@@ -13,7 +13,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 // A list or an object with a line for each element, which is written as it comes.
-class Listing {
+class JsonLines {
  public:
   void add(const Json& value) { add_text(flat(value)); }
   void add(const std::string& key, const Json& value) { add_text(flat(key) + ": " + flat(value)); }
@@ -49,7 +49,7 @@ std::vector<std::vector<double>> stretches_of(const Timing& timing) {
   return stretches;
 }
 
-void add_google_rows(const Result& result, const std::string& name, Listing& rows) {
+void add_google_rows(const Result& result, const std::string& name, JsonLines& rows) {
   const Timing* timing = shown_timing(result);
   if (timing == nullptr) {
     // compare.py ignores `error_occurred`. It passes over only an aggregate that has no time and a name of its own.
@@ -93,14 +93,14 @@ std::string google_benchmark_json(const Report& report) {
   for (const DeviceInfo& device : report.devices) devices.push_back(device.id + " " + device.name);
   const Json context{
       {"date", machine.date}, {"executable", "kgauge"}, {"kgauge", machine.version}, {"devices", join(devices, ", ")}};
-  Listing rows;
+  JsonLines rows;
   each_tracked(report, [&](const Result& result, const std::string& name) { add_google_rows(result, name, rows); });
-  return "{\"context\": " + Listing::flat(context) + ",\n\"benchmarks\": " + rows.between('[', ']') + "}\n";
+  return "{\"context\": " + JsonLines::flat(context) + ",\n\"benchmarks\": " + rows.between('[', ']') + "}\n";
 }
 
 std::string bencher_json(const Report& report) {
   constexpr double kNsPerUs = 1000;  // Bencher's latency is in nanoseconds
-  Listing benchmarks;
+  JsonLines benchmarks;
   each_tracked(report, [&](const Result& result, const std::string& name) {
     const Timing* timing = shown_timing(result);
     if (timing == nullptr) return;
@@ -113,7 +113,7 @@ std::string bencher_json(const Report& report) {
 }
 
 std::string github_benchmark_json(const Report& report) {
-  Listing entries;
+  JsonLines entries;
   each_tracked(report, [&](const Result& result, const std::string& name) {
     const Timing* timing = shown_timing(result);
     if (timing == nullptr) return;

@@ -7,8 +7,10 @@
 #include <random>
 
 #include "base/clock.h"
+#include "explain/profiler.h"
 #include "measure/idle_threads.h"
 #include "measure/round_trip.h"
+#include "model/condition.h"
 #include "run/state_watch.h"
 #include "verify/verifier.h"
 
@@ -43,6 +45,11 @@ struct Candidate {
     });
     if (failure && failure->cause == Cause::Fault && kernel) failure->reason += kernel->fault_hint();
     if (failure) set_failure(*failure);
+  }
+
+  void apply_condition(const std::vector<Resources>& resources) {
+    if (const std::optional<Failure> refusal = check_condition(*c.implementation.condition, resources))
+      set_failure(*refusal);
   }
 
   void check(const std::function<void()>& work) {
@@ -123,6 +130,8 @@ class TaskRun {
       for (Candidate* candidate : set.members) {
         candidate->attempt([&] { load(*candidate); });
         candidate->check([&] { check_first(*candidate, set, open(*candidate)); });
+        if (candidate->c.implementation.condition && !paired() && options_.verify.tool.empty())
+          candidate->attempt([&] { candidate->apply_condition(candidate->result.resources); });
       }
     }
     if (task_.screening) candidates_.front().attempt([&] { drop_if_behind(candidates_.front(), *task_.screening); });
@@ -154,6 +163,9 @@ class TaskRun {
     append(candidate.result.notes, candidate.kernel->notes());
     candidate.device.finish();
     on_phase_(Phase::Build);
+    // What host code launches, and what constants make of a kernel, shows only in its first check.
+    if (c.implementation.condition && !c.implementation.has_host_code() && c.implementation.constants.empty())
+      candidate.apply_condition(candidate.result.resources = candidate.kernel->resources());
   }
 
   // A launcher may keep the pointers of its first call, so even a verified one meets the staged buffers first.
@@ -310,6 +322,7 @@ class TaskRun {
       Measurement& measurement = *seats[i].first->measurement;
       Candidate& candidate = *seats[i].first->members[seats[i].second];
       candidate.attempt([&] { conclude_timing(candidate, measurement, seats[i].second, std::move(sampled[i])); });
+      if (options_.explain) candidate.attempt([&] { profile(candidate, measurement, seats[i].second); });
       if (!seats[i].first->lingering.ended)
         candidate.result.notes.emplace_back(
             "threads of this process never stopped running, so each side took cores from the others; time them apart");
@@ -329,6 +342,11 @@ class TaskRun {
           fmt::format("the host would set the pace of real calls: each takes it {:.4g} µs, which this time leaves out",
                       *timing.host_us));
     }
+  }
+
+  void profile(Candidate& candidate, Measurement& measurement, size_t kernel) const {
+    candidate.result.profile = profile_kernel(candidate.c, candidate.device, *candidate.kernel, measurement, kernel,
+                                              candidate.timing->median_us, options_.counters);
   }
 
   static void check_timed(Candidate& candidate, Measurement& measurement) {

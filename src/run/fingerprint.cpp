@@ -58,7 +58,7 @@ std::string spec_digest(const Spec& spec) {
 
 std::string options_digest(const RunOptions& options) {
   return digest({KGAUGE_VERSION, fmt::format("{} {} {}", options.timed, options.verify.seed, options.verify.sanitize),
-                 packed(options.measure)});
+                 packed(options.measure), options.explain ? fmt::format("explain {}", options.counters) : ""});
 }
 
 Fingerprinter::Fingerprinter(const Job& job)

@@ -180,6 +180,7 @@ void Job::add_cases(const std::vector<Spec>& specs, CaseAssignment& assignment, 
         fail(spec.root.where, "the case {} is also in {}; give one of the specs another `name`", c.id,
              owner->second->root.where.file);
       if (!c.refusal || c.refusal->cause != Cause::Excluded) ++assignment.counted;
+      for (Code& code : c.implementation.codes) code.explained = options_.explain;
       cases_.push_back(std::move(c));
       assignments_.push_back(assignment);
       ++assignment.position;

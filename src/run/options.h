@@ -13,7 +13,9 @@ struct RunOptions {
   VerifyOptions verify;
   MeasureOptions measure;
   bool roofline = true;
+  bool explain = false;
+  bool counters = true;  // under `explain`
 };
-KGAUGE_FIELDS(RunOptions, timed, timeout_s, verify, measure, roofline)
+KGAUGE_FIELDS(RunOptions, timed, timeout_s, verify, measure, roofline, explain, counters)
 
 }  // namespace kgauge

@@ -7,7 +7,7 @@
 #include "spec/item.h"
 
 // A benchmark program or a Python package may be of another build. Raise the number when a message changes its meaning.
-#define KGAUGE_HANDSHAKE "kgauge " KGAUGE_VERSION ", protocol 4"
+#define KGAUGE_HANDSHAKE "kgauge " KGAUGE_VERSION ", protocol 5"
 
 namespace kgauge {
 

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/parallel.h"
+#include "explain/explain.h"
 #include "run/ceilings.h"
 #include "run/interrupt.h"
 #include "run/scheduler.h"
@@ -61,7 +62,10 @@ class JobRun {
       work_off(pool);
       // Last, so that the probes leave no heat and no spinning thread behind for a case.
       for (const Queue& queue : pool) {
-        if (job_.options().roofline) place_under_roofs(queue);
+        const std::optional<Ceilings> ceilings = job_.options().roofline ? place_under_roofs(queue) : std::nullopt;
+        for (const size_t i : job_.options().explain ? queue.cases : std::vector<size_t>{}) {
+          if (results_[i]) explain(job_.cases()[i], *results_[i], queue.supervisor->device().info, ceilings);
+        }
         if (&pool != &pools.back()) queue.supervisor->stop();
       }
     }
@@ -154,7 +158,7 @@ class JobRun {
     ++done_;
   }
 
-  void place_under_roofs(const Queue& queue) {
+  std::optional<Ceilings> place_under_roofs(const Queue& queue) {
     std::vector<Placing> placings;
     for (const size_t i : queue.cases) {
       if (results_[i]) placings.push_back({job_.cases()[i], *results_[i]});
@@ -164,7 +168,9 @@ class JobRun {
       hooks_.on_progress("probing", done_, results_.size(), prober.info.id);
       return queue.supervisor->probe();
     };
-    if (const auto found = add_rooflines(prober, placings)) add_unique_by(outcome_.ceilings, *found, &Ceilings::device);
+    std::optional<Ceilings> found = add_rooflines(prober, placings);
+    if (found) add_unique_by(outcome_.ceilings, *found, &Ceilings::device);
+    return found;
   }
 
   const Job& job_;

@@ -30,7 +30,11 @@ double resting_s(const MeasureOptions& options) {
 }
 
 bool spoils_worker(const Result& result) {
-  return !result.shared_state.empty() || (result.cause && may_damage_process(*result.cause));
+  // Sampling finds nothing in a process that has read counters.
+  const bool counted =
+      result.profile && std::any_of(result.profile->kernels.begin(), result.profile->kernels.end(),
+                                    [](const KernelProfile& kernel) { return kernel.counters.has_value(); });
+  return counted || !result.shared_state.empty() || (result.cause && may_damage_process(*result.cause));
 }
 
 Results all_failed(const Task& task, const Failure& failure) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "model/condition.h"
 #include "model/result.h"
 #include "spec/launches.h"
 #include "spec/problem.h"
@@ -101,13 +102,18 @@ void CaseMaker::read_case(const KernelSpec& kernel, Case& c) {
   Point point = shared_;
   append(point.scope, c.variant);
   add_derived(kernel.item, point);
-  if (const Item* where = kernel.item.find("where"); where != nullptr && where->number(point.scope) == 0) {
-    const Item* why = kernel.item.find("why");
+  const Item* where = kernel.item.find("where");
+  const Item* why = kernel.item.find("why");
+  const Expr condition = where != nullptr ? where->expression() : Expr{};
+  if (where != nullptr && !holds_before_build(condition, point.scope, where->where)) {
     c.refusal = {Cause::Excluded, fmt::format("{}excluded by where = \"{}\"{}", c.timed ? "" : "[check] shape ",
                                               format_value(where->value), why != nullptr ? ": " + why->text() : "")};
     return;
   }
   Implementation& implementation = c.implementation;
+  if (where != nullptr && names_resources(condition, where->where))
+    implementation.condition = {where->expression_text(), why != nullptr ? why->text() : "", where->text_where(),
+                                point.scope};
   const std::vector<Tensor> tensors = read_tensors(point, kernel.item, device_.info);
   std::vector<Tensor> own;
   for (Tensor tensor : tensors) {

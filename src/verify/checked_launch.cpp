@@ -59,8 +59,9 @@ void CheckedLaunch::stage(int poison, Outputs outputs) {
   device_.finish();
 }
 
-Sample CheckedLaunch::launch() {
+Sample CheckedLaunch::launch(bool list_launches) {
   const std::unique_ptr<Timer> timer = device_.timer();
+  if (list_launches) timer->list_launches();
   if (QuietFaults* faults = device_.quiet_faults()) faults->poison_shared_memory(kPoisonTable.at(poison_).around_read);
   timer->sample(call_);
   Sample sample = timer->collect().at(0);

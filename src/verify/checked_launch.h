@@ -20,7 +20,7 @@ class CheckedLaunch {
   // Copies the inputs in and poisons the rest.
   void stage(int poison, Outputs outputs = Outputs::Poisoned);
   void stage_with_other_poison() { stage((poison_ + 1) % kPoisons); }
-  Sample launch();
+  Sample launch(bool list_launches = false);
   // Stages, and launches behind a kernel that writes these inputs only after it has let its dependents start. Returns
   // false, and does nothing, if the device has no such launches.
   bool launch_behind_producer(const std::vector<size_t>& late);

@@ -184,7 +184,10 @@ uint64_t Verifier::staged_count(kg::u64 kg::Tally::*which) {
 
 Sample Verifier::launch_and_judge(int poison, CheckedLaunch::Outputs outputs) {
   launcher_.stage(poison, outputs);
-  Sample sample = launcher_.launch();
+  // A first call may also launch what sets a library up, so a later one has the last word.
+  const bool lists = !earlier_checksum_ && trial_.key == first_trial().key;
+  Sample sample = launcher_.launch(lists && case_.implementation.has_host_code());
+  if (lists) result_.resources = kernel_.resources(sample.launches);
   ++launches_in_trial_;
   on_side_stream_ |= sample.side_stream;
   require_device_work(sample, launcher_.timer_info(),

@@ -107,3 +107,15 @@ def saved(tmp_path_factory):
     done = project.run("gate", "--base", "HEAD", "--run", "cat times.txt", "--json", "gate.json")
     assert done.returncode == 1, done.stderr
     return project
+
+
+@pytest.fixture(scope="session")
+def explained(tmp_path_factory):
+    """A project with why.json, whose kernel has a scalar loop on line 2, and markup beside it."""
+    project = Project(tmp_path_factory.mktemp("explained"))
+    loop = "while (n--) { for (int k = 0; k < 99; ++k) c = c * x[n] * 0; y[n] = 2 * x[n] + c; }"
+    project.write("k.cpp", f"void twice(const float* x, float* y, int n) {{ float c = 0;\n{loop} // {NASTY}\n}}")
+    project.write("twice.toml", SPEC + KERNEL.format(name="k", source="k.cpp", count="m * n", more=""))
+    done = project.run("explain", "--axis", "m,n=32,64", "--cache", "warm", "--no-roofline", "--json", "why.json")
+    assert done.returncode == 0, done.stderr
+    return project

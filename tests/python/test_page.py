@@ -233,3 +233,15 @@ def test_it_opens_on_the_least_that_a_file_may_hold(show, saved, cases):
     for row in page.locator("tr.opens").all():
         row.click()
     assert page.locator("tbody > tr:not(.detail)").count() == len(cases)
+
+
+def test_an_explanation_has_its_source_as_text_and_its_memory_levels(show, explained, tmp_path):
+    results = explained.load("why.json")
+    case = results["cases"][0]
+    made_up = {"time_us": 1, "dram_read_bytes": 3 * case["bytes"], "utilisation": {"dram": 0.4}}
+    case["profile"]["kernels"][0]["counters"] = made_up
+    (tmp_path / "why.json").write_text(json.dumps(results))
+    page = show(tmp_path / "why.json")
+    assert "not-vectorised at k.cpp:2" in page.locator("#explanations li").first.inner_text()
+    assert page.locator("#explanations tr.found td.code").inner_text().endswith(NASTY)
+    assert page.locator("#explanations .levels tr").last.inner_text().split()[-2:] == ["3.00x", "40%"]

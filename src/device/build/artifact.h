@@ -1,9 +1,17 @@
 // An Artifact: what a build gives.
 #pragma once
 
-#include "base/archive.h"
+#include "device/listing.h"
+#include "device/resources.h"
 
 namespace kgauge {
+
+// What the compiler and the disassembler tell of the code.
+struct CodeFacts {
+  std::vector<Resources> kernels;
+  Listing listing;  // only of code that is to be explained
+};
+KGAUGE_FIELDS(CodeFacts, kernels, listing)
 
 struct Artifact {
   std::string binary;  // in the backend's own form
@@ -16,7 +24,8 @@ struct Artifact {
   Strings libraries;
   std::string libraries_digest;
   double build_ms = 0;  // when it was made
+  CodeFacts facts;
 };
-KGAUGE_FIELDS(Artifact, binary, log, identity, inputs, libraries, libraries_digest, build_ms)
+KGAUGE_FIELDS(Artifact, binary, log, identity, inputs, libraries, libraries_digest, build_ms, facts)
 
 }  // namespace kgauge

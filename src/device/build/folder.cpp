@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "device/build/source.h"
+
 namespace kgauge {
 namespace {
 
@@ -50,6 +52,12 @@ std::optional<Anchored> BuildFolder::anchored(const std::string& file) const {
     if (file.starts_with(link + "/")) return folder / file.substr(link.size() + 1);
   }
   return std::nullopt;
+}
+
+std::string BuildFolder::users_file(const std::string& file) const {
+  const std::optional<Anchored> found = anchored(file);
+  const Path path = found ? found->resolved(code_).lexically_normal() : Path();
+  return is_file(path) && !is_system_file(path) && path.extension() != ".toml" ? path : "";
 }
 
 std::string BuildFolder::tidied(std::string log) const {

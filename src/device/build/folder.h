@@ -15,6 +15,8 @@ class BuildFolder : public TempFolder {
   [[nodiscard]] Strings include_flags() const;
   // A path as a compiler that ran in the spec's folder names it. Nothing for the build's own files.
   [[nodiscard]] std::optional<Anchored> anchored(const std::string& path) const;
+  // The same as an absolute path, which is empty for the system's files too.
+  [[nodiscard]] std::string users_file(const std::string& path) const;
   // With the user's own paths, and cut to what is worth reading.
   [[nodiscard]] std::string tidied(std::string log) const;
   // Reports a failed build with the compiler's own words.

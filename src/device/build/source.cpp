@@ -14,8 +14,9 @@ constexpr size_t kMostRecords = 8;
 struct Product {
   std::string binary, log;
   double build_ms = 0;
+  CodeFacts facts;
 };
-KGAUGE_FIELDS(Product, binary, log, build_ms)
+KGAUGE_FIELDS(Product, binary, log, build_ms, facts)
 
 // A run's answer for one build. The binary is in the cache, under the artifact's identity.
 struct Pin {
@@ -49,7 +50,7 @@ Found make_build(const std::string& key, const Code& code, const std::function<B
   const auto started = std::chrono::system_clock::now().time_since_epoch();
   const double start_s = now_s();
   Built built = produce();
-  Found found{{std::move(built.binary), std::move(built.log), (now_s() - start_s) * 1000}};
+  Found found{{std::move(built.binary), std::move(built.log), (now_s() - start_s) * 1000, std::move(built.facts)}};
   const auto record =
       built.dependencies.complete ? record_dependencies(built.dependencies, code, started) : std::nullopt;
   if (const auto recorded = record ? check_dependencies(*record, code) : std::nullopt) {
@@ -75,12 +76,15 @@ std::optional<Artifact> pinned_build(const std::string& key) {
   if (pin.failure) throw Error({}, pin.message, *pin.failure).as_located();
   const std::optional<std::string> product = read_cached(pin.artifact.identity);
   if (!product) return std::nullopt;
-  pin.artifact.binary = unpacked<Product>(*product).binary;
+  Product made = unpacked<Product>(*product);
+  pin.artifact.binary = std::move(made.binary);
+  pin.artifact.facts = std::move(made.facts);
   return pin.artifact;
 }
 
 void pin_build(const std::string& key, Pin pin) {
   pin.artifact.binary.clear();
+  pin.artifact.facts = {};
   if (!run_folder().empty()) write_cached(key, packed(pin), Lifetime::Run);
 }
 
@@ -98,8 +102,10 @@ std::string Source::unit(const std::string& before) const {
 
 Artifact Source::cached_build(const Strings& more, const std::function<Built()>& produce,
                               const Inspect& inspect) const {
+  // A listing names files, so it is of no use to the same text in another folder.
+  const std::string paths = code_.explained ? digest({code_.source, digest(code_.include)}) : "";
   const std::string options = digest({KGAUGE_VERSION, code_.prelude, digest(code_.flags), packed(code_.defines),
-                                      std::to_string(code_.include.size()), digest(more)});
+                                      std::to_string(code_.include.size()), digest(more), paths});
   const std::string key = digest({options, text_});
   const std::string pin_key =
       digest({options, code_.source, code_.folder, digest(code_.include), code_.where.prefix()});
@@ -111,7 +117,8 @@ Artifact Source::cached_build(const Strings& more, const std::function<Built()>&
                       .log = std::move(found->product.log),
                       .identity = found->recorded.digest,
                       .inputs = found->recorded.read,
-                      .build_ms = found->product.build_ms};
+                      .build_ms = found->product.build_ms,
+                      .facts = std::move(found->product.facts)};
     std::erase_if(artifact.inputs, is_system_file);
     artifact.inputs.push_back(code_.source);
     if (inspect) inspect(artifact, found->recorded.read);

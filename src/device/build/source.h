@@ -12,6 +12,7 @@ namespace kgauge {
 struct Built {
   std::string binary, log;
   Dependencies dependencies;
+  CodeFacts facts;
 };
 
 // A user's source as it stood when it was read.

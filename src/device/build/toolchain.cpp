@@ -197,7 +197,8 @@ Built run_toolchain(const Toolchain& toolchain, const BuildFolder& folder, const
   const Watched ran = run_attached({arguments, code.folder, variables});
 
   DependencyReader reader(folder);
-  const std::string log = reader.read_search(ran.err);
+  std::string log = reader.read_search(ran.err);
+  if (toolchain.sift) toolchain.sift(log);
   if (!ran.succeeded()) folder.fail_with(trim(log).empty() ? ran.out : log);
   reader.read_search(ran.out);
   reader.read_rules(ran.out);

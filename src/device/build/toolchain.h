@@ -11,6 +11,8 @@ struct Toolchain {
   // What stands before an option for the host's compiler. Empty if the command is that compiler.
   std::string to_host;
   bool links = false;
+  // Takes out of the log what was asked for, and is no message to the user. May be empty.
+  std::function<void(std::string& log)> sift;
 };
 
 // What `compiler --version` prints.

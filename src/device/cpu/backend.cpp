@@ -15,6 +15,7 @@
 #include "device/cpu/compiler.h"
 #include "device/cpu/multiply.h"
 #include "device/cpu/processor.h"
+#include "device/cpu/profiling.h"
 #include "device/host_code.h"
 
 namespace kgauge {
@@ -120,6 +121,7 @@ class CpuDevice : public ReferenceDevice {
     return std::make_unique<HostModule>(code, artifact.binary, 0);
   }
   std::unique_ptr<Timer> timer() override { return std::make_unique<HostTimer>(); }
+  Profile profile(const ProfileRequest& request) override { return profile_on_cpu(request, info_.units); }
   Clocks clocks() override { return processor_clocks(); }
   bool is_contended() override { return processor_is_contended(); }
 

@@ -1,10 +1,13 @@
 #include "device/cpu/compiler.h"
 
+#include <map>
+
 #include "base/cache.h"
 #include "base/embedded.h"
 #include "base/process.h"
 #include "device/build/toolchain.h"
 #include "device/build/torch.h"
+#include "device/cpu/machine_code.h"
 #include "device/cpu/processor.h"
 #include "device/host_code.h"
 
@@ -74,15 +77,21 @@ Artifact compile_for_cpu(const Code& given, bool sanitize) {
   const std::string header =
       embedded_source(plain_c ? "device/cpu/kernels/narrow_floats.c" : "device/cpu/kernels/narrow_floats.h");
   const Strings compiler = system_compiler();
-  const Strings flags = kernel_flags(plain_c, sanitize);
+  Strings flags = kernel_flags(plain_c, sanitize);
+  if (code.explained) append(flags, remark_flags(compiler_version(compiler)));
   Strings link = link_arguments(code, [](const std::string& folder) {
     return Strings{"-Xlinker", "-rpath", "-Xlinker", folder};
   });
 #ifndef __APPLE__
   link.emplace_back("-Wl,--as-needed");  // OpenMP's runtime is loaded only for code that uses it
 #endif
-  const Strings key{toolchain_digest(compiler),          processor_identity(), digest(flags), digest(link), header,
-                    generate_callers(code, style, false)};
+  const Strings key{toolchain_digest(compiler),
+                    processor_identity(),
+                    digest(flags),
+                    digest(link),
+                    header,
+                    generate_callers(code, style, false),
+                    code.explained ? find_program("objdump").value_or("") : ""};
   const auto build = [&] {
     const BuildFolder folder(code);
     const Path unit = folder.write("unit", source.unit(header) + generate_callers(code, style));
@@ -92,7 +101,17 @@ Artifact compile_for_cpu(const Code& given, bool sanitize) {
                                 code.flags, link, Strings{"-o", library}}) {
       append(arguments, more);
     }
-    return run_toolchain({.command = arguments, .links = true}, folder, library);
+    if (!code.explained) return run_toolchain({.command = arguments, .links = true}, folder, library);
+    std::map<std::string, std::string> files;
+    const UsersFile users_file = [&](const std::string& path) {
+      return files.contains(path) ? files[path] : files[path] = folder.users_file(path);
+    };
+    std::vector<Remark> remarks;
+    const auto sift = [&](std::string& log) { remarks = take_remarks(log, users_file); };
+    Built built = run_toolchain({.command = arguments, .links = true, .sift = sift}, folder, library);
+    built.facts.listing = disassemble_library(library, users_file);
+    built.facts.listing.remarks = std::move(remarks);
+    return built;
   };
   return source.cached_build(key, build, [](Artifact& artifact, const Strings& read) {
     find_libraries(artifact, read, [](const Path&) { return false; });

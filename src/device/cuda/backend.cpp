@@ -9,6 +9,7 @@
 #include "base/embedded.h"
 #include "device/cuda/clocks.h"
 #include "device/cuda/module.h"
+#include "device/cuda/profiling.h"
 #include "device/cuda/quiet_faults.h"
 #include "device/cuda/timers.h"
 #include "device/cuda/toolkit.h"
@@ -151,6 +152,7 @@ class CudaDevice : public ReferenceDevice {
   std::unique_ptr<Timer> second_timer() override {
     return start_cupti().empty() ? make_event_timer(context(), "") : nullptr;
   }
+  Profile profile(const ProfileRequest& request) override { return profile_on_cuda(context(), request); }
   Clocks clocks() override { return clock_reader_.get()(); }
   bool is_contended() override { return context().is_time_sliced(); }
   uintptr_t stream() override { return reinterpret_cast<uintptr_t>(context().stream()); }

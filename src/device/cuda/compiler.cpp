@@ -9,6 +9,7 @@
 #include "device/build/includes.h"
 #include "device/build/toolchain.h"
 #include "device/build/torch.h"
+#include "device/cuda/machine_code.h"
 #include "device/cuda/nvrtc.h"
 #include "device/cuda/toolkit.h"
 #include "device/host_code.h"
@@ -37,9 +38,26 @@ Strings cuda_flags(const Code& code, const CudaTarget& target, const std::string
   if (!has_flag(code, {"-arch", "--gpu-architecture", "-gencode", "--generate-code"}))
     flags.push_back(architecture_flag);
   if (!has_flag(code, {"-std", "--std"})) flags.emplace_back("-std=c++20");
-  if (target.line_info) flags.emplace_back("-lineinfo");
+  if ((target.line_info || code.explained) && !has_flag(code, {"-lineinfo", "--generate-line-info", "-G"}))
+    flags.emplace_back("-lineinfo");
+  const auto is_verbose = [](const std::string& flag) {
+    const Strings parts = words_in(flag, "=, ");
+    return contains(parts, "-v") || contains(parts, "--verbose");
+  };
+  if (std::none_of(code.flags.begin(), code.flags.end(), is_verbose)) flags.emplace_back("--ptxas-options=-v");
   append(flags, code.flags);
   return flags;
+}
+
+// A listing that lacked its disassembler must not outlive that lack.
+std::string listing_key(const Code& code) { return code.explained ? nvdisasm_program() : ""; }
+
+Listing listing_of(const BuildFolder& folder, const std::string& cubin) {
+  if (!folder.code().explained) return {};
+  return disassemble_cubin(cubin, [&](const std::string& path) {
+    const std::string file = folder.users_file(path);
+    return is_toolkit_file(file) ? "" : file;
+  });
 }
 
 // These headers take longer to compile than most kernels, so each is included only if a {T} needs it.
@@ -97,14 +115,21 @@ Built run_nvcc(Strings arguments, const BuildFolder& folder, const std::string& 
   append(arguments, folder.include_flags());
   append(arguments, {folder.write("unit.cu", unit), "-o", product});
   append(arguments, last);
+  const auto run = [&] {
+    std::vector<Resources> kernels;
+    const auto sift = [&](std::string& log) { kernels = take_ptxas_figures(log); };
+    Built built = run_toolchain({arguments, "-Xcompiler", on_host, sift}, folder, product);
+    built.facts.kernels = std::move(kernels);
+    return built;
+  };
   // Extended lambdas make every build a fifth slower, and kernels seldom have one, so there they are a second try.
   try {
-    if (!on_host) return run_toolchain({arguments, "-Xcompiler"}, folder, product);
+    if (!on_host) return run();
   } catch (const Error& error) {
     if (!has_text(lower_case(error.what()), "lambda")) throw;
   }
   arguments.emplace_back("--extended-lambda");
-  return run_toolchain({arguments, "-Xcompiler", on_host}, folder, product);
+  return run();
 }
 
 // nvcc does not say which host compiler it uses, and that is gcc unless a flag names another.
@@ -161,21 +186,23 @@ Artifact try_nvrtc(const Source& source, const Code& code, const CudaTarget& tar
   // Device code is always optimised, and NVRTC refuses to be told so.
   std::erase_if(options, [](const std::string& flag) { return flag.starts_with("-O") || has_text(flag, "-expt-"); });
   const Strings key{nvrtc_identity(), digest(options), digest(entries_of(code)),
-                    embedded_source("device/cuda/kernels/signature.h")};
+                    embedded_source("device/cuda/kernels/signature.h"), listing_key(code)};
   return source.cached_build(key, [&]() -> Built {
     options.push_back("-I" + Path(code.source).parent_path().string());
     for (const Strings& folders : {code.include, toolkit().include_folders}) {
       for (const std::string& folder : folders) options.push_back("-I" + folder);
     }
-    const NvrtcResult result = compile_with_nvrtc(kernel_unit(source, code, false), options, entries_of(code));
+    NvrtcResult result = compile_with_nvrtc(kernel_unit(source, code, false), options, entries_of(code));
     const BuildFolder folder(code);
+    const CodeFacts facts{take_ptxas_figures(result.log),
+                          result.succeeded ? listing_of(folder, result.cubin) : Listing{}};
     if (!result.succeeded && exceeds_device(result.log)) folder.fail_with(result.log);
     if (!result.succeeded && !find_nvcc())
       folder.fail_with(result.log + "\nIf the file needs host headers, it needs nvcc; " + kHowToGetNvcc);
     std::vector<Anchored> folders = include_anchors(code);
     folders.push_back({Anchored::kWorkingFolder});  // the unit's own
     return {result.succeeded ? packed(CudaBinary{"nvrtc", result.cubin, result.symbols}) : "",
-            folder.tidied(result.log), scan_includes(code, source.text(), folders, kHarmlessToNvrtc)};
+            folder.tidied(result.log), scan_includes(code, source.text(), folders, kHarmlessToNvrtc), facts};
   });
 }
 
@@ -190,7 +217,7 @@ Path required_nvcc(const Code& code) {
 Artifact kernels_by_nvcc(const Source& source, const Code& code, const CudaTarget& target) {
   const Strings command = nvcc_command(code, target, required_nvcc(code));
   const Strings key{"cubin", nvcc_digest(command), digest(entries_of(code)),
-                    embedded_source("device/cuda/kernels/signature.h")};
+                    embedded_source("device/cuda/kernels/signature.h"), listing_key(code)};
   return source.cached_build(key, [&] {
     const BuildFolder folder(code);
     Built built =
@@ -198,6 +225,7 @@ Artifact kernels_by_nvcc(const Source& source, const Code& code, const CudaTarge
     CudaBinary binary{"nvcc", std::move(built.binary)};
     const std::string ptx = read_file(folder.path() / "unit.ptx");
     for (size_t i = 0; i < code.launches.size(); ++i) binary.symbols.push_back(symbol_in_ptx(ptx, i, code));
+    built.facts.listing = listing_of(folder, binary.image);
     built.binary = packed(binary);
     return built;
   });
@@ -249,10 +277,18 @@ Artifact launchers_by_nvcc(const Source& source, const Code& code, const CudaTar
   }
   const auto build = [&] {
     const std::string unit = source.unit(header) + generate_callers(code, style) + constant_finders(source, code);
-    return run_nvcc(command, BuildFolder(code), unit, link);
+    const BuildFolder folder(code);
+    Strings last = link;
+    if (code.explained) append(last, {"-keep", "-keep-dir", folder.path()});
+    Built built = run_nvcc(command, folder, unit, last);
+    for (const Path& kept :
+         {folder.path() / "unit.cubin", folder.path() / ("unit.sm_" + architecture(target) + ".cubin")}) {
+      if (is_file(kept)) built.facts.listing = listing_of(folder, read_file(kept));
+    }
+    return built;
   };
   return source.cached_build(
-      {nvcc_digest(command), digest(link), header, callers}, build,
+      {nvcc_digest(command), digest(link), header, callers, listing_key(code)}, build,
       [](Artifact& artifact, const Strings& read) { find_libraries(artifact, read, is_nvidias); });
 }
 
@@ -281,8 +317,10 @@ Artifact compile_for_cuda(const Code& code, const CudaTarget& target) {
   if (extension == ".ptx" || extension == ".cubin") {
     if (code.on_host())
       fail(code.where, "a {} file holds no host function; give the kernel a `grid` and a `block`", extension);
-    return given_artifact(
-        code, packed(CudaBinary{"given", std::string(without_bom(read_file(code.source))), entries_of(code)}));
+    const std::string image(without_bom(read_file(code.source)));
+    Artifact artifact = given_artifact(code, packed(CudaBinary{"given", image, entries_of(code)}));
+    if (extension == ".cubin") artifact.facts.listing = listing_of(BuildFolder(code), image);
+    return artifact;
   }
   const Source source(code);
   if (includes_torch(source.text())) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "device/cuda/module.h"
+#include "device/cuda/occupancy.h"
 #include "device/cuda/timers.h"
 #include "device/cuda/toolkit.h"
 #include "device/cuda/trace.h"
@@ -71,6 +72,10 @@ void CUPTIAPI take_record_buffer(CUcontext /*context*/, uint32_t /*stream*/, uin
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
       const auto& kernel = *reinterpret_cast<CUpti_ActivityKernel9*>(record);
       keep_activity(kernel, Activity::Kind::Kernel, lasting_name(kernel.name != nullptr ? kernel.name : "a kernel"));
+      cupti().activities.back().usage = {kernel.registersPerThread, kernel.localMemoryPerThread,
+                                         kernel.staticSharedMemory + kernel.dynamicSharedMemory,
+                                         int64_t{kernel.blockX} * kernel.blockY * kernel.blockZ,
+                                         int64_t{kernel.gridX} * kernel.gridY * kernel.gridZ};
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
       keep_activity(*reinterpret_cast<CUpti_ActivityMemset4*>(record), Activity::Kind::DeviceCopy, "memset");
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
@@ -132,6 +137,7 @@ class CuptiTimer : public Timer {
   }
 
   void choose_kernel(size_t kernel) override { kernel_ = kernel; }
+  void list_launches() override { limits_ = occupancy_limits(context_.device()); }
 
   void sample(const std::function<void()>& work) override {
     // The first launch under a new trace may load code, which waits for the stream.
@@ -154,9 +160,11 @@ class CuptiTimer : public Timer {
     pacer_.release();
     CudaContext::synchronize();
     const std::vector<size_t> kernels = std::exchange(kernels_, {});
-    std::vector<Sample> samples = samples_of(take_activities(), std::exchange(brackets_, {}), ordered_streams_);
+    std::vector<Sample> samples =
+        samples_of(take_activities(), std::exchange(brackets_, {}), ordered_streams_, limits_.has_value());
     for (size_t i = 0; i < samples.size(); ++i) {
       if (samples[i].lost) fail_on_lost_records();
+      for (Resources& launch : samples[i].launches) launch = with_occupancy(launch, *limits_);
       side_stream_seen_ |= samples[i].side_stream;
       pacer_.set_operations(kernels[i], samples[i].kernels + samples[i].device_copies + samples[i].host_copies);
     }
@@ -192,6 +200,7 @@ class CuptiTimer : public Timer {
   std::vector<Bracket> brackets_;
   std::vector<size_t> kernels_;  // of each bracket
   size_t kernel_ = 0;
+  std::optional<cudaOccDeviceProp> limits_;  // if launches are listed
   // Work on a side stream could overlap its neighbours, so each sample runs alone until there is known to be none.
   bool isolate_ = true;
   bool side_stream_seen_ = false;

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "device/arguments.h"
+#include "device/cuda/module.h"
+#include "device/cuda/occupancy.h"
 
 namespace kgauge {
 namespace {
@@ -148,6 +150,19 @@ void prepare_launch(const CudaContext& context, CUfunction function, const Launc
   if (element_count(launch.cluster) > kLargestPortableCluster)
     check_cuda(cuda().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
                "allow a large cluster");
+}
+
+Resources resources_of(const CudaContext& context, CUfunction function, const Launch& launch) {
+  const char* symbol = launch.entry.c_str();
+  cuda().cuFuncGetName(&symbol, function);
+  return with_occupancy(
+      {.name = kernel_name_of(symbol),
+       .registers = function_attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS),
+       .local_bytes = function_attribute(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+       .shared_bytes = function_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) + launch.shared_bytes,
+       .block_threads = element_count(launch.block),
+       .blocks = element_count(launch.grid)},
+      occupancy_limits(context.device()));
 }
 
 Call bind_launch(const CudaContext& context, CUfunction function, const Launch& launch,

@@ -37,6 +37,10 @@ class KernelModule : public Module {
     return bind_launch(context_, functions_.at(index), code_.launches[index], tensors);
   }
 
+  std::optional<Resources> resources(size_t index) override {
+    return resources_of(context_, functions_.at(index), code_.launches[index]);
+  }
+
   [[nodiscard]] std::string fault_hint() const override {
     const bool cooperates =
         std::any_of(code_.launches.begin(), code_.launches.end(), std::mem_fn(&Launch::cooperative));

@@ -94,6 +94,15 @@ std::optional<Path> find_toolkit_program(const std::string& name) {
   return own ? own : find_program(name);
 }
 
+bool is_toolkit_file(const Path& file) {
+  std::error_code ignored;
+  const std::string real = std::filesystem::weakly_canonical(file, ignored);
+  const Strings& folders = toolkit().include_folders;
+  return has_text(real, "/triton/language/") || std::any_of(folders.begin(), folders.end(), [&](const Path& folder) {
+           return real.starts_with(std::filesystem::weakly_canonical(folder, ignored).string() + "/");
+         });
+}
+
 std::optional<Path> toolkit_library_file(const std::string& name) { return library_in(toolkit(), name); }
 
 std::optional<SharedLibrary> find_toolkit_library(const std::string& name) {

@@ -20,6 +20,8 @@ const Toolkit& toolkit();
 // In that toolkit, or on PATH.
 std::optional<Path> find_toolkit_program(const std::string& name);
 inline std::optional<Path> find_nvcc() { return find_toolkit_program("nvcc"); }
+// One of its headers, or of Triton's own modules.
+bool is_toolkit_file(const Path& file);
 
 // libNAME.so.MAJOR, in that toolkit.
 std::optional<Path> toolkit_library_file(const std::string& name);

@@ -40,7 +40,7 @@ void complete_sample(Sample& sample, std::vector<Operation> operations, const Pa
 }  // namespace
 
 std::vector<Sample> samples_of(std::vector<Activity> activities, const std::vector<Bracket>& brackets,
-                               const std::vector<uint32_t>& ordered_streams) {
+                               const std::vector<uint32_t>& ordered_streams, bool list_launches) {
   using Kind = Activity::Kind;
   std::sort(activities.begin(), activities.end(), [](const Activity& a, const Activity& b) {
     return std::tie(a.correlation, a.operation.start_ns) < std::tie(b.correlation, b.operation.start_ns);
@@ -49,7 +49,7 @@ std::vector<Sample> samples_of(std::vector<Activity> activities, const std::vect
   std::vector<std::vector<Operation>> operations(brackets.size());
   std::map<uint32_t, uint64_t> reached_ns;  // by stream
   size_t at = 0;
-  for (auto [kind, correlation, stream, operation] : activities) {
+  for (auto [kind, correlation, stream, operation, usage] : activities) {
     const bool has_time = operation.start_ns != 0 && operation.end_ns >= operation.start_ns;
     // A dependent launch starts while the kernel in front is still running, and waits for it. That wait is not its
     // time.
@@ -66,6 +66,13 @@ std::vector<Sample> samples_of(std::vector<Activity> activities, const std::vect
     ++(kind == Kind::Kernel ? sample.kernels : kind == Kind::HostCopy ? sample.host_copies : sample.device_copies);
     sample.side_stream |= !contains(ordered_streams, stream);
     operations[at].push_back(operation);
+    if (!list_launches || kind != Kind::Kernel) continue;
+    sample.launches.push_back({.name = std::string(operation.name),
+                               .registers = usage.registers,
+                               .local_bytes = usage.local_bytes,
+                               .shared_bytes = usage.shared_bytes,
+                               .block_threads = usage.block_threads,
+                               .blocks = usage.blocks});
   }
   for (size_t i = 0; i < samples.size(); ++i)
     complete_sample(samples[i], std::move(operations[i]), brackets[i].enqueued);

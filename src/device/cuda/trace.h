@@ -16,6 +16,10 @@ struct Activity {
   Kind kind = Kind::Kernel;
   uint32_t correlation = 0, stream = 0;
   Operation operation;
+  struct Usage {
+    int64_t registers = 0, local_bytes = 0, shared_bytes = 0, block_threads = 0, blocks = 0;
+  };
+  Usage usage;  // of a kernel
 };
 
 // A sample is the records between the numbers of two calls that do nothing.
@@ -26,6 +30,6 @@ struct Bracket {
 
 // `ordered_streams` wait for each other, and any other is a side stream. A record with no time makes its sample lost.
 std::vector<Sample> samples_of(std::vector<Activity> activities, const std::vector<Bracket>& brackets,
-                               const std::vector<uint32_t>& ordered_streams);
+                               const std::vector<uint32_t>& ordered_streams, bool list_launches = false);
 
 }  // namespace kgauge

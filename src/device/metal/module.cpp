@@ -80,6 +80,18 @@ class MetalModule : public Module {
     };
   }
 
+  std::optional<Resources> resources(size_t index) override {
+    const Launch& launch = code_.launches.at(index);
+    const MTL::ComputePipelineState* state = pipeline(index);
+    Resources found{.name = launch.entry,
+                    .shared_bytes = static_cast<int64_t>(state->staticThreadgroupMemoryLength()),
+                    .block_threads = element_count(launch.block),
+                    .blocks = element_count(launch.grid),
+                    .most_block_threads = static_cast<int64_t>(state->maxTotalThreadsPerThreadgroup())};
+    for (const auto& [slot, length] : threadgroup_lengths(launch)) *found.shared_bytes += static_cast<int64_t>(length);
+    return found;
+  }
+
   // `name` may be the constant's index.
   bool set_constant(const std::string& name, const Span& value, DType type) override {
     bool found = false;

@@ -21,6 +21,7 @@ enum : uint32_t {
   kProgramBinarySizes = 0x1165, kProgramBinaries = 0x1166, kProgramKernelNames = 0x1168, kBuildLog = 0x1183,
   kKernelArgumentCount = 0x1191, kArgumentAddressSpace = 0x1196, kArgumentTypeName = 0x1198,
   kLocalSpace = 0x119C, kPrivateSpace = 0x119E, kKernelLocalMemorySize = 0x11B2,
+  kKernelWorkGroupSize = 0x11B0, kKernelPrivateMemorySize = 0x11B4,
   kRegion = 0x1220, kProfilingStart = 0x1282, kProfilingEnd = 0x1283,
 };
 // clang-format on

@@ -108,6 +108,25 @@ class ClModule : public Module {
     };
   }
 
+  std::optional<Resources> resources(size_t index) override {
+    const Launch& launch = code_.launches.at(index);
+    const ClHandle kernel = create_kernel(program_.get(), launch);
+    const auto ask = [&](uint32_t what) {
+      return cl::query<int64_t>(cl::api().clGetKernelWorkGroupInfo, kernel.get(), context_.device, what);
+    };
+    const int64_t threads = element_count(block_of(launch));
+    Resources found{
+        .name = launch.entry,
+        .local_bytes = ask(cl::kKernelPrivateMemorySize),
+        .shared_bytes = ask(cl::kKernelLocalMemorySize),
+        .block_threads = threads,
+        .blocks = launch.threads.empty() ? element_count(launch.grid) : element_count(launch.threads) / threads,
+        .most_block_threads = ask(cl::kKernelWorkGroupSize)};
+    for (const Argument& argument : launch.arguments)
+      *found.shared_bytes += argument.kind == Argument::Kind::Local ? static_cast<int64_t>(argument.bits) : 0;
+    return found;
+  }
+
   [[nodiscard]] Strings notes() const override {
     Strings notes;
     for (const Launch& launch : code_.launches) {

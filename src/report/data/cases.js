@@ -129,6 +129,7 @@ function caseDetail(c) {
     ],
     ['busy', time && c.launches > 1 && `${digits(c.busy_us)} µs, in ${c.launches} launches`],
     ...(c.kernels ?? []).map(({name, count, time_us}) => ['kernel', `${digits(time_us)} µs in ${count} × ${name}`]),
+    ...(c.resources ?? []).map((kernel) => ['resources', `${cut(kernel.name, 60)}: ${resourcesText(kernel)}`]),
     ['host', c.host_us && `${digits(c.host_us)} µs to enqueue a call`],
     ['second opinion', c.second_opinion && `${digits(c.second_opinion.time_us)} µs, by ${c.second_opinion.timer}`],
     ['least possible', c.roofline && `${digits(c.roofline.bound_us)} µs, by ${c.roofline.roof}`],

@@ -42,7 +42,7 @@ function showPage(contents) {
       comparison && gateSection(comparison, somePairs),
       run &&
           [
-            tuningSection(run), failureSection(someCases), rooflineSection(run, someCases),
+            tuningSection(run), failureSection(someCases), explainSection(someCases), rooflineSection(run, someCases),
             sweepSection(run, someCases), offloadSection(run, someCases), caseSection(someCases)
           ],
     ]);
