@@ -75,8 +75,19 @@ def beside_ncu(binary: Path, cases: list[Case], folder: Path) -> Iterator[Figure
     ncu = ["ncu", "--clock-control", "none"]
     metrics = ",".join(f"{name}.sum" for name in NCU_METRICS.values())
     for case in (case for case in cases if case["benchmark"] == "transpose" and case["params"]["slow"]):
-        command = [*ncu, "--csv", "--print-units", "base", "--metrics", metrics, str(program), case["kernel"].split(".")[1]]
-        rows = csv.DictReader(line for line in subprocess.check_output(command, text=True).splitlines() if line[:1] == '"')
+        command = [
+            *ncu,
+            "--csv",
+            "--print-units",
+            "base",
+            "--metrics",
+            metrics,
+            str(program),
+            case["kernel"].split(".")[1],
+        ]
+        rows = csv.DictReader(
+            line for line in subprocess.check_output(command, text=True).splitlines() if line[:1] == '"'
+        )
         theirs = {row["Metric Name"]: float(row["Metric Value"].replace(",", "")) for row in rows}
         ours = case["profile"]["kernels"][0]["counters"]
         for key, name in NCU_METRICS.items():

@@ -64,6 +64,7 @@ FRAMES = {
         MATVEC + "@" + ANY_KERNEL,
         'inputs = { x = { type = "f32[4]", fill = "ones" } }\noutputs = { y = "f32[4]" }\n@' + ANY_KERNEL,
     ],
+    "explain": ['op = "relu"' + ANY_KERNEL + "params = { TILE = 32 }\n@"],
     "bounds": ['op = "gemm"' + ANY_KERNEL + "@"],
     "formulas": [ATTENTION + "@" + ANY_KERNEL],
 }
