@@ -44,7 +44,7 @@ std::string traffic_text(const Result& result) {
                      amount(dram), amount(l2), amount(l1), unit, 100 * busy);
 }
 
-Explanation::Item item_of(const Finding& finding, const Result& result) {
+ExplanationText::Item item_of(const Finding& finding, const Result& result) {
   const Location& where = finding.where;
   std::string heading = name_of(finding.cause);
   if (result.resources.size() > 1 && !finding.kernel.empty()) heading += " in " + brief_name(finding.kernel);
@@ -73,15 +73,15 @@ std::string resources_text(const Resources& r) {
   return join(parts, ", ");
 }
 
-std::vector<Explanation> explanations(const Report& report) {
+std::vector<ExplanationText> explanations(const Report& report) {
   constexpr size_t kMostKernels = 6;
-  std::vector<Explanation> all;
+  std::vector<ExplanationText> all;
   Strings said;
   for (const Result& result : report.results) {
     const Timing* timing = shown_timing(result);
     if (!result.findings || timing == nullptr) continue;
-    Explanation& one = all.emplace_back(
-        Explanation{fmt::format("{} on {}: {} µs", result.id, result.device, four_digits(timing->median_us))});
+    ExplanationText& one = all.emplace_back(
+        ExplanationText{fmt::format("{} on {}: {} µs", result.id, result.device, four_digits(timing->median_us))});
     for (size_t i = 0; i < std::min(result.resources.size(), kMostKernels); ++i) {
       const Resources& kernel = result.resources[i];
       one.figures.push_back(fmt::format("{}{}: {}", brief_name(kernel.name),

@@ -5,7 +5,7 @@
 
 namespace kgauge {
 
-struct Explanation {
+struct ExplanationText {
   struct Item {
     std::string heading, source, text;  // the source is one line, or empty
   };
@@ -16,7 +16,7 @@ struct Explanation {
 };
 
 // Of the cases that were explained and timed. What could not be looked at is said once.
-std::vector<Explanation> explanations(const Report& report);
+std::vector<ExplanationText> explanations(const Report& report);
 
 // "96 registers, 16 KiB of shared memory, .."
 std::string resources_text(const Resources& resources);

@@ -46,7 +46,7 @@ std::string preformatted(const std::string& text) {
   return out + "\n</pre>\n";
 }
 
-std::string explanation_markdown(const Explanation& explanation) {
+std::string explanation_markdown(const ExplanationText& explanation) {
   std::string out = "\n#### " + markdown_text(explanation.title) + "\n\n";
   for (const std::string& line : explanation.figures) out += markdown_text(line) + "\n\n";
   for (const auto& [heading, source, text] : explanation.findings)
@@ -77,7 +77,7 @@ std::string report_markdown(const Report& report) {
   const bool tuned = !report.tunings.empty();
   for (const Table& table : tuned ? tuning_tables(report) : report_tables(report, {})) out += table_markdown(table);
   for (const Table& table : offload_tables(report)) out += table_markdown(table);
-  for (const Explanation& each : explanations(report)) out += explanation_markdown(each);
+  for (const ExplanationText& each : explanations(report)) out += explanation_markdown(each);
   const Report failures = tuned ? failures_of_tuning(report) : Report{};
   const Report& told = tuned ? failures : report;
   for (const std::string& line : unlisted_lines(told)) out += "\n" + markdown_text(line) + "\n";

@@ -20,7 +20,7 @@ std::string table_text(const Table& table, bool colour) {
   return out;
 }
 
-std::string explanation_text(const Explanation& explanation) {
+std::string explanation_text(const ExplanationText& explanation) {
   std::string out = heading(explanation.title);
   for (const std::string& line : explanation.figures) out += wrapped(printable_line(line), 2);
   int number = 0;
@@ -55,7 +55,7 @@ std::string report_text(const Report& report, bool colour, bool verbose) {
     sections.push_back(table_text(table, colour));
   for (const Table& table : offload_tables(report)) sections.push_back(table_text(table, false));
   for (const Table& table : tuning_tables(report)) sections.push_back(table_text(table, colour));
-  for (const Explanation& each : explanations(report)) sections.push_back(explanation_text(each));
+  for (const ExplanationText& each : explanations(report)) sections.push_back(explanation_text(each));
   std::string out = join(sections, "\n") + failures_text(brief ? failures : report);
   if (!report.tunings.empty() && report.results.empty()) return out;
   if (!out.empty()) out += "\n";
