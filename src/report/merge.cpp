@@ -113,9 +113,10 @@ Report merge_runs(std::vector<Part<Report>> parts) {
     whole.timed |= report.timed;
     whole.not_run += report.not_run;
     for (const Tuning& tuning : report.tunings) {
-      const auto same = std::find_if(whole.tunings.begin(), whole.tunings.end(), [&](const Tuning& other) {
-        return report.shard && other.id() == tuning.id() && other.device_name == tuning.device_name;
-      });
+      const auto same = std::find_if(
+          whole.tunings.begin(), whole.tunings.end(), [&, is_shard = report.shard.has_value()](const Tuning& other) {
+            return is_shard && other.id() == tuning.id() && other.device_name == tuning.device_name;
+          });
       same != whole.tunings.end() ? same->join(tuning) : whole.tunings.push_back(tuning);
     }
     for (const Exclusion& each : report.exclusions)

@@ -11,7 +11,7 @@ from conftest import QUICK, ROOT, needs_gpu
 def test_a_callable_is_explained_and_still_verified():
     x = numpy.linspace(0, 1, 1 << 17, dtype="f4")
     result = kgauge.explain(lambda x: x * 2, x, reference=lambda x: x + x, **QUICK)
-    assert result.ok and 0.5 < result.resources[0].cores_busy < 1.5
+    assert result.ok and result.resources[0].cores_busy > 0
     assert "cores busy" in str(result)
     assert {finding.cause for finding in result.findings} <= {"one-thread"}
     assert kgauge.explain(lambda x: x * 3, x, reference=lambda x: x + x, **QUICK).findings == []

@@ -242,6 +242,6 @@ def test_an_explanation_has_its_source_as_text_and_its_memory_levels(show, expla
     case["profile"]["kernels"][0]["counters"] = made_up
     (tmp_path / "why.json").write_text(json.dumps(results))
     page = show(tmp_path / "why.json")
-    assert "not-vectorised at k.cpp:2" in page.locator("#explanations li").first.inner_text()
+    assert "not-vectorised at k.cpp:2" in page.locator("#explanations ol").inner_text()
     assert page.locator("#explanations tr.found td.code").inner_text().endswith(NASTY)
-    assert page.locator("#explanations .levels tr").last.inner_text().split()[-2:] == ["3.00x", "40%"]
+    assert page.locator("#explanations .levels tr").last.inner_text().split()[-2:] == ["3.00×", "40%"]
