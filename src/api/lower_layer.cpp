@@ -58,7 +58,7 @@ Argument scalar_of(const api::Arg& arg, const Location& where) {
   const bool is_u16 = whole && arg.dtype == "u16";
   const DType type = is_u16 ? DType::I16 : dtype_named(arg.dtype, where);
   const bool fits = is_u16 ? arg.integer >= 0 && arg.integer <= 0xFFFF
-                           : !kg::is_block(type) && ((whole && type == DType::I64) || can_hold(type, arg.real));
+                           : is_scalar_type(type) && ((whole && type == DType::I64) || can_hold(type, arg.real));
   if (!fits) fail(where, "{} does not fit {}; give it a wider type", arg.real, arg.dtype);
   std::array<unsigned char, sizeof(uint64_t)> bytes{};
   if (whole && kg::is_integer(type)) {

@@ -7,44 +7,9 @@
 namespace kgauge {
 namespace {
 
-struct DTypeFacts {
-  std::string_view name;
-  int values, bytes;         // in one block
-  std::string_view aliases;  // lower case, separated by spaces
-};
-
-// In the order of DType.
-constexpr std::array<DTypeFacts, 26> kDTypes{{
-    {"f64", 1, 8, "float64 fp64 double"},
-    {"f32", 1, 4, "float32 fp32 float single"},
-    {"f16", 1, 2, "float16 fp16 half"},
-    {"bf16", 1, 2, "bfloat16 bfloat"},
-    {"f8e4m3", 1, 1, "e4m3 fp8e4m3 fp8_e4m3 f8_e4m3 f8e4m3fn float8_e4m3 float8_e4m3fn"},
-    {"f8e5m2", 1, 1, "e5m2 fp8e5m2 fp8_e5m2 f8_e5m2 float8_e5m2"},
-    {"i8", 1, 1, "int8 int8_t s8"},
-    {"u8", 1, 1, "uint8 uint8_t uchar"},
-    {"i16", 1, 2, "int16 int16_t s16 short"},
-    {"i32", 1, 4, "int32 int32_t s32 int"},
-    {"u32", 1, 4, "uint32 uint32_t uint"},
-    {"i64", 1, 8, "int64 int64_t s64 long"},
-    {"bool", 1, 1, "boolean"},
-    {"q4_0", 32, 18, ""},
-    {"q4_1", 32, 20, ""},
-    {"q5_0", 32, 22, ""},
-    {"q5_1", 32, 24, ""},
-    {"q8_0", 32, 34, ""},
-    {"iq4_nl", 32, 18, ""},
-    {"mxfp4", 32, 17, ""},
-    {"q2_K", 256, 84, ""},
-    {"q3_K", 256, 110, ""},
-    {"q4_K", 256, 144, ""},
-    {"q5_K", 256, 176, ""},
-    {"q6_K", 256, 210, ""},
-    {"iq2_xxs", 256, 66, ""},
-}};
-static_assert(kDTypes.size() == static_cast<size_t>(DType::IQ2_XXS) + 1);
-
-const DTypeFacts& facts_of(DType type) { return kDTypes.at(static_cast<size_t>(type)); }
+#define KG_SPELLINGS(id, kind, values, bytes, exponent, mantissa, specials, ...) Spellings{__VA_ARGS__},
+constexpr std::array kDTypes{KG_DTYPES(KG_SPELLINGS)};
+#undef KG_SPELLINGS
 
 }  // namespace
 
@@ -60,16 +25,30 @@ std::optional<DType> parse_dtype(std::string_view name) {
   return std::nullopt;
 }
 
-std::string dtype_name(DType type) { return std::string(facts_of(type).name); }
+const Spellings& spellings_of(DType type) { return kDTypes.at(static_cast<size_t>(type)); }
+
+std::optional<DType> dtype_spelt(std::string_view Spellings::*in, std::string_view word) {
+  for (size_t i = 0; i < kDTypes.size() && !word.empty(); ++i) {
+    if (kDTypes[i].*in == word) return static_cast<DType>(i);
+  }
+  return std::nullopt;
+}
+
+std::string dtype_name(DType type) { return std::string(spellings_of(type).name); }
+
+std::string kernel_type(std::string_view Spellings::*language, DType type) {
+  if (const std::string_view own = spellings_of(type).*language; !own.empty()) return std::string(own);
+  return language == &Spellings::cpp || language == &Spellings::cuda ? "unsigned char" : "uchar";
+}
 
 Strings dtype_names() {
   Strings names;
-  for (const DTypeFacts& facts : kDTypes) names.emplace_back(facts.name);
+  for (const Spellings& each : kDTypes) names.emplace_back(each.name);
   return names;
 }
 
-int64_t block_values(DType type) { return facts_of(type).values; }
-int64_t block_bytes(DType type) { return facts_of(type).bytes; }
+int64_t block_values(DType type) { return kg::values_in_block(type); }
+int64_t block_bytes(DType type) { return kg::bytes_in_block(type); }
 
 double approximate_elements(const Shape& shape) {
   double count = 1;

@@ -17,6 +17,7 @@ int tree_depth(const Expr& expr) {
   int deepest = 0;
   for (const Expr& child : expr.args) deepest = std::max(deepest, tree_depth(child));
   for (const Expr& child : expr.over) deepest = std::max(deepest, tree_depth(child));
+  for (const Expr& child : expr.place) deepest = std::max(deepest, tree_depth(child));
   return deepest + 1;
 }
 
@@ -24,6 +25,7 @@ size_t tree_size(const Expr& expr) {
   size_t size = 1;
   for (const Expr& child : expr.args) size += tree_size(child);
   for (const Expr& child : expr.over) size += tree_size(child);
+  for (const Expr& child : expr.place) size += tree_size(child);
   return size;
 }
 
@@ -45,8 +47,9 @@ class Parser {
       if (target.kind != Expr::Kind::Name && target.kind != Expr::Kind::Index) {
         fail(where_.at_line(target.line), "a statement starts with the tensor that it defines; write y[i] = ...");
       }
-      expect("=");
-      all.push_back({std::move(target), expression()});
+      const bool adds = take("+=");
+      if (!adds) expect("=");
+      all.push_back({std::move(target), expression(), adds});
       if (next().kind == Token::Kind::LineEnd) {
         ++at_;
       } else if (next().kind != Token::Kind::End) {
@@ -74,7 +77,7 @@ class Parser {
         return "to go on from the line above, end that line with the operator";
       if (sees("[") && before.text == "]") return "use one pair of brackets, as in x[i, j]";
       if (sees("if")) return "write where(condition, a, b)";
-      if (sees("+") && tokens_[at_ + 1].text == "=") return "add terms up with y[i] = sum[j](..)";
+      if (before.text == "]" && tokens_[at_ + 1].text == "=") return "write y[i] = .. or y[ids[i]] += ..";
       if (sees(",") && nesting_ == 0) return R"(give several values as a list, as in ["a", "b"])";
     }
     return "correct the expression";
@@ -119,6 +122,9 @@ class Parser {
   Expr disjunction() { return chain({"or"}, &Parser::conjunction); }
   Expr conjunction() { return chain({"and"}, &Parser::negation); }
   Expr negation() { return take("not") ? operation("not", nested(&Parser::negation)) : comparison(); }
+  Expr bit_or() { return chain({"|"}, &Parser::bit_and); }
+  Expr bit_and() { return chain({"&"}, &Parser::shift); }
+  Expr shift() { return chain({"<<", ">>"}, &Parser::addition); }
   Expr addition() { return chain({"+", "-"}, &Parser::product); }
   Expr product() { return chain({"*", "/", "//", "%"}, &Parser::unary); }
 
@@ -128,15 +134,15 @@ class Parser {
 
   // 0 <= i < n means both comparisons, as in Python.
   Expr comparison() {
-    Expr result = addition();
+    Expr result = bit_or();
     if (!sees_comparison()) return result;
     std::string sign = tokens_[at_++].text;
-    result = operation(sign, std::move(result), addition());
+    result = operation(sign, std::move(result), bit_or());
     for (const Expr* last = &result; sees_comparison(); last = &result.args[1]) {
       // The middle is copied, so chains within chains would double the tree each time.
       if (tree_size(last->args[1]) > kMaxTokens / 16) too_deep();
       sign = tokens_[at_++].text;
-      Expr following = operation(sign, last->args[1], addition());
+      Expr following = operation(sign, last->args[1], bit_or());
       result = operation("and", std::move(result), std::move(following));
     }
     return result;
@@ -160,21 +166,33 @@ class Parser {
         whole.ptr == end && whole.ec == std::errc{}) {
       return expr;
     }
+    // A mask or a hash constant, which stands for its bits.
+    uint64_t bits = 0;
+    if (const auto whole = std::from_chars(digits.data() + (hex ? 2 : 0), end, bits, 16);
+        hex && whole.ptr == end && whole.ec == std::errc{})
+      return {.integer = static_cast<int64_t>(bits), .line = token.line};
+    const bool imaginary = !hex && digits.ends_with('j');
     const bool float_suffix = !hex && digits.ends_with('f');  // 1e-6f, copied from the kernel
-    const std::optional<double> real = parse_real(digits.substr(0, digits.size() - (float_suffix ? 1 : 0)));
+    const std::optional<double> real =
+        parse_real(digits.substr(0, digits.size() - (float_suffix || imaginary ? 1 : 0)));
     if (!real) {
       fail(where_.at_line(token.line), "'{}' is not a number; write one like 4096, 0.5 or 1e-6, and * to multiply",
            token.text);
     }
-    return {.kind = Expr::Kind::Real, .real = *real, .line = token.line};
+    Expr literal{.kind = Expr::Kind::Real, .real = *real, .line = token.line};
+    return imaginary ? operation("complex", Expr{.line = token.line}, std::move(literal)) : literal;
   }
 
   Expr subscript() {
     Expr item = expression();
-    if (item.kind != Expr::Kind::Name || !take(":")) return item;
-    item.kind = Expr::Kind::Range;
-    item.args.push_back(expression());
-    return item;
+    if (!take(":")) return item;
+    Expr range{.kind = Expr::Kind::Range, .args = {expression()}, .line = item.line};
+    if (item.kind == Expr::Kind::Name) {
+      range.name = item.name;
+    } else {
+      range.args.push_back(std::move(item));
+    }
+    return range;
   }
 
   std::vector<Expr> list(Expr (Parser::*item)(), std::string_view close) {
@@ -201,6 +219,7 @@ class Parser {
     expr.over = std::move(items);
     expect("(");
     expr.args.push_back(expression());
+    if (take(",")) expr.place.push_back(expression());
     expect(")");
     if (!condition.empty()) expr.args.push_back(std::move(condition[0]));
     return expr;
@@ -237,6 +256,17 @@ class Parser {
 }  // namespace
 
 bool is_sign(std::string_view name) { return !is_identifier(name.substr(0, 1)); }
+
+Strings names_used(const Expr& expr) {
+  Strings names;
+  if (expr.kind == Expr::Kind::Name) names.push_back(expr.name);
+  for (const std::vector<Expr>* children : {&expr.args, &expr.over, &expr.place}) {
+    for (const Expr& child : *children) {
+      for (const std::string& name : names_used(child)) add_unique(names, name);
+    }
+  }
+  return names;
+}
 
 Expr parse_expression(std::string_view text, const Location& where) { return Parser(text, where).whole_expression(); }
 

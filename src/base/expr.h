@@ -18,8 +18,8 @@ struct Expr {
     Name,    // may hold dots: device.units
     Call,    // a function, or an operator named by its sign; unary minus is "neg"
     Index,   // name[args]
-    Range,   // name:args[0], inside brackets
-    Reduce,  // name[over if args[1]](args[0])
+    Range,   // name:args[0], inside brackets. With no name, args[1]:args[0]
+    Reduce,  // name[over if args[1]](args[0], place[0])
   };
   Kind kind = Kind::Integer;
   std::string name;
@@ -28,14 +28,19 @@ struct Expr {
   std::vector<Expr> args;
   std::vector<Expr> over;  // each a Name or a Range
   int line = 0;
+  std::vector<Expr> place;  // which of a sort's or an FFT's results is meant
 };
 
 // Whether a Call of this name is an operator such as + or <=, and not a word.
 bool is_sign(std::string_view name);
 
+// Those of its Name nodes, each once.
+std::vector<std::string> names_used(const Expr& expr);
+
 struct Assignment {
   Expr target;  // a Name or an Index
   Expr value;
+  bool adds = false;  // +=
 };
 
 // `where` is the place of the text's first character.

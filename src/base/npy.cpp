@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include "base/tensor_formats.h"
@@ -13,23 +12,6 @@ namespace {
 // A plain array's header takes under 300 bytes, and NumPy itself refuses more than 10,000.
 constexpr uint64_t kLongestNpyHeaderBytes = 65535;
 constexpr int64_t kNpyAlignmentBytes = 64;
-
-// The writer takes the first entry for a dtype.
-constexpr std::array<StoredType, 13> kNpyTypes{{
-    {"f8", DType::F64, 8},
-    {"f4", DType::F32, 4},
-    {"f2", DType::F16, 2},
-    {"i1", DType::I8, 1},
-    {"u1", DType::U8, 1},
-    {"i2", DType::I16, 2},
-    {"i4", DType::I32, 4},
-    {"u4", DType::U32, 4},
-    {"i8", DType::I64, 8},
-    {"b1", DType::Bool, 1},
-    {"?", DType::Bool, 1},
-    {"u2", DType::I32, 2, true},
-    {"u8", DType::I64, 8, true},
-}};
 
 // Reads {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
 class NpyHeaderParser {
@@ -110,9 +92,8 @@ class NpyHeaderParser {
     const std::string_view descr = quoted();
     const std::string_view code = descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
     stored.big_endian = descr.starts_with('>');
-    for (const StoredType& type : kNpyTypes) {
-      if (type.name != code) continue;
-      stored.type = type;
+    if (const std::optional<DType> type = dtype_spelt(&Spellings::npy, code == "?" ? "b1" : code)) {
+      stored.dtype = *type;
       return;
     }
     if (code.starts_with('O')) {
@@ -133,10 +114,10 @@ class NpyHeaderParser {
 };
 
 // Everything before the elements, in version 1.0.
-std::string npy_preamble(const StoredType& type, const Shape& shape) {
+std::string npy_preamble(DType type, const Shape& shape) {
   std::string header =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", type.item_bytes == 1 ? '|' : '<',
-                  type.name, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", block_bytes(type) == 1 ? '|' : '<',
+                  spellings_of(type).npy, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   constexpr auto kBeforeHeaderBytes = static_cast<int64_t>(kNpyMagic.size()) + 4;
   const int64_t header_bytes =
       round_up(kBeforeHeaderBytes + std::ssize(header) + 1, kNpyAlignmentBytes) - kBeforeHeaderBytes;
@@ -182,10 +163,8 @@ void write_npy(const Path& path, const HostTensor& tensor) {
     fail({}, "cannot write '{}': {} bytes do not make {}{}; give all the elements", display_path(path),
          tensor.bytes.size(), dtype_name(tensor.dtype), format_shape(tensor.shape));
   }
-  for (const StoredType& type : kNpyTypes) {
-    if (type.dtype == tensor.dtype) return write_file(path, npy_preamble(type, tensor.shape) + tensor.bytes);
-  }
-  write_npy(path, widened_to_f32(tensor));
+  if (spellings_of(tensor.dtype).npy.empty()) return write_npy(path, widened_to_f32(tensor));
+  write_file(path, npy_preamble(tensor.dtype, tensor.shape) + tensor.bytes);
 }
 
 }  // namespace kgauge

@@ -1,6 +1,5 @@
 // The .safetensors format: a 64-bit length, a JSON object that describes each tensor, then their elements.
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -13,24 +12,6 @@ namespace {
 constexpr uint64_t kLongestSafetensorsHeaderBytes = 100'000'000;
 // A header nests three deep. JSON values are copied and compared recursively, so depth costs stack.
 constexpr int kDeepestSafetensorsHeader = 16;
-
-constexpr std::array<StoredType, 15> kSafetensorsTypes{{
-    {"F64", DType::F64, 8},
-    {"F32", DType::F32, 4},
-    {"F16", DType::F16, 2},
-    {"BF16", DType::BF16, 2},
-    {"F8_E4M3", DType::F8E4M3, 1},
-    {"F8_E5M2", DType::F8E5M2, 1},
-    {"I8", DType::I8, 1},
-    {"U8", DType::U8, 1},
-    {"I16", DType::I16, 2},
-    {"I32", DType::I32, 4},
-    {"U32", DType::U32, 4},
-    {"I64", DType::I64, 8},
-    {"BOOL", DType::Bool, 1},
-    {"U16", DType::I32, 2, true},
-    {"U64", DType::I64, 8, true},
-}};
 
 [[noreturn]] void refuse_safetensors_header(const TensorStream& file, std::string_view cause) {
   file.refuse("has a damaged safetensors header: {}; copy or save it again", cause);
@@ -77,13 +58,11 @@ std::vector<int64_t> sizes_under(const TensorStream& file, const nlohmann::json&
   return list->get<std::vector<int64_t>>();
 }
 
-StoredType safetensors_type(const TensorStream& file, const nlohmann::json& entry, const std::string& name) {
+DType safetensors_type(const TensorStream& file, const nlohmann::json& entry, const std::string& name) {
   const auto dtype = entry.find("dtype");
   if (dtype == entry.end() || !dtype->is_string()) refuse_safetensors_header(file, "'dtype' is not a name");
   const auto& typed = dtype->get_ref<const std::string&>();
-  for (const StoredType& type : kSafetensorsTypes) {
-    if (type.name == typed) return type;
-  }
+  if (const std::optional<DType> type = dtype_spelt(&Spellings::safetensors, typed)) return *type;
   file.refuse("holds '{}' as {}, which kgauge has no dtype for; save it as F32, or its raw bytes as U8", name,
               printable_excerpt(typed));
 }
@@ -99,7 +78,7 @@ StoredTensor locate_in_safetensors(const TensorStream& file, const TensorSource&
   const std::string name = chosen_tensor_name(file, entries, source);
   const nlohmann::json& entry = entries.at(name);
 
-  StoredTensor stored{.type = safetensors_type(file, entry, name), .shape = sizes_under(file, entry, "shape")};
+  StoredTensor stored{.dtype = safetensors_type(file, entry, name), .shape = sizes_under(file, entry, "shape")};
   const auto needed_bytes = static_cast<int64_t>(stored_bytes(file, stored));
   const std::vector<int64_t> span = sizes_under(file, entry, "data_offsets");
   if (span.size() != 2 || span[1] - span[0] != needed_bytes) {

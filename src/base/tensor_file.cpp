@@ -57,26 +57,12 @@ std::string to_row_major(const std::string& column_major, const Shape& shape, in
   return row_major;
 }
 
-std::string unsigned_to_signed(const TensorStream& file, const std::string& bytes, const StoredType& type) {
-  const auto count = static_cast<int64_t>(bytes.size()) / type.item_bytes;
-  std::string converted(count * block_bytes(type.dtype), '\0');
-  for (int64_t i = 0; i < count; ++i) {
-    uint64_t value = 0;
-    std::memcpy(&value, &bytes[i * type.item_bytes], type.item_bytes);
-    if (value > static_cast<uint64_t>(kg::highest_integer(type.dtype))) {
-      file.refuse("holds the u64 value {}, which does not fit in i64; save the tensor as int64", value);
-    }
-    kg::store_integer(type.dtype, converted.data(), i, static_cast<int64_t>(value));
-  }
-  return converted;
-}
-
 std::string read_elements(const TensorStream& file, const StoredTensor& stored) {
   std::string bytes = file.read(stored.offset_bytes, stored_bytes(file, stored));
-  if (stored.big_endian) reverse_each_item(bytes, stored.type.item_bytes);
-  if (stored.column_major) bytes = to_row_major(bytes, stored.shape, stored.type.item_bytes);
-  if (stored.type.unsigned_as_signed) bytes = unsigned_to_signed(file, bytes, stored.type);
-  if (stored.type.dtype == DType::Bool) {
+  const auto item_bytes = static_cast<int>(block_bytes(stored.dtype));
+  if (stored.big_endian) reverse_each_item(bytes, kg::is_complex(stored.dtype) ? item_bytes / 2 : item_bytes);
+  if (stored.column_major) bytes = to_row_major(bytes, stored.shape, item_bytes);
+  if (stored.dtype == DType::Bool) {
     for (char& byte : bytes) byte = static_cast<char>(byte != 0);
   }
   return bytes;
@@ -98,7 +84,11 @@ HostTensor read_tensor_from(std::istream& stream, const TensorSource& source, Te
   try {
     const StoredTensor stored = locate_tensor(file, source);
     file.require(stored.offset_bytes, stored_bytes(file, stored));
-    return {stored.type.dtype, stored.shape, part == TensorPart::Whole ? read_elements(file, stored) : ""};
+    HostTensor tensor{stored.dtype, stored.shape, part == TensorPart::Whole ? read_elements(file, stored) : ""};
+    if (!kg::is_complex(tensor.dtype)) return tensor;
+    tensor.dtype = part_type(tensor.dtype);
+    tensor.shape.push_back(2);
+    return tensor;
   } catch (const std::bad_alloc&) {
     file.refuse("holds a tensor that does not fit in memory; use a smaller one");
   }

@@ -44,7 +44,7 @@ uint64_t stored_bytes(const TensorStream& file, const StoredTensor& stored) {
   if (approximate_elements(without_zeros) > kMostElements) {
     file.refuse("claims the impossible shape {}; save it again", format_shape(stored.shape));
   }
-  return static_cast<uint64_t>(element_count(stored.shape) * stored.type.item_bytes);
+  return static_cast<uint64_t>(element_count(stored.shape) * block_bytes(stored.dtype));
 }
 
 std::string printable_excerpt(std::string_view text) {

@@ -36,17 +36,9 @@ class TensorStream {
   uint64_t length_bytes_ = 0;
 };
 
-// One of a format's element types. u16 and u64, which kgauge lacks, are read as i32 and i64.
-struct StoredType {
-  std::string_view name;
-  DType dtype = DType::F32;
-  int item_bytes = 0;
-  bool unsigned_as_signed = false;
-};
-
 // Where and how a tensor lies in its file.
 struct StoredTensor {
-  StoredType type;
+  DType dtype = DType::F32;
   Shape shape;
   uint64_t offset_bytes = 0;
   bool big_endian = false;

@@ -12,10 +12,12 @@ bool starts_word(char c) { return is_letter(c) || c == '_'; }
 
 // The length of the number or word that `text` starts with.
 size_t word_length(std::string_view text, bool number) {
+  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
   size_t n = 1;
   for (; n < text.size(); ++n) {
     const char c = text[n];
-    const bool exponent_sign = number && (c == '+' || c == '-') && (text[n - 1] == 'e' || text[n - 1] == 'E');
+    const bool exponent_sign =
+        number && !is_hex && (c == '+' || c == '-') && (text[n - 1] == 'e' || text[n - 1] == 'E');
     if (!is_digit(c) && !starts_word(c) && c != '.' && !exponent_sign) break;
   }
   return n;
@@ -23,20 +25,15 @@ size_t word_length(std::string_view text, bool number) {
 
 // A sign's length and its usual spelling, or length 0.
 std::pair<size_t, std::string_view> read_sign(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kSpellings{{{"**", "^"},
-                                                                                      {"&&", "and"},
-                                                                                      {"||", "or"},
-                                                                                      {"//", "//"},
-                                                                                      {"<=", "<="},
-                                                                                      {">=", ">="},
-                                                                                      {"==", "=="},
-                                                                                      {"!=", "!="},
-                                                                                      {"!", "not"},
-                                                                                      {"\xE2\x88\x92", "-"}}};
+  for (const std::string_view sign : {"//", "<=", ">=", "==", "!=", "<<", ">>", "+="}) {
+    if (text.starts_with(sign)) return {sign.size(), sign};
+  }
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kSpellings{
+      {{"**", "^"}, {"&&", "and"}, {"||", "or"}, {"!", "not"}, {"\xE2\x88\x92", "-"}}};
   for (const auto& [typed, usual] : kSpellings) {
     if (text.starts_with(typed)) return {typed.size(), usual};
   }
-  return {has_text("+-*/%^<>=()[],:", text.substr(0, 1)) ? 1 : 0, text.substr(0, 1)};
+  return {has_text("+-*/%^&|<>=()[],:", text.substr(0, 1)) ? 1 : 0, text.substr(0, 1)};
 }
 
 }  // namespace
@@ -78,9 +75,10 @@ std::vector<Token> tokenize(std::string_view text, const Location& where) {
       fail(where.at_line(line), "braces have no meaning in an expression; write the name bare, as in BLOCK * 2");
     } else if (!has_text(" \t\r", {&c, 1})) {
       while (length < text.size() && (text[length] & 0xC0) == 0x80) ++length;
-      fail(where.at_line(line),
-           "'{}' has no meaning in an expression; the operators are + - * / // % ^ < <= > >= == != and or not",
-           text.substr(0, length));
+      fail(
+          where.at_line(line),
+          "'{}' has no meaning in an expression; the operators are + - * / // % ^ & | << >> < <= > >= == != and or not",
+          text.substr(0, length));
     }
     text.remove_prefix(length);
     if (tokens.size() > kMaxTokens) {

@@ -2,39 +2,13 @@
 
 #include <cmath>
 #include <limits>
-#include <map>
 #include <numbers>
+
+#include "base/operation_table.h"
+#include "base/portable/integers.h"
 
 namespace kgauge {
 namespace {
-
-using RealFunction = double (*)(double);
-
-const std::map<std::string, RealFunction>& real_functions() {
-  static const std::map<std::string, RealFunction> functions{
-      {"exp", [](double x) { return std::exp(x); }},
-      {"log", [](double x) { return std::log(x); }},
-      {"log2", [](double x) { return std::log2(x); }},
-      {"sqrt", [](double x) { return std::sqrt(x); }},
-      {"rsqrt", [](double x) { return 1 / std::sqrt(x); }},
-      {"tanh", [](double x) { return std::tanh(x); }},
-      {"erf", [](double x) { return std::erf(x); }},
-      {"sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }},
-      {"sin", [](double x) { return std::sin(x); }},
-      {"cos", [](double x) { return std::cos(x); }},
-      {"floor", [](double x) { return std::floor(x); }},
-      {"ceil", [](double x) { return std::ceil(x); }},
-      {"round", [](double x) { return std::rint(x); }},
-      {"trunc", [](double x) { return std::trunc(x); }},
-  };
-  return functions;
-}
-
-Strings function_names() {
-  Strings names{"cdiv", "sizeof", "min", "max", "abs", "where"};
-  for (const auto& function : real_functions()) names.push_back(function.first);
-  return names;
-}
 
 std::optional<int64_t> exact_integer(const Value& value) {
   if (const auto* integer = std::get_if<int64_t>(&value)) return *integer;
@@ -126,17 +100,40 @@ class Evaluator {
       if (const auto* real = std::get_if<double>(&operand)) return name == "abs" ? std::abs(*real) : -*real;
       return name == "abs" && number(operand, expr) >= 0 ? operand : binary("-", int64_t{0}, operand, expr);
     }
-    if (const auto found = real_functions().find(name); found != real_functions().end()) {
-      require_arguments(expr, 1);
-      return whole_if_possible(found->second(number(value(expr.args[0]), expr)));
+    const MathOperation* operation = find_operation(name);
+    if (operation == nullptr)
+      fail(at(expr), "unknown function '{}'; {}", name,
+           suggest(name.substr(name.rfind('.') + 1), function_names(false)));
+    if (operation->kind == MathOperation::Kind::FormulaOnly)
+      fail(at(expr), "{}() belongs in a formula; here use axes, params and real numbers", name);
+    if (operation->kind != MathOperation::Kind::Selection || expr.args.size() < 2)
+      require_arguments(expr, operation->arity);
+    if (operation->kind == MathOperation::Kind::Defined) return defined(*operation, expr);
+    if (operation->kind == MathOperation::Kind::Bits) return on_bits(expr);
+    if (!is_sign(name) && operation->kind != MathOperation::Kind::Selection && name != "cdiv") {
+      const auto argument = [&](const Expr& arg) { return number(value(arg), expr); };
+      const double first = argument(expr.args[0]);
+      return whole_if_possible(operation->evaluate(first, expr.args.size() > 1 ? argument(expr.args[1]) : 0));
     }
-    if (!is_sign(name) && name != "min" && name != "max" && name != "cdiv") {
-      fail(at(expr), "unknown function '{}'; {}", name, suggest(name.substr(name.rfind('.') + 1), function_names()));
-    }
-    if (name == "cdiv" || expr.args.size() < 2) require_arguments(expr, 2);
     Value result = value(expr.args[0]);
     for (size_t i = 1; i < expr.args.size(); ++i) result = binary(name, result, value(expr.args[i]), expr);
     return result;
+  }
+
+  [[nodiscard]] Value defined(const MathOperation& operation, const Expr& expr) const {
+    Scope arguments;
+    for (const Expr& arg : expr.args)
+      arguments.emplace_back(std::string(1, static_cast<char>('a' + arguments.size())), value(arg));
+    return evaluate(parse_expression(operation.text, at(expr)), arguments, where_);
+  }
+
+  [[nodiscard]] Value on_bits(const Expr& expr) const {
+    const int64_t a = evaluate_integer(expr.args[0], scope_, where_);
+    const int64_t b = evaluate_integer(expr.args[1], scope_, where_);
+    const std::string& op = expr.name;
+    if (op != "<<" && op != ">>") return op == "&" ? a & b : op == "|" ? a | b : a ^ b;
+    if (b < 0 || b > 63) fail(at(expr), "this shifts by {} bits; shift by 0 to 63", b);
+    return static_cast<int64_t>(op == "<<" ? kg::shift_left(a, b) : kg::shift_right(a, b));
   }
 
   template <typename T>
@@ -168,13 +165,8 @@ class Evaluator {
     const auto j = exact_integer(right);
     if (i && j && op != "/" && (op != "^" || *j >= 0)) return integer_binary(op, *i, *j, expr);
     if (auto ordered = ordering(op, a, b)) return *ordered;
-    if (op == "+") return a + b;
-    if (op == "-") return a - b;
-    if (op == "*") return a * b;
-    if (op == "/") return a / b;
-    if (op == "^") return std::pow(a, b);
-    if (op == "%") return a - b * std::floor(a / b);
-    return whole_if_possible(op == "//" ? std::floor(a / b) : std::ceil(a / b));
+    const double result = find_operation(op)->evaluate(a, b);
+    return op == "//" || op == "cdiv" ? whole_if_possible(result) : result;
   }
 
   [[nodiscard]] Value integer_binary(const std::string& op, int64_t a, int64_t b, const Expr& expr) const {
@@ -225,7 +217,7 @@ std::optional<Value> built_in_value(std::string_view name) {
 }
 
 bool is_function(const std::string& name) {
-  return is_sign(name) || contains(Strings{"neg", "and", "or", "not"}, name) || contains(function_names(), name);
+  return name == "sizeof" || (find_operation(name) != nullptr && !is_of_kind(name, MathOperation::Kind::FormulaOnly));
 }
 
 Strings names_in(const Scope& scope) {

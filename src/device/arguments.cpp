@@ -62,7 +62,8 @@ std::string describe_argument(const Argument& argument) {
 
 // Packed data is rightly read through wider integers and vectors, so only plain confusions are refused.
 bool pointee_conflicts(DType tensor, DType pointee) {
-  if (tensor == pointee || kg::is_block(tensor)) return false;
+  if (tensor == pointee || kg::is_block(tensor) || (kg::is_complex(tensor) && pointee == part_type(tensor)))
+    return false;
   if (kg::is_float(pointee)) return true;
   return kg::is_integer(tensor) && block_bytes(tensor) >= 4 && block_bytes(pointee) >= 4 &&
          block_bytes(tensor) != block_bytes(pointee);

@@ -31,8 +31,9 @@ std::string argument_text(const Launch& launch, size_t index, const CallerStyle&
   }
   if (!loose || !has_many_spellings(argument.dtype)) return fmt::format("*({}**){}", type, slot);
   if (style.plain_c) return "*(void**)" + slot;
-  return fmt::format("kgauge::LoosePointer<{}, {}>{{*(void**){}}}", type,
-                     kg::is_block(argument.dtype) ? 0 : block_bytes(argument.dtype), slot);
+  return fmt::format(
+      "kgauge::LoosePointer<{}, {}>{{*(void**){}}}", type,
+      block_values(argument.dtype) > 1 || kg::is_complex(argument.dtype) ? 0 : block_bytes(argument.dtype), slot);
 }
 
 std::string argument_list(const Launch& launch, const CallerStyle& style, bool loose) {

@@ -14,8 +14,8 @@ struct MatrixProduct {
   bool accumulate;
 };
 
-// Runs a KG_ROUTINE of base/portable/dialect.h over `count` items.
-using Routines = std::function<void(const std::string& name, const void* params, int64_t count)>;
+// Runs a KG_ROUTINE of base/portable/dialect.h over `count` items. A `brief` one is not worth waking other threads.
+using Routines = std::function<void(const std::string& name, const void* params, int64_t count, bool brief)>;
 
 class ReferenceDevice : public Device {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include "base/operation_table.h"
 
 namespace kgauge {
 namespace {
@@ -19,29 +20,9 @@ void combine_rows(std::vector<double>& a, const std::vector<double>& b, Operatio
 }
 
 void apply_to_rows(const std::string& op, std::vector<double>& a, const std::vector<double>& b) {
-  const auto with = [&](auto operation) { combine_rows(a, b, operation); };
-  if (op == "<") return with(std::less<>());
-  if (op == "<=") return with(std::less_equal<>());
-  if (op == ">") return with(std::greater<>());
-  if (op == ">=") return with(std::greater_equal<>());
-  if (op == "==") return with(std::equal_to<>());
-  if (op == "!=") return with(std::not_equal_to<>());
-  if (op == "+") return with(std::plus<>());
-  if (op == "-") return with(std::minus<>());
-  if (op == "*") return with(std::multiplies<>());
-  if (op == "/") return with(std::divides<>());
-  if (op == "and") return with([](double x, double y) { return x != 0 && y != 0; });
-  if (op == "or") return with([](double x, double y) { return x != 0 || y != 0; });
-  if (op == "min") return with([](double x, double y) { return std::min(x, y); });
-  if (op == "max") return with([](double x, double y) { return std::max(x, y); });
-  if (op == "//") return with([](double x, double y) { return std::floor(x / y); });
-  if (op == "%") return with([](double x, double y) { return x - y * std::floor(x / y); });
-  if (op == "neg") return with([](double x, double) { return -x; });
-  if (op == "not") return with([](double x, double) { return x == 0; });
-  if (op == "abs") return with([](double x, double) { return std::abs(x); });
-  if (op == "floor") return with([](double x, double) { return std::floor(x); });
-  if (op == "ceil") return with([](double x, double) { return std::ceil(x); });
-  throw DataPoints::Uncountable{};
+  const MathOperation* operation = find_operation(op);
+  if (operation == nullptr || operation->evaluate == nullptr) throw DataPoints::Uncountable{};
+  combine_rows(a, b, operation->evaluate);
 }
 
 std::vector<int> guarded_indices(const std::vector<Guard>& guards) {
@@ -79,8 +60,8 @@ DataPoints::Row DataPoints::places_of(const Node& load, const std::vector<size_t
 
 DataPoints::Row DataPoints::loaded(const Node& load, const Indices& indices) {
   if (load.id >= 0 && formula_.tensors[load.id].role != FormulaTensor::Role::Input) {
-    const Statement& statement = *std::find_if(formula_.statements.begin(), formula_.statements.end(),
-                                               [&](const Statement& each) { return each.target == load.id; });
+    const Statement& statement = *formula_.definition(load.id);
+    if (statement.recurrence.id >= 0) throw Uncountable{};
     Indices own(indices.size());
     for (size_t dim = 0; dim < load.args.size(); ++dim) own[statement.indices[dim]] = value_of(load.args[dim], indices);
     return value_of(statement.value, own);
@@ -97,7 +78,7 @@ DataPoints::Row DataPoints::loaded(const Node& load, const Indices& indices) {
 }
 
 DataPoints::Row DataPoints::value_of(const Node& node, const Indices& indices) {
-  if (node.kind == Node::Kind::Reduce) throw Uncountable{};
+  if (!node.over.empty()) throw Uncountable{};
   if (node.kind == Node::Kind::Constant)
     return {node.number == Number::Integer ? static_cast<double>(node.integer) : node.real};
   Row row = node.kind == Node::Kind::Index  ? indices[node.id]
@@ -110,7 +91,7 @@ DataPoints::Row DataPoints::value_of(const Node& node, const Indices& indices) {
     combine_rows(otherwise, value_of(node.args[2], indices),
                  [](double holds, double value) { return holds != 0 ? 0 : value; });
     combine_rows(row, otherwise, std::plus<>());
-  } else if (node.kind == Node::Kind::Call && node.name != "wrapped") {
+  } else if (node.kind == Node::Kind::Call && node.name != "wrapped" && node.name != "as_real") {
     apply_to_rows(node.name, row, node.args.size() > 1 ? value_of(node.args[1], indices) : Row{0});
   }
   spend(static_cast<double>(row.size()) + kStepsForRow);

@@ -27,6 +27,11 @@ struct StageCode {
 //   "map"                      one item for each element
 //   "reduce", "merge"          one for each element and split, then one for each element
 //   "left", "right", "unpack"  one for each element of that matrix
+//   "reduce", "carry", "scan"  one for each row and split of a scan, one for each row, and then as the first
+//   "scatter", "gather"        one for each term, then one for each element
+//   "keys", "pass", "unpack"   one for each term of a sort or an FFT, as its pass says, and one for each element
+//   "twiddle"                  one for each term in a row of an FFT
+// In a recurrence, the elements are those of one step.
 StageCode emit_stage(const Plan& plan, size_t stage, const Binding& binding);
 std::string routine_name(size_t stage, std::string_view part);
 

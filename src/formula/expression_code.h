@@ -20,6 +20,13 @@ class ExpressionCode {
 
   // Statements that leave a reduction in `sum`. A stage's own reduction has `split` in scope, and may lose terms.
   std::string accumulate(const Node& reduction, bool of_stage);
+  // A statement that adds the term at the present indices to `sum`, and the expression of its result.
+  std::string take(const Node& reduction);
+  static std::string finish(const Node& reduction);
+  std::string sort_key(const Node& term, bool descending);
+  // The members of a kg::Subscript that follow its index.
+  std::string extent_and_site(int tensor, size_t dim);
+  std::string real_word(double value, const std::string& key = "");
   // Whether the term at the present indices is lost to a planted fault.
   [[nodiscard]] std::string is_lost(const Node& reduction) const;
   static std::string accumulator_type(const Node& reduction);
@@ -40,7 +47,6 @@ class ExpressionCode {
   };
 
  private:
-  std::string real_word(double value, const std::string& key = "");
   std::string offset(int tensor, const std::vector<Node>& subscripts, const std::vector<Window>& stored);
   std::string load(const Node& node);
   std::string choice(const Node& condition, const Node& yes, const Node& no, Number number);

@@ -17,15 +17,6 @@ bool is_blank(const Node& node, Blank blank) {
   return blank == Blank::Zero ? value == 0 : value <= kAsGoodAsInfinite;
 }
 
-// A node of a statement, in the indices of a load of its target.
-Node as_read_by(Node node, const Statement& statement, const Node& load) {
-  const auto place = std::find(statement.indices.begin(), statement.indices.end(), node.id);
-  if (node.kind == Node::Kind::Index && place != statement.indices.end())
-    return load.args[place - statement.indices.begin()];
-  for (Node& arg : node.args) arg = as_read_by(std::move(arg), statement, load);
-  return node;
-}
-
 class BlankFinder {
  public:
   explicit BlankFinder(const Formula& formula) : formula_(formula) {}
@@ -58,11 +49,10 @@ class BlankFinder {
  private:
   std::optional<Node> mask_of_load(const Node& load, Blank blank) {
     if (formula_.tensors[load.id].dtype == DType::Bool && blank == Blank::Zero) return load;
-    for (const Statement& statement : formula_.statements) {
-      if (statement.target != load.id) continue;
-      if (const std::optional<Node> mask = mask_of(statement.value, blank)) return as_read_by(*mask, statement, load);
-    }
-    return std::nullopt;
+    const Statement* statement = formula_.definition(load.id);
+    if (statement == nullptr || statement->recurrence.id >= 0) return std::nullopt;
+    const std::optional<Node> mask = mask_of(statement->value, blank);
+    return mask ? std::optional(substituted(*mask, statement->indices, load.args)) : std::nullopt;
   }
 
   const Formula& formula_;
@@ -79,7 +69,7 @@ bool can_skip(const Node& condition, const Node& masked) {
 }
 
 std::optional<Node> implied_condition(const Formula& formula, const Node& reduction) {
-  if (reduction.name == "min") return std::nullopt;
+  if (reduction.name != "sum" && reduction.name != "max") return std::nullopt;
   const Node& term = reduction.args[0];
   std::optional<Node> mask =
       BlankFinder(formula).mask_of(term, reduction.name == "sum" ? Blank::Zero : Blank::MinusInfinity);

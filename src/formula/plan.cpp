@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formula/operations.h"
+#include "formula/recurrence.h"
 
 namespace kgauge {
 namespace {
@@ -70,73 +71,91 @@ std::optional<Contraction> as_contraction(const Formula& formula, const Node& su
   return found;
 }
 
-class Planner {
+class Hoister {
  public:
-  explicit Planner(Formula formula) : plan_{std::move(formula)} {}
+  explicit Hoister(Formula& formula) : formula_(formula) {}
 
-  Plan plan() {
-    for (Statement statement : plan_.formula.statements) {
-      const bool is_one_reduction =
-          statement.value.kind == Node::Kind::Reduce && free_indices(statement.value) == statement.indices;
-      if (is_one_reduction) {
-        hoist_within(statement.value, false, statement.line);
+  void hoist_all() {
+    for (Statement& statement : std::exchange(formula_.statements, {})) {
+      line_ = statement.line;
+      hoisted_.clear();
+      if (statement.value.kind == Node::Kind::Reduce && free_indices(statement.value) == sorted(statement.indices)) {
+        hoist_within(statement.value, false);
       } else {
-        hoist(statement.value, false, statement.line);
+        hoist(statement.value, false);
       }
-      add_stage(std::move(statement));
+      formula_.statements.push_back(std::move(statement));
     }
-    return std::move(plan_);
   }
 
  private:
-  void add_stage(Statement statement) {
-    std::optional<Contraction> contraction = as_contraction(plan_.formula, statement.value);
-    plan_.stages.push_back({std::move(statement), std::move(contraction)});
+  static std::vector<int> sorted(std::vector<int> ids) {
+    std::sort(ids.begin(), ids.end());
+    return ids;
   }
 
-  [[nodiscard]] bool cannot_fault(const Node& node) const {
-    for (const Node* load : loads_in(node)) {
-      for (size_t dim = 0; dim < load->args.size(); ++dim) {
-        if (!is_in_range(plan_.formula, *load, dim)) return false;
-      }
-    }
-    return true;
-  }
-
-  void hoist_within(Node& node, bool lazy, int line) {
+  void hoist_within(Node& node, bool lazy) {
     const bool branches = node.name == "where" || node.name == "and" || node.name == "or";
     const bool conditional = node.kind == Node::Kind::Reduce && node.args.size() > 1;
+    const bool guarded = node.kind == Node::Kind::Scatter && node.args[Node::kCondition].kind != Node::Kind::Constant;
     for (size_t i = 0; i < node.args.size(); ++i)
-      hoist(node.args[i], lazy || (branches && i > 0) || (conditional && i == 0), line);
+      hoist(node.args[i], lazy || guarded || (branches && i > 0) || (conditional && i == 0));
   }
 
-  // Gives each reduction a stage and a tensor of its own, so that it is computed once and in parallel. One that
-  // stands under a condition stays where it is if the condition may be what keeps its subscripts in range.
-  void hoist(Node& node, bool lazy, int line) {
-    const bool moves = node.kind == Node::Kind::Reduce && (!lazy || cannot_fault(node));
-    hoist_within(node, lazy && !moves, line);
+  // One that stands under a condition stays where it is if the condition may be what keeps its subscripts in range.
+  void hoist(Node& node, bool lazy) {
+    const bool moves = node.kind == Node::Kind::Reduce && (!lazy || cannot_fault(formula_, node));
+    hoist_within(node, lazy && !moves);
     if (!moves) return;
-    const std::vector<int> indices = free_indices(node);
-    Node load{.kind = Node::Kind::Load,
-              .number = node.number,
-              .id = static_cast<int>(plan_.formula.tensors.size()),
-              .terms = node.terms,
-              .extreme = node.extreme};
-    for (const int id : indices) load.args.push_back({.kind = Node::Kind::Index, .id = id});
-    plan_.formula.tensors.push_back({.name = node.name,
-                                     .role = FormulaTensor::Role::Intermediate,
-                                     .shape = plan_.formula.extents(indices),
-                                     .number = node.number});
-    const int target = load.id;
-    add_stage({target, indices, std::exchange(node, std::move(load)), line});
+    const Node plain = reused(node);
+    auto same = std::find_if(hoisted_.begin(), hoisted_.end(), [&](const auto& each) { return each.first == plain; });
+    if (same == hoisted_.end())
+      same = hoisted_.emplace(same, plain, formula_.add_intermediate(node.name, free_indices(node), node, line_));
+    node = same->second;
   }
 
-  Plan plan_;
+  Formula& formula_;
+  int line_ = 0;
+  std::vector<std::pair<Node, Node>> hoisted_;  // from the present statement, with the Load that stands for each
 };
+
+std::string storable_steps(const Formula& formula) {
+  Strings names;
+  for (const Statement& statement : formula.statements) {
+    if (statement.recurrence.backwards) return "";
+    if (statement.recurrence.id >= 0) add_unique(names, formula.indices[statement.recurrence.index].name);
+  }
+  return names.size() == 1 ? names[0] : "";
+}
+
+bool needs_last_step(const Plan& plan, const Statement& statement) {
+  const std::vector<const Node*> loads = loads_in(statement.value);
+  return std::any_of(loads.begin(), loads.end(), [&](const Node* load) {
+    const FormulaTensor& tensor = plan.formula.tensors[load->id];
+    if (tensor.is_recurrent()) return is_integer_node(load->args[tensor.step_dim], tensor.shape[tensor.step_dim] - 1);
+    return tensor.role != FormulaTensor::Role::Input && stage_defining(plan, load->id).after_steps;
+  });
+}
 
 }  // namespace
 
-Plan plan_stages(Formula formula) { return Planner(std::move(formula)).plan(); }
+void hoist_reductions(Formula& formula) { Hoister(formula).hoist_all(); }
+
+Plan plan_stages(Formula formula) {
+  hoist_reductions(formula);
+  order_statements(formula, Authorship::Derived);
+  Plan plan{.formula = formula, .steps = storable_steps(formula)};
+  for (const Statement& statement : formula.statements) {
+    Stage stage{statement};
+    if (statement.recurrence.id < 0) {
+      stage.contraction = as_contraction(formula, statement.value);
+      stage.scan = as_scan(statement.value);
+      stage.after_steps = needs_last_step(plan, statement);
+    }
+    plan.stages.push_back(std::move(stage));
+  }
+  return plan;
+}
 
 const Stage& stage_defining(const Plan& plan, int tensor) {
   return *std::find_if(plan.stages.begin(), plan.stages.end(),

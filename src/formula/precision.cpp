@@ -20,9 +20,10 @@ constexpr double kQuantisedUnit = 0x1p-6;
 constexpr double kFastWaveError = 0x1p-13;
 
 kg::FloatFormat format_named(const std::string& name) {
-  if (name == "f22") return {8, 13, true};
-  if (name == "i8") return {8, 10, true};  // scales are kept in f16
-  return name == "tf32" ? kg::FloatFormat{8, 10, true} : kg::float_format(parse_dtype(name).value_or(DType::F32));
+  if (name == "f22") return {8, 13, kg::Specials::Ieee};
+  if (name == "i8") return {8, 10, kg::Specials::Ieee};  // scales are kept in f16
+  return name == "tf32" ? kg::FloatFormat{8, 10, kg::Specials::Ieee}
+                        : kg::float_format(parse_dtype(name).value_or(DType::F32));
 }
 
 }  // namespace
@@ -30,7 +31,7 @@ kg::FloatFormat format_named(const std::string& name) {
 std::optional<std::string> parse_precision(std::string_view name) {
   if (lower_case(trim(name)) == "tf32") return "tf32";
   const std::optional<DType> type = parse_dtype(name);
-  if (type && kg::is_float(*type)) return dtype_name(*type);
+  if (type && kg::is_float(*type) && kg::float_format(*type).mantissa_bits > 1) return dtype_name(*type);
   return std::nullopt;
 }
 

@@ -29,7 +29,7 @@ class MaskFinder {
     const auto of = [&](size_t i) { return find(node.args[i], over, rest); };
     const std::string& name = node.name;
     if (rest != 0) return name == "-" ? of(0) : Masks{};
-    if (name == "exp") return find(node.args[0], over, kVanishingExponent);
+    if (name == "exp" || name == "exp2") return find(node.args[0], over, kVanishingExponent);
     if (name == "where") return of(1);
     if (name == "/" || name == "neg" || name == "abs" || name == "power" || name == "rounded" || name == "max")
       return of(0);
@@ -48,7 +48,7 @@ class MaskFinder {
                      [&](const Node& value, const std::vector<int>& inner) { return find_peak(value, inner, peak); });
     }
     const std::string& name = node.name;
-    if (name == "sum" || node.args.empty()) return {};
+    if (node.args.empty() || (!node.over.empty() && !node.extreme)) return {};
     append(over, node.over);
     if (name == "abs" || (name == "power" && node.integer % 2 == 0))
       return peak == Peak::Low ? Masks{} : find_peak(node.args[0], over, Peak::Far);
@@ -73,6 +73,7 @@ class MaskFinder {
   [[nodiscard]] Masks at_load(SparseMask mask, const Node& load, const std::vector<int>& over, Follow follow) const {
     const auto definition = std::find_if(formula_.statements.begin(), formula_.statements.end(),
                                          [&](const Statement& s) { return s.target == load.id; });
+    if (formula_.tensors[load.id].is_recurrent()) return {};
     std::vector<int> inner;
     for (size_t dim = 0; dim < load.args.size(); ++dim) {
       if (load.args[dim].kind != Node::Kind::Index || !contains(over, load.args[dim].id)) continue;
@@ -99,9 +100,11 @@ class MaskFinder {
 std::vector<SparseMask> masks_for(const Formula& formula, const Node& reduction,
                                   const std::function<bool(int, double)>& may_hold) {
   const MaskFinder finder(formula, may_hold);
-  if (reduction.name != "sum")
-    return finder.find_peak(reduction.args[0], reduction.over, reduction.name == "max" ? Peak::High : Peak::Low);
-  return reduction.number == Number::Real ? finder.find(reduction.args[0], reduction.over, 0) : Masks{};
+  const std::string& name = reduction.name;
+  if (name.ends_with("max") || name.ends_with("topk") || name.ends_with("min"))
+    return finder.find_peak(reduction.args[0], reduction.over, name.ends_with("min") ? Peak::Low : Peak::High);
+  return name == "sum" && reduction.number == Number::Real ? finder.find(reduction.args[0], reduction.over, 0)
+                                                           : Masks{};
 }
 
 }  // namespace kgauge

@@ -3,8 +3,26 @@
 #include <algorithm>
 
 #include "formula/cost.h"
+#include "formula/limits.h"
 
 namespace kgauge {
+namespace {
+
+// The reference would stop at the tensor's end, and the kernel would be blamed for reading past it.
+void check_offsets(const Problem& problem, const Formula& formula, const Node& node) {
+  for (const Node& arg : node.args) check_offsets(problem, formula, arg);
+  const std::optional<Segments> segments = as_segments(node);
+  const int source = segments ? formula.tensors[segments->first.id].source : -1;
+  if (source < 0) return;
+  const FormulaIndex& terms = formula.indices[segments->over];
+  for (const Fill& fill : problem.tensors[source].fills) {
+    if (fill.kind != Fill::Kind::Offsets || fill.b <= static_cast<double>(terms.extent)) continue;
+    fail(fill.where, "'{}' reaches {}, and the formula's index '{}' runs over only {}; give it offsets({})",
+         problem.tensors[source].name, fill.b, terms.name, terms.extent, terms.extent);
+  }
+}
+
+}  // namespace
 
 size_t fill_sets(const Problem& problem) {
   size_t sets = 1;
@@ -52,7 +70,9 @@ Precision default_precision(const std::vector<Tensor>& tensors) {
 void set_formula(Problem& problem, std::string formula, Scope scope, const Location& where, bool counted) {
   problem.reference = {
       .kind = Reference::Kind::Formula, .formula = std::move(formula), .scope = std::move(scope), .where = where};
-  const Cost cost = cost_of(formula_of(problem));
+  const Formula resolved = formula_of(problem);
+  for (const Statement& statement : resolved.statements) check_offsets(problem, resolved, statement.value);
+  const Cost cost = cost_of(resolved);
   problem.flops = cost.flops;
   problem.bytes = cost.bytes;
   problem.at_most = {cost.flops_follow_data, cost.bytes_follow_data};
@@ -65,18 +85,36 @@ Formula formula_of(const Problem& problem) {
   std::vector<FormulaTensor> tensors;
   for (size_t i = 0; i < problem.tensors.size(); ++i) {
     const Tensor& tensor = problem.tensors[i];
-    if (tensor.input)
-      tensors.push_back({tensor.name, FormulaTensor::Role::Input, tensor.dtype, tensor.shape, static_cast<int>(i)});
-    if (tensor.output)
-      tensors.push_back({tensor.name, FormulaTensor::Role::Output, tensor.dtype, tensor.shape, static_cast<int>(i)});
+    FormulaTensor own{.name = tensor.name,
+                      .dtype = tensor.dtype,
+                      .shape = tensor.shape,
+                      .source = static_cast<int>(i),
+                      .complex = tensor.complex,
+                      .saved = tensor.is_saved()};
+    if (own.saved) own.role = FormulaTensor::Role::Intermediate;
+    if (tensor.input) tensors.push_back(own);
+    own.role = FormulaTensor::Role::Output;
+    own.restored = tensor.is_restored();
+    if (tensor.output) tensors.push_back(own);
   }
-  return resolve_formula(problem.reference.formula, problem.reference.where, std::move(tensors),
-                         problem.reference.scope);
+  return resolve_formula(problem.reference.formula, problem.reference.where, tensors, problem.reference.scope);
+}
+
+Formula formula_of(const Fill& fill, const Tensor& tensor) {
+  return resolve_formula(fill.formula, fill.where,
+                         {{.name = "fill",
+                           .role = FormulaTensor::Role::Output,
+                           .dtype = tensor.dtype,
+                           .shape = tensor.shape,
+                           .source = 0,
+                           .complex = tensor.complex}},
+                         fill.scope);
 }
 
 bool has_waves(const Problem& problem) {
   const std::function<bool(const Node&)> has_wave = [&](const Node& node) {
-    return node.name == "sin" || node.name == "cos" || std::any_of(node.args.begin(), node.args.end(), has_wave);
+    return node.name == "sin" || node.name == "cos" || node.name.ends_with("fft") ||
+           std::any_of(node.args.begin(), node.args.end(), has_wave);
   };
   if (problem.reference.kind != Reference::Kind::Formula) return false;
   const std::vector<Statement> statements = formula_of(problem).statements;

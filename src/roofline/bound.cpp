@@ -13,18 +13,13 @@ constexpr double kBusyAllowance = 100;
 
 // The formats of matrix units that hold every value of this one.
 Strings formats_holding(const std::string& format) {
-  static const std::map<std::string, Strings> kWider{{"i8", {"int8", "f16", "bf16", "tf32"}},
-                                                     {"u8", {"int8", "f16", "bf16", "tf32"}},
-                                                     {"bool", {"int8", "f16", "bf16", "tf32"}},
-                                                     {"f8e4m3", {"fp8", "f16", "bf16", "tf32"}},
-                                                     {"f8e5m2", {"fp8", "f16", "bf16", "tf32"}},
-                                                     {"f16", {"f16", "tf32"}},
-                                                     {"bf16", {"bf16", "tf32"}},
-                                                     {"tf32", {"tf32"}}};
-  // Block formats are small integers under a scale.
   const std::optional<DType> type = parse_dtype(format);
-  const auto found = kWider.find(type && kg::is_block(*type) ? "i8" : format);
-  Strings formats = found != kWider.end() ? found->second : Strings{};
+  Strings formats;
+  // Block formats are small integers under a scale.
+  if (type && (kg::is_block(*type) || block_bytes(*type) == 1))
+    formats = {kg::is_float(*type) ? "fp8" : "int8", "f16", "bf16", "tf32"};
+  if (format == "f16" || format == "bf16") formats = {format, "tf32"};
+  if (format == "tf32") formats = {format};
   append(formats, {"f32", "f64"});
   return formats;
 }

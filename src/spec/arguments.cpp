@@ -42,15 +42,16 @@ std::optional<Argument> tensor_argument(const Point& point, const Item& item, Ex
   const int place = first->kind == Expr::Kind::Name ? find_tensor(tensors, first->name) : -1;
   if (place < 0) return std::nullopt;
   const Tensor& tensor = tensors[place];
-  Argument argument{Argument::Kind::Tensor, first == &expr ? tensor.name : item.text(), tensor.dtype, place};
+  const DType type = tensor.declared_type();
+  Argument argument{Argument::Kind::Tensor, first == &expr ? tensor.name : item.text(), type, place};
   *first = {.kind = Expr::Kind::Integer};
   const int64_t offset = evaluate_integer(expr, point.scope, item.where);
-  if (offset != 0 &&
-      (offset < 0 || offset >= element_count(tensor.shape) || offset % block_values(tensor.dtype) != 0)) {
+  const int64_t elements = element_count(tensor.shape) / (tensor.complex ? 2 : 1);
+  if (offset != 0 && (offset < 0 || offset >= elements || offset % block_values(type) != 0)) {
     fail(item.where, "'{}' comes to element {} of {}; keep it between 0 and {}{}", item.text(), offset, tensor.name,
-         element_count(tensor.shape) - 1, kg::is_block(tensor.dtype) ? ", at the start of a block" : "");
+         elements - 1, block_values(type) > 1 ? ", at the start of a block" : "");
   }
-  argument.offset_bytes = offset / block_values(tensor.dtype) * block_bytes(tensor.dtype);
+  argument.offset_bytes = offset / block_values(type) * block_bytes(type);
   return argument;
 }
 
@@ -91,7 +92,7 @@ Argument read_argument(const Point& point, const Item& item, const std::vector<T
     const bool is_u64 = contains(Strings{"u64", "uint64", "uint64_t", "ulong", "size_t"}, name);
     const bool is_u16 = contains(Strings{"u16", "uint16", "uint16_t", "ushort"}, name);
     const std::optional<DType> type = is_u64 ? DType::I64 : is_u16 ? DType::I16 : parse_dtype(name);
-    if (type && !kg::is_block(*type)) return scalar_argument(point, item, expr, *type, is_u64 || is_u16);
+    if (type && is_scalar_type(*type)) return scalar_argument(point, item, expr, *type, is_u64 || is_u16);
   }
   fail(item.where, "the argument '{0}' has no type; write i32({0}), or use u32, i64, u64, f32, f64 or bool",
        item.text());

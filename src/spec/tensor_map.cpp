@@ -53,7 +53,7 @@ Argument read_tensor_map(const Point& point, const Item& item, Argument argument
   item.allow({"tma", "box", "shape", "strides", "swizzle", "slot"}, "a tensor map");
   if (!point.backend.has_cuda_launches)
     fail(item.where, "{} has no tensor maps; pass the tensor itself", point.backend.name);
-  if (argument.kind != Argument::Kind::Tensor || kg::is_block(argument.dtype))
+  if (argument.kind != Argument::Kind::Tensor || !is_scalar_type(argument.dtype))
     fail(item.where, "`tma` names a tensor of a plain dtype, and '{}' is none; write tma = \"x\"", argument.label);
   const Tensor& tensor = tensors[argument.tensor];
   TensorMap& map = argument.map;

@@ -30,7 +30,7 @@ double work_in(const Problem& problem) {
 
 bool may_hold(const Tensor& tensor, double value) {
   const Fill& fill = tensor.fill(0);
-  if (kg::is_block(tensor.dtype) || !fill.is_random()) return false;
+  if (kg::is_block(tensor.dtype) || !fill.is_drawn()) return false;
   if (fill.kind == Fill::Kind::Normal) return value == 0 || kg::is_float(tensor.dtype);
   return fill.a <= value && value <= fill.b;
 }
@@ -38,7 +38,7 @@ bool may_hold(const Tensor& tensor, double value) {
 bool has_room_for_a_peak(const Tensor& tensor) {
   constexpr double kFewestIntegers = 8;
   const Fill& fill = tensor.fill(0);
-  return !kg::is_block(tensor.dtype) && fill.is_random() &&
+  return !kg::is_block(tensor.dtype) && fill.is_drawn() &&
          (fill.kind != Fill::Kind::Integers || fill.b - fill.a >= kFewestIntegers);
 }
 
@@ -64,7 +64,7 @@ AddedFills::AddedFills(const Problem& problem, const Implementation& implementat
 
 bool AddedFills::is_free(size_t tensor) const {
   const Tensor& own = problem_.tensors[tensor];
-  return own.input && kg::is_float(own.dtype) && !own.fill(0).named;
+  return own.input && kg::is_float(own.dtype) && kg::float_format(own.dtype).mantissa_bits > 1 && !own.fill(0).named;
 }
 
 // A direction of 0 is away from zero.
@@ -78,7 +78,9 @@ void AddedFills::find_reductions() {
   const Formula formula = formula_of(problem_);
   traits_ = traits_of(formula);
   const Plan plan = plan_stages(formula);
-  const auto terms_of = [&](size_t stage) { return element_count(formula.extents(plan.stages[stage].value.over)); };
+  const auto terms_of = [&](size_t stage) {
+    return element_count(plan.formula.extents(plan.stages[stage].value.over));
+  };
   std::vector<size_t> stages;
   for (size_t stage = 0; stage < plan.stages.size(); ++stage) {
     if (terms_of(stage) >= kShortestLongReduction) stages.push_back(stage);
@@ -86,15 +88,13 @@ void AddedFills::find_reductions() {
   // An input has one comb, which serves its longest reduction.
   std::stable_sort(stages.begin(), stages.end(), [&](size_t a, size_t b) { return terms_of(a) > terms_of(b); });
   stages.resize(std::min(stages.size(), kMostReductions));
-  Formula staged = plan.formula;
-  staged.statements.assign(plan.stages.begin(), plan.stages.end());
   const auto source = [&](int id) { return formula.tensors.at(id).source; };
   for (const size_t stage : stages) {
     const Node& node = plan.stages[stage].value;
     LongReduction& reduction = reductions_.emplace_back(
         LongReduction{stage, node.name == "sum", formula.indices[longest_index(formula, node)].extent, -1});
-    for (const SparseMask& mask :
-         masks_for(staged, node, [&](int id, double value) { return may_hold(problem_.tensors[source(id)], value); })) {
+    for (const SparseMask& mask : masks_for(
+             plan.formula, node, [&](int id, double value) { return may_hold(problem_.tensors[source(id)], value); })) {
       const int tensor = source(mask.tensor);
       if (!reduction.is_sum && !has_room_for_a_peak(problem_.tensors[tensor])) continue;
       const int direction = mask.peak == SparseMask::Peak::High ? 1 : mask.peak == SparseMask::Peak::Low ? -1 : 0;
@@ -193,7 +193,7 @@ Trial AddedFills::trial(const std::string& check, const Departure& departure, in
     // The range of an fp8 is too short for much else.
     constexpr double kLeastFp8Scale = 0.125;
     Departure& own = made.departures[i] = departure;
-    if (kg::is_fp8(problem_.tensors[i].dtype)) own.scale = std::clamp(own.scale, kLeastFp8Scale, kLargeScale / 2);
+    if (kg::is_minifloat(problem_.tensors[i].dtype)) own.scale = std::clamp(own.scale, kLeastFp8Scale, kLargeScale / 2);
     names.push_back(problem_.tensors[i].name);
   }
   made.when = fmt::format("with {} in {} ({}; to keep an input from them, give it a fill)", check, join(names, ", "),
@@ -240,7 +240,7 @@ std::vector<Trial> AddedFills::of_given_arrays() const {
   if (largest == nullptr || fill_sets(problem_) > 1) return {};
   std::vector<Trial> trials(negated.is_added() ? 1 : 0, negated);
   constexpr double kLarge = kLargeScale / 2, kSmall = 0x1p-10;
-  for (const double scale : kg::is_fp8(largest->dtype) ? std::vector<double>{} : std::vector{kLarge, kSmall}) {
+  for (const double scale : kg::is_minifloat(largest->dtype) ? std::vector<double>{} : std::vector{kLarge, kSmall}) {
     Trial& scaled = trials.emplace_back(Trial{.when = fmt::format("with {} times {:.3g}", largest->name, scale),
                                               .check = scale > 1 ? "large values" : "small values"});
     // A formula reads a strided argument through a second tensor.

@@ -12,13 +12,13 @@ bool Verifier::would_show(const LostTerms& lost) {
                                       packed(implementation.precision), packed(implementation.tolerance));
   return open_.fact(key, [&] {
     on_phase_(Phase::Reference);
-    const std::vector<Expected> planted =
-        evaluate_formula_with(lost, open_.job_for(trial_, inputs_, implementation.precision, on_phase_), expected_);
+    const std::vector<Expected> planted = evaluate_formula_with(
+        lost, open_.job_for(trial_, inputs_, implementation.precision, on_phase_), own_reference());
     on_phase_(Phase::Verify);
     for (size_t i = 0; i < planted.size(); ++i) {
       const Block& values = planted[i].values;
       if (values.buffer == nullptr) continue;
-      const kg::Shown shown = context_.plant({.expected = expected_[i].values.pointer<kg::Bounded>(),
+      const kg::Shown shown = context_.plant({.expected = own_reference()[i].values.pointer<kg::Bounded>(),
                                               .planted = values.pointer<kg::Bounded>(),
                                               .elements = values.size_bytes / int64_t{sizeof(kg::Bounded)},
                                               .accuracy = accuracy_of(i)});

@@ -55,7 +55,7 @@ Block VerificationContext::arranged(const Tensor& tensor, const Block& row_major
   items.back() /= block_values(tensor.dtype);
   const kg::RearrangeJob job{row_major.pointer<kg::u8>(), result.pointer<kg::u8>(),
                              static_cast<int>(block_bytes(tensor.dtype)), layout_of(items, tensor.layout)};
-  routines_("rearrange", &job, element_count(items));
+  run("rearrange", &job, element_count(items));
   return result;
 }
 
@@ -64,7 +64,7 @@ Total VerificationContext::run_with_total(const char* routine, Job& job, Total* 
   const Span place = total_.part(0, sizeof(Total));
   reference_device_.set(place, 0);
   job.*total = place.pointer<Total>();
-  routines_(routine, &job, items);
+  run(routine, &job, items);
   return read<Total>(place)[0];
 }
 

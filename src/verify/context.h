@@ -44,7 +44,7 @@ class VerificationContext {
   [[nodiscard]] HostTensor read_tensor(const Tensor& tensor, const Span& span) const;
 
   // One of portable/routines.h.
-  void run(const char* routine, const void* job, int64_t items) const { routines_(routine, job, items); }
+  void run(const char* routine, const void* job, int64_t items) const { routines_(routine, job, items, false); }
   // The tensor in the kernel's layout.
   [[nodiscard]] Block arranged(const Tensor& tensor, const Block& row_major) const;
   // `job.tally` is set here.

@@ -32,7 +32,7 @@ void Verifier::dump(const Copies& copies, int64_t copy) {
   for (size_t i = 0; i < tensors_.size(); ++i) {
     const Tensor& tensor = tensors_[i];
     if (tensor.input)
-      dump_input(context_.read_tensor(tensor, inputs_[i]), tensor.name + (tensor.output ? ".before" : ""), folder);
+      dump_tensor(context_.read_tensor(tensor, inputs_[i]), tensor.name + (tensor.output ? ".before" : ""), folder);
     if (tensor.output) dump_output(output(i, copies, copy, 1), folder);
   }
   add_unique(result_.notes, "its tensors are in " + display_path(folder));
@@ -70,7 +70,7 @@ std::string Verifier::precision_hint() {
     return allows_more(candidate, declared) && passes_with(candidate);
   };
   const bool in_f16 = has_input([](DType type) { return type == DType::F16; });
-  if (has_input(kg::is_fp8) && passes("accumulate", "f22"))
+  if (has_input(kg::is_minifloat) && passes("accumulate", "f22"))
     return R"(error fits the short sums of Hopper's fp8 tensor cores: declare accumulate = "f22" if that is meant)";
   if (has_input([](DType type) { return kg::is_block(type) || type == DType::I8 || type == DType::U8; }) &&
       passes("precision", "i8"))
@@ -95,9 +95,9 @@ std::string Verifier::precision_hint() {
 std::string Verifier::rounding_hint(DType dtype) {
   Precision candidate = case_.implementation.precision;
   if (candidate.rounding != OutputRounding::Default) return "";
-  candidate.rounding = kg::is_fp8(dtype) ? OutputRounding::Truncate : OutputRounding::Nearest;
+  candidate.rounding = kg::is_minifloat(dtype) ? OutputRounding::Truncate : OutputRounding::Nearest;
   if (!passes_with(candidate)) return "";
-  return kg::is_fp8(dtype)
+  return kg::is_minifloat(dtype)
              ? R"(each value is a neighbour, but not the nearer one: declare rounding = "truncate" or "stochastic" if that is meant)"
              : R"(the values are rounded, and C's conversion cuts them: declare rounding = "nearest" if that is meant)";
 }
@@ -167,7 +167,7 @@ void Verifier::fail_on(Wrong wrong, const Diagnose& diagnose) {
   const std::string when = trial_.when.empty() ? "" : trial_.when + ", ";
   const uint64_t seen = launcher_.checksum();
   // A short or whole number may equal one poison by chance.
-  if (tally.unwritten > 0 && (kg::is_integer(dtype) || kg::is_fp8(dtype))) {
+  if (tally.unwritten > 0 && (kg::is_integer(dtype) || kg::is_minifloat(dtype))) {
     launcher_.stage_with_other_poison();
     launcher_.launch();
     check.again = context_.view(launcher_.staged().at(wrong.tensor));
@@ -182,14 +182,14 @@ void Verifier::fail_on(Wrong wrong, const Diagnose& diagnose) {
   constexpr double kLargestRoundingShare = 0.25;
   const bool is_small = !check.tolerance && tally.errors <= kLargestRoundingShare * tally.sizes;
   // In a narrow output, the short sums of fp8 tensor cores show only in the few elements that have cancelled.
-  const bool has_fp8_input =
-      std::any_of(tensors_.begin(), tensors_.end(), [](const Tensor& t) { return t.input && kg::is_fp8(t.dtype); });
+  const bool has_fp8_input = std::any_of(tensors_.begin(), tensors_.end(),
+                                         [](const Tensor& t) { return t.input && kg::is_minifloat(t.dtype); });
   const bool like_rounding = is_small && kg::is_float(dtype) && !explanation.has_pattern &&
                              (has_fp8_input || !has_few_gross_errors(check, tally));
   const std::vector<int64_t> elements = like_rounding ? check.some_wrong() : std::vector<int64_t>{};
   const std::vector<double> errors = check.errors_at(elements);
   const Strings diagnosis = diagnose(seen);
-  const bool takes_rounding = kg::is_fp8(dtype) || (kg::is_integer(dtype) && !check.expected.exact_integers);
+  const bool takes_rounding = kg::is_minifloat(dtype) || (kg::is_integer(dtype) && !check.expected.exact_integers);
   std::string hint = is_small && takes_rounding ? rounding_hint(dtype) : "";
   if (Precision fast = case_.implementation.precision;
       is_small && !std::exchange(fast.fast_math, true) && has_waves(problem_) && passes_with(fast))

@@ -19,7 +19,7 @@ constexpr double kMostRms = 1.5;
 }  // namespace
 
 std::optional<Drift> drift_of(const kg::Fit& fit, DType dtype, std::optional<double> slope) {
-  if (!kg::is_float(dtype) || kg::is_fp8(dtype) || !(fit.xx > 0) || !std::isfinite(fit.xx)) return std::nullopt;
+  if (!kg::is_float(dtype) || kg::is_minifloat(dtype) || !(fit.xx > 0) || !std::isfinite(fit.xx)) return std::nullopt;
   Drift drift{.slope = fit.xz / fit.xx};
   drift.rms = std::sqrt(std::max(fit.zz - drift.slope * fit.xz, 0.0) / fit.elements);
   drift.allowed_rms = kMostRms + (kg::kSafety - kMostRms) / std::sqrt(fit.elements);

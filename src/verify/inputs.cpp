@@ -3,16 +3,26 @@
 #include <algorithm>
 
 #include "base/cache.h"
+#include "verify/reference.h"
 
 namespace kgauge {
 namespace {
 
 constexpr double kNudge = 0.05;
+static_assert(static_cast<int>(Fill::Kind::Offsets) == kg::FillJob::Offsets);
+
+void convert(const Expected& values, const Tensor& tensor, double scale, const VerificationContext& context,
+             const Block& into) {
+  const kg::ConvertJob job{values.values.pointer<kg::Bounded>(), into.pointer(), tensor.dtype, values.exact_integers,
+                           scale};
+  context.run("convert", &job, element_count(tensor.shape) / block_values(tensor.dtype));
+  context.device().finish();
+}
 
 void load_from_file(const Tensor& tensor, const Fill& fill, double scale, const VerificationContext& context,
                     const Block& into) {
   const HostTensor file = read_fill_file(fill, tensor);
-  const bool as_is = kg::is_block(tensor.dtype) || (file.dtype == tensor.dtype && scale == 1);
+  const bool as_is = holds_packed_bytes(file, tensor) || (file.dtype == tensor.dtype && scale == 1);
   if (as_is ? static_cast<int64_t>(file.bytes.size()) != tensor.bytes() : file.shape != tensor.shape) {
     fail(fill.where, "'{}' changed while kgauge was running; run again", display_path(fill.path));
   }
@@ -21,6 +31,9 @@ void load_from_file(const Tensor& tensor, const Fill& fill, double scale, const 
   for (int64_t i = 0, count = element_count(tensor.shape); i < count; ++i) {
     const double value = element_at(file, i);
     kg::store(tensor.dtype, converted.data(), i, value * scale);
+    // A double has too few bits for these.
+    if (kg::is_integer(tensor.dtype) && kg::is_integer(file.dtype))
+      kg::store_integer(tensor.dtype, converted.data(), i, kg::load_integer(file.dtype, file.bytes.data(), i));
     if (!kg::is_integer(tensor.dtype) || kg::load(tensor.dtype, converted.data(), i) == value) continue;
     fail(fill.where, "'{}' holds {} at {}, which {} cannot; give '{}' the file's type, {}", display_path(fill.path),
          value, format_shape(unflatten(tensor.shape, i)), dtype_name(tensor.dtype), tensor.name,
@@ -58,8 +71,7 @@ HostTensor read_fill_file(const Fill& fill, const Tensor& tensor) {
 }
 
 double element_at(const HostTensor& tensor, int64_t index) {
-  return kg::is_block(tensor.dtype) ? kg::load_block(tensor.dtype, tensor.bytes.data(), index).value
-                                    : kg::load(tensor.dtype, tensor.bytes.data(), index);
+  return kg::load_any(tensor.dtype, tensor.bytes.data(), index);
 }
 
 std::vector<Block> make_inputs(const std::vector<Tensor>& tensors, ProblemHost* host,
@@ -75,6 +87,11 @@ std::vector<Block> make_inputs(const std::vector<Tensor>& tensors, ProblemHost* 
       load_from_file(tensor, fill, scale, context, inputs[i]);
       continue;
     }
+    if (fill.kind == Fill::Kind::Saved) continue;
+    if (fill.kind == Fill::Kind::Expression) {
+      convert(evaluate_formula(formula_of(fill, tensor), {{}, context, {}}).at(0), tensor, scale, context, inputs[i]);
+      continue;
+    }
     if (fill.kind == Fill::Kind::Given) {
       load_given(*host, tensor, i, trial, context, inputs[i]);
       continue;
@@ -83,7 +100,7 @@ std::vector<Block> make_inputs(const std::vector<Tensor>& tensors, ProblemHost* 
         .data = inputs[i].pointer(),
         .dtype = tensor.dtype,
         .kind = static_cast<kg::FillJob::Kind>(fill.kind),
-        .a = fill.a * scale,
+        .a = fill.kind == Fill::Kind::Offsets ? fill.a : fill.a * scale,
         .b = fill.b,
         .seed = hash64(trial.by_order && tensor.input ? place_among_alike(tensors, i) : tensor.name, trial.seed),
         .nudge = trial.nudged && kg::is_float(tensor.dtype) ? kNudge : 0,
@@ -99,8 +116,22 @@ std::vector<Block> make_inputs(const std::vector<Tensor>& tensors, ProblemHost* 
   return inputs;
 }
 
+void fill_saved_inputs(const Problem& problem, const VerificationContext& context, const std::vector<Block>& inputs) {
+  if (std::none_of(problem.tensors.begin(), problem.tensors.end(), std::mem_fn(&Tensor::is_saved))) return;
+  Formula formula = formula_of(problem);
+  for (FormulaTensor& tensor : formula.tensors) {
+    if (tensor.role != FormulaTensor::Role::Input)
+      tensor.role = tensor.saved ? FormulaTensor::Role::Output : FormulaTensor::Role::Intermediate;
+  }
+  formula.prune();
+  const std::vector<Expected> values = evaluate_formula(formula, {problem, context, inputs});
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (problem.tensors[i].is_saved()) convert(values[i], problem.tensors[i], 1, context, inputs[i]);
+  }
+}
+
 bool redraw(const Tensor& tensor, uint64_t seed, const VerificationContext& context, const Span& on_device) {
-  if (!tensor.fill(0).is_random() || kg::is_block(tensor.dtype)) return false;
+  if (!tensor.fill(0).is_drawn() || block_values(tensor.dtype) > 1) return false;
   Tensor longer = tensor;
   longer.shape = {on_device.size_bytes / block_bytes(tensor.dtype)};
   context.to_device(make_inputs({longer}, nullptr, context, {.seed = hash64("copies", seed)}).at(0), on_device);
@@ -109,7 +140,7 @@ bool redraw(const Tensor& tensor, uint64_t seed, const VerificationContext& cont
 
 bool can_nudge(const Problem& problem, size_t fill_set) {
   return std::any_of(problem.tensors.begin(), problem.tensors.end(), [&](const Tensor& t) {
-    return t.input && kg::is_float(t.dtype) && t.fill(fill_set).is_random() &&
+    return t.input && kg::is_float(t.dtype) && t.fill(fill_set).is_drawn() &&
            t.fill(fill_set).kind != Fill::Kind::Integers;
   });
 }

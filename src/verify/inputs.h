@@ -36,6 +36,9 @@ struct Trial {
 std::vector<Block> make_inputs(const std::vector<Tensor>& tensors, ProblemHost* host,
                                const VerificationContext& context, const Trial& trial);
 
+// Gives the inputs that the formula defines their values, from the others.
+void fill_saved_inputs(const Problem& problem, const VerificationContext& context, const std::vector<Block>& inputs);
+
 // Fills a span on the device, which may be longer than the tensor, with values of its first fill. Returns false if that
 // is not random.
 bool redraw(const Tensor& tensor, uint64_t seed, const VerificationContext& context, const Span& on_device);

@@ -42,6 +42,7 @@ bool OpenProblem::has_room_for(int64_t size_bytes) {
 std::vector<Block> OpenProblem::inputs(const Trial& trial) {
   if (const auto found = inputs_.find(trial.key); found != inputs_.end()) return found->second;
   std::vector<Block> made = make_inputs(problem_->tensors, problem_->host.get(), context_, trial);
+  fill_saved_inputs(*problem_, context_, made);
   int64_t bytes = 0;
   for (const Block& block : made) bytes += block.size_bytes;
   // Added fills are many, and soon made again.

@@ -18,11 +18,12 @@ int64_t worst_item(const kg::Tally& tally) { return static_cast<int64_t>(~tally.
 
 kg::Judgement judge_element(const OutputCheck& check, int64_t index) {
   const int64_t size = block_bytes(check.tensor.dtype);
+  const int64_t values = block_values(check.tensor.dtype);
   const int64_t place = kg::place_of(check.job().layout, index);
-  const std::vector<char> bytes = check.context.read<char>(check.got.part(place * size, size));
+  const std::vector<char> bytes = check.context.read<char>(check.got.part(place / values * size, size));
   const int64_t each = check.expected.element_bytes();
   const std::vector<uint64_t> words = check.context.read<uint64_t>(check.expected.values.part(index * each, each));
-  return kg::judge(check.accuracy(), bytes.data(), 0, kg::expected_at(check.accuracy(), words.data(), 0));
+  return kg::judge(check.accuracy(), bytes.data(), place % values, kg::expected_at(check.accuracy(), words.data(), 0));
 }
 
 std::pair<kg::Tally, std::vector<kg::Mark>> mark_elements(const OutputCheck& check) {
@@ -45,12 +46,13 @@ std::vector<int64_t> sample_of_wrong(const kg::Tally& found, const std::vector<k
 
 bool passes_transposed(const OutputCheck& check) {
   std::vector<int> order = check.tensor.layout;
-  if (check.tensor.shape.size() < 2) return false;
+  const size_t rank = check.tensor.shape.size() - (check.tensor.complex ? 1 : 0);
+  if (rank < 2 || block_values(check.tensor.dtype) > 1) return false;
   if (order.empty()) {
     order.resize(check.tensor.shape.size());
     std::iota(order.begin(), order.end(), 0);
   }
-  std::swap(order[order.size() - 1], order[order.size() - 2]);
+  std::swap(order[rank - 1], order[rank - 2]);
   kg::CompareJob job = check.job();
   job.layout = layout_of(check.tensor.shape, order);
   return check.context.compare(job, 1).wrong == 0;
@@ -81,7 +83,6 @@ kg::CompareJob OutputCheck::job() const {
           .expected = expected.values.pointer<kg::Bounded>(),
           .elements = element_count(tensor.shape),
           .stride_bytes = stride_bytes,
-          .element_bytes = static_cast<int>(block_bytes(tensor.dtype)),
           .poison = poison,
           .accuracy = accuracy(),
           .layout = layout_of(tensor.shape, tensor.layout),
@@ -159,10 +160,11 @@ void dump_output(const OutputCheck& check, const Path& folder) {
   const HostTensor arranged = check.context.read_tensor(tensor, check.got);
   const kg::Layout layout = layout_of(tensor.shape, tensor.layout);
   const int64_t size = block_bytes(tensor.dtype);
+  const int64_t values = block_values(tensor.dtype);
   HostTensor got = arranged;
-  for (int64_t i = 0, count = element_count(tensor.shape); i < count; ++i)
-    std::memcpy(&got.bytes[i * size], &arranged.bytes[kg::place_of(layout, i) * size], size);
-  write_npy(folder / (tensor.name + ".npy"), got);
+  for (int64_t i = 0, count = element_count(tensor.shape); i < count; i += values)
+    std::memcpy(&got.bytes[i / values * size], &arranged.bytes[kg::place_of(layout, i) / values * size], size);
+  dump_tensor(got, tensor.name, folder);
   if (check.expected.values.buffer == nullptr) return;
   std::vector<double> expected;
   std::vector<double> bounds;
@@ -177,7 +179,7 @@ void dump_output(const OutputCheck& check, const Path& folder) {
   write_npy(folder / (tensor.name + ".bound.npy"), doubles_tensor(tensor.shape, bounds));
 }
 
-void dump_input(const HostTensor& tensor, const std::string& name, const Path& folder) {
+void dump_tensor(const HostTensor& tensor, const std::string& name, const Path& folder) {
   if (!kg::is_block(tensor.dtype)) return write_npy(folder / (name + ".npy"), tensor);
   HostTensor decoded{DType::F32, tensor.shape, std::string(size_bytes(DType::F32, tensor.shape), '\0')};
   for (int64_t i = 0, count = element_count(tensor.shape); i < count; ++i)

@@ -48,6 +48,6 @@ struct OutputCheck {
 // Saves NAME.npy, NAME.expected.npy and NAME.bound.npy, all row-major. Without `expected`, only the first.
 void dump_output(const OutputCheck& check, const Path& folder);
 // Block formats are saved decoded, and as NAME.blocks.npy.
-void dump_input(const HostTensor& tensor, const std::string& name, const Path& folder);
+void dump_tensor(const HostTensor& tensor, const std::string& name, const Path& folder);
 
 }  // namespace kgauge

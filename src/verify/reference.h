@@ -28,15 +28,16 @@ std::vector<Expected> evaluate_formula_with(const LostTerms& lost, const Referen
                                             const std::vector<Expected>& sound);
 
 // One for each of the case's tensors; those of outputs are set.
-std::vector<Expected> evaluate_formula(const ReferenceJob& job);
+// The formula may be one that was derived from the problem's, with further tensors after those.
+std::vector<Expected> evaluate_formula(const Formula& formula, const ReferenceJob& job);
 // From a C++ function or from files.
 std::vector<Expected> evaluate_given(const ReferenceJob& job);
 // From a callable, whose host works out the bounds too.
 std::vector<Expected> evaluate_traced(const ReferenceJob& job);
 
-inline std::vector<Expected> evaluate_reference(const ReferenceJob& job) {
-  if (job.problem.reference.kind == Reference::Kind::Traced) return evaluate_traced(job);
-  return job.problem.reference.kind == Reference::Kind::Formula ? evaluate_formula(job) : evaluate_given(job);
-}
+// By whichever of those serves the problem.
+std::vector<Expected> evaluate_reference(const ReferenceJob& job);
+// Widens the bounds of outputs in block formats by what quantising loses.
+void allow_for_quantisers(const ReferenceJob& job, const std::vector<Expected>& expected);
 
 }  // namespace kgauge

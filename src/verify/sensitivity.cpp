@@ -9,6 +9,8 @@ namespace {
 
 // A check that would pass values this far off says nothing.
 constexpr double kGrossError = 0.1;
+// So many values lie within their bounds of zero once those reach an eighth of a typical value.
+constexpr double kMostSwallowed = 0.1;
 
 }  // namespace
 
@@ -20,7 +22,9 @@ SensitivityMeter::SensitivityMeter(const Problem& problem, const Implementation&
   if (problem.reference.kind != Reference::Kind::Formula) return;
   // An output that no input affects, such as that of a kernel that clears memory, is fully checked whatever its values.
   const Formula formula = formula_of(problem);
-  for (const int id : traits_of(formula).constant) {
+  const FormulaTraits traits = traits_of(formula);
+  has_recurrence_ = traits.has_recurrence;
+  for (const int id : traits.constant) {
     if (const int source = formula.tensors[id].source; source >= 0) outputs_[source].judged = false;
   }
 }
@@ -43,6 +47,8 @@ void SensitivityMeter::observe(size_t tensor, const kg::Tally& tally, const kg::
   seen.changes |= shown.changed > 0;
   seen.varies |= tally.unlike_first > 0 || elements == 1;
   seen.far_from_zero = std::max(seen.far_from_zero, static_cast<double>(tally.far_from_zero) / judged);
+  // An added fill may hide the growth of a recurrence's errors by making its state vanish.
+  if (!added) seen.swallowed = std::min(seen.swallowed, static_cast<double>(tally.swallowed) / judged);
   if (!added || seen.finite == 0)
     seen.finite = std::max(seen.finite, 1 - static_cast<double>(tally.not_finite) / judged);
 }
@@ -87,6 +93,14 @@ std::string SensitivityMeter::why_too_weak(size_t tensor) const {
   if (misses_no_work(tensor)) {
     return fmt::format("a kernel that leaves {} as it was would pass, because {}; {}", name,
                        seen.changes ? "it changes by less than its bound" : "these inputs do not change it", cure);
+  }
+  // Its first steps would pass every other test here, while the later ones go unchecked.
+  if (seen.judged && has_recurrence_ && seen.swallowed > kMostSwallowed) {
+    return fmt::format(
+        "the recurrence's errors may grow until {:.0f}% of {} is within its bound of zero; use fills that make its "
+        "state "
+        "decay, such as gates in uniform(0, 1), or fewer steps",
+        100 * seen.swallowed, name);
   }
   if (!seen.judged || seen.least_error <= kGrossError) return "";
   return fmt::format("values of {} that are {:.2g}% off would pass; {}", name, 100 * seen.least_error, cure);

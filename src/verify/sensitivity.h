@@ -31,6 +31,7 @@ class SensitivityMeter {
     bool user_set_tolerance = false;
     bool judged = false, varies = false;
     double finite = 0, far_from_zero = 0;  // shares of the elements
+    double swallowed = 1;                  // the least such share
     bool zeros = false, shift = false, no_work = false, changes = false;
     double least_error = INFINITY;  // the least common factor that shows, less 1
   };
@@ -40,7 +41,7 @@ class SensitivityMeter {
 
   const Problem& problem_;
   std::vector<Seen> outputs_;
-  bool misses_lost_block_ = false;
+  bool misses_lost_block_ = false, has_recurrence_ = false;
 };
 
 }  // namespace kgauge

@@ -9,6 +9,7 @@
 #include "verify/data_cost.h"
 #include "verify/reference.h"
 #include "verify/replay.h"
+#include "verify/tie_matching.h"
 
 namespace kgauge {
 namespace {
@@ -51,7 +52,8 @@ Verifier::Verifier(OpenProblem& problem, const Case& c, Device& device, Kernel& 
       context_(problem.context()),
       launcher_(device, kernel, context_, std::move(staged)),
       meter_(problem_, c.implementation),
-      has_steps_(problem_.reference.kind == Reference::Kind::Formula && traits_of(formula_of(problem_)).has_step) {}
+      traits_(problem_.reference.kind == Reference::Kind::Formula ? traits_of(formula_of(problem_)) : FormulaTraits{}) {
+}
 
 Trial Verifier::first_trial() const { return {.seed = options_.seed, .key = "first"}; }
 
@@ -75,6 +77,7 @@ void Verifier::make_trial(Trial trial) {
   launches_in_trial_ = 0;
   planted_ = false;
   expected_.clear();
+  unsettled_.clear();
   inputs_.clear();
   launcher_.set_inputs({});
   inputs_ = inputs_for(trial_);
@@ -108,14 +111,35 @@ OutputCheck Verifier::output(size_t tensor, const Copies& copies, int64_t first,
   return check;
 }
 
+bool Verifier::settle_ties(const Copies& copies, int64_t first, int64_t count) {
+  bool differs = false;
+  for (size_t i = 0; traits_.has_ties && !differs && i < tensors_.size(); ++i)
+    differs = expected_[i].values.buffer != nullptr && output(i, copies, first, count).tally().wrong > 0;
+  if (!differs) return false;
+  on_phase_(Phase::Reference);
+  std::vector<Expected> settled =
+      evaluate_with_kernels_ties(open_.job_for(trial_, inputs_, precision_, on_phase_),
+                                 [&](size_t tensor) { return output(tensor, copies, first, 1); });
+  on_phase_(Phase::Verify);
+  settled.resize(tensors_.size());
+  if (unsettled_.empty()) unsettled_ = expected_;
+  expected_ = std::move(settled);
+  return true;
+}
+
 void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const Diagnose& diagnose) {
   const bool sketching = std::exchange(sketching_, false);
   if (const std::optional<Failure> stray = launcher_.find_stray_write(copies, first, count)) {
     dump(copies, first);
     throw WrongAnswer(stray->cause, (trial_.when.empty() ? "" : trial_.when + ", ") + stray->reason);
   }
+  // Each copy may have broken its ties in another way.
+  if (settle_ties(copies, first, count) && count > 1) {
+    for (int64_t copy = first; copy < first + count; ++copy) judge(copies, copy, 1, diagnose);
+    return;
+  }
   // The errors of repeated values, or of repeated copies, are no independent draws.
-  const bool fits_line = count == 1 && !trial_.is_added() && !has_steps_ && !is_correlated(problem_, trial_);
+  const bool fits_line = count == 1 && !trial_.is_added() && !traits_.has_step && !is_correlated(problem_, trial_);
   for (size_t i = 0; i < tensors_.size(); ++i) {
     if (expected_[i].values.buffer == nullptr) continue;
     OutputCheck check = output(i, copies, first, count);
@@ -134,7 +158,15 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const D
       result_.error = {std::max(so_far.max_abs, kg::from_bits(tally.max_abs_bits)),
                        std::max(so_far.of_bound, kg::from_bits(tally.of_bound_bits))};
     }
-    if (sketching && !trial_.by_order) reference_digest_ += tally.digest;
+    // What describes the problem must not follow the kernel.
+    kg::Tally described = tally;
+    if (sketching && !unsettled_.empty()) {
+      OutputCheck own = check;
+      own.expected = unsettled_[i];
+      described = own.tally();
+      described.max_abs_bits = tally.max_abs_bits;
+    }
+    if (sketching && !trial_.by_order) reference_digest_ += described.digest;
     if (is_wrong) {
       const OutputCheck worst = tally.wrong > 0 ? check.worst_copy(tally) : check;
       const int64_t copy = first + (worst.got.offset_bytes - check.got.offset_bytes) / check.stride_bytes;
@@ -146,7 +178,7 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const D
       dump(copies, copy);
       fail_on(wrong, diagnose);
     }
-    if (sketching) check.add_facts(tally, result_.tensors.at(i));
+    if (sketching) check.add_facts(described, result_.tensors.at(i));
     if (expected_[i].vanishes) meter_.excuse(i);
     if (planted_) continue;
     const kg::Shown shown = context_.plant({.expected = expected_[i].values.pointer<kg::Bounded>(),
@@ -175,6 +207,7 @@ bool Verifier::loosen() {
 }
 
 uint64_t Verifier::staged_count(kg::u64 kg::Tally::*which) {
+  settle_ties(launcher_.staged(), 0, 1);
   uint64_t count = 0;
   for (size_t i = 0; i < tensors_.size(); ++i) {
     if (expected_[i].values.buffer != nullptr) count += output(i, launcher_.staged(), 0, 1).tally().*which;

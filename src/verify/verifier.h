@@ -59,6 +59,12 @@ class Verifier {
   using Diagnose = std::function<Strings(uint64_t)>;
   // Throws with what is wrong in these copies.
   void judge(const Copies& copies, int64_t first, int64_t count, const Diagnose& diagnose);
+  // Where a formula leaves ties open and the copies do not match, the reference follows the first one's choices.
+  // Returns whether it did.
+  bool settle_ties(const Copies& copies, int64_t first, int64_t count);
+  [[nodiscard]] const std::vector<Expected>& own_reference() const {
+    return unsettled_.empty() ? expected_ : unsettled_;
+  }
   // A kernel that fails at f32 inside gets a second try, at the level of a traced reference as it is written.
   bool loosen();
   // Over all outputs of the last checked launch.
@@ -105,7 +111,7 @@ class Verifier {
   VerificationContext& context_;
   CheckedLaunch launcher_;
   SensitivityMeter meter_;
-  bool has_steps_ = false;  // so that errors of a whole step are no noise
+  FormulaTraits traits_;
   bool explains_ = true;
   bool on_side_stream_ = false;
   double fastest_launch_us_ = INFINITY;
@@ -113,6 +119,7 @@ class Verifier {
   Trial trial_;
   std::vector<Block> inputs_;
   std::vector<Expected> expected_;
+  std::vector<Expected> unsettled_;  // if `expected_` follows the kernel's ties, the reference's own
   int launches_in_trial_ = 0;
   bool planted_ = false;    // faults have been planted on this trial
   bool sketching_ = false;  // the next judgement describes the problem

@@ -27,7 +27,7 @@ std::vector<DType> block_formats() {
 // A block of one repeated byte, with the given f16 fields.
 std::vector<kg::u8> uniform_block(DType type, kg::u8 byte, double scale, double minimum = 0) {
   const kg::BlockLayout layout = kg::block_layout(type);
-  std::vector<kg::u8> block(layout.bytes, byte);
+  std::vector<kg::u8> block(kg::bytes_in_block(type), byte);
   kg::store(DType::F16, &block[layout.scale.offset_bytes], 0, scale);
   if (layout.minimum.offset_bytes >= 0) kg::store(DType::F16, &block[layout.minimum.offset_bytes], 0, minimum);
   return block;
@@ -84,9 +84,9 @@ TEST_P(BlockFormat, RandomScalesAreNormalSpanAFactorOfFourAndTouchNothingElse) {
   std::set<double> scales;
   std::set<int> touched;
   for (int round = 0; round < 200; ++round) {
-    std::vector<kg::u8> block(layout.bytes, 0xFF);
+    std::vector<kg::u8> block(kg::bytes_in_block(GetParam()), 0xFF);
     kg::set_block_scales(type, block.data(), random());
-    for (int i = 0; i < layout.bytes; ++i) {
+    for (int i = 0; i < kg::bytes_in_block(GetParam()); ++i) {
       if (block[i] != 0xFF) touched.insert(i);
     }
     scales.insert(type == DType::MXFP4 ? std::ldexp(1.0, block[0] - 127)

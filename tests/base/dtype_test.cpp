@@ -7,7 +7,7 @@ namespace {
 
 TEST(DTypes, EveryNameParsesToItsOwnType) {
   const Strings names = dtype_names();
-  ASSERT_EQ(names.size(), 26U);
+  ASSERT_EQ(names.size(), 34U);
   for (size_t i = 0; i < names.size(); ++i) EXPECT_EQ(parse_dtype(names[i]), static_cast<DType>(i)) << names[i];
   EXPECT_EQ(dtype_name(DType::Q6_K), "q6_K");
   EXPECT_EQ(dtype_name(DType::Bool), "bool");

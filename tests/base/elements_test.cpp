@@ -82,6 +82,32 @@ TEST(Elements, Fp8AgreesWithMlDtypes) {
   }
 }
 
+TEST(Elements, CoarseTypesAgreeWithMlDtypes) {
+  for (const DType type : {DType::F4E2M1, DType::E8M0, DType::I4, DType::U4}) {
+    const std::string name = "tensors/" + dtype_name(type);
+    const auto values = elements_of(read_tensor({oracle_path(name + "_values.npy")}));
+    for (size_t code = 0; code < values.size(); ++code)
+      ASSERT_TRUE(same_number(kg::load(type, &code, 0), values[code])) << name << code;
+    const auto pairs = elements_of(read_tensor({oracle_path(name + "_codes.npy")}));
+    for (size_t i = 0; i < pairs.size() / 2; ++i) {
+      uint64_t code = 0;
+      kg::store(type, &code, 0, pairs[i]);
+      ASSERT_EQ(code, pairs[pairs.size() / 2 + i]) << name << pairs[i];
+    }
+  }
+}
+
+TEST(Elements, FourBitsPackTheEvenValueLowAndWideIntegersSaturate) {
+  uint64_t bits = 0;
+  for (const int i : {3, 0, 2, 1}) kg::store(DType::I4, &bits, i, i == 3 ? -100 : i + 1);
+  EXPECT_EQ(bits, 0x8321);
+  EXPECT_EQ(after_storing(DType::U64, 1e30), 0x1p64);
+  EXPECT_EQ(after_storing(DType::U64, 0x1.8p63), 0x1.8p63);
+  EXPECT_EQ(after_storing(DType::U16, -1), 0);
+  EXPECT_EQ(kg::nearest_in(DType::F8E5M2, 1e9), 57344);
+  EXPECT_EQ(kg::nearest_in(DType::F16, 1e9), INFINITY);
+}
+
 TEST(Elements, F16HasItsKnownValues) {
   EXPECT_EQ(decoded(DType::F16, 0x0001), 0x1p-24);
   EXPECT_EQ(decoded(DType::F16, 0x0400), 0x1p-14);

@@ -38,7 +38,7 @@ std::string parse_error(const std::string& text) {
 
 Strings statements(const std::string& text) {
   Strings all;
-  for (const auto& [target, value] : parse_assignments(text, {"s.toml", 10})) {
+  for (const auto& [target, value, adds] : parse_assignments(text, {"s.toml", 10})) {
     all.push_back(fmt::format("{}: {} = {}", target.line, tree_text(target), tree_text(value)));
   }
   return all;

@@ -56,8 +56,8 @@ void expect_counting(const HostTensor& tensor, DType dtype, const Shape& shape) 
 TEST(TensorFile, ReadsEveryNumPyTypeFromBothFormats) {
   const std::vector<std::pair<std::string, DType>> types{{"f8", DType::F64}, {"f4", DType::F32}, {"f2", DType::F16},
                                                          {"i1", DType::I8},  {"u1", DType::U8},  {"i2", DType::I16},
-                                                         {"u2", DType::I32}, {"i4", DType::I32}, {"u4", DType::U32},
-                                                         {"i8", DType::I64}, {"u8", DType::I64}, {"b1", DType::Bool}};
+                                                         {"u2", DType::U16}, {"i4", DType::I32}, {"u4", DType::U32},
+                                                         {"i8", DType::I64}, {"u8", DType::U64}, {"b1", DType::Bool}};
   for (const auto& [code, dtype] : types) {
     SCOPED_TRACE(code);
     expect_counting(read_tensor({tensor_oracle(code + ".npy")}), dtype, {2, 3});
@@ -76,7 +76,7 @@ TEST(TensorFile, GoesByContentWhateverTheName) {
 
 TEST(TensorFile, HeaderAloneHasNoBytesYetNoticesTruncation) {
   const HostTensor header = read_tensor_header({tensor_oracle("u2.npy")});
-  EXPECT_EQ(header.dtype, DType::I32);
+  EXPECT_EQ(header.dtype, DType::U16);
   EXPECT_EQ(header.shape, (Shape{2, 3}));
   EXPECT_EQ(header.bytes, "");
   EXPECT_EQ(
@@ -88,10 +88,8 @@ TEST(TensorFile, RefusalsNameTheFileAndTheFixAndHaveNoLocation) {
   const std::vector<std::pair<std::string, std::string>> refusals{
       {"bfloat16.npy", "save the array as f32 (x.astype(numpy.float32)), or use safetensors"},
       {"float8.npy", "or use safetensors"},
-      {"complex.npy", "holds '<c8' elements"},
       {"objects.npy", "pickled Python objects"},
       {"records.npy", "save one field"},
-      {"huge_u8.npy", "9223372036854775808, which does not fit in i64"},
       {"rank9.npy", "9 dimensions; reshape it to 8 or fewer"},
       {"archive.npz", "is a .npz archive; unzip it"},
       {"list.pkl", "is a pickle"},
@@ -146,7 +144,7 @@ TEST(Npy, ReadsEveryVersionOrderAndRank) {
   expect_counting(read_tensor({tensor_oracle("version3.npy")}), DType::F32, {2, 3});
   expect_counting(read_tensor({tensor_oracle("fortran.npy")}), DType::F32, {2, 3, 4});
   expect_counting(read_tensor({tensor_oracle("big_endian.npy")}), DType::F64, {2, 3});
-  expect_counting(read_tensor({tensor_oracle("big_endian_fortran_u2.npy")}), DType::I32, {2, 3});
+  expect_counting(read_tensor({tensor_oracle("big_endian_fortran_u2.npy")}), DType::U16, {2, 3});
   expect_counting(read_tensor({tensor_oracle("vector.npy")}), DType::I32, {3});
   expect_counting(read_tensor({tensor_oracle("no_elements.npy")}), DType::F32, {0, 3});
   const HostTensor scalar = read_tensor({tensor_oracle("scalar.npy")});
@@ -195,8 +193,9 @@ TEST(Npy, WritesTheSameBytesAsNumPy) {
 TEST(Npy, RandomTensorsRoundTripWithNarrowFloatsWidened) {
   const TempFolder folder;
   std::mt19937_64 random(4);
-  for (int round = 0; round < 130; ++round) {
+  for (int round = 0; round < 210; ++round) {
     HostTensor tensor{static_cast<DType>(round % static_cast<int>(DType::Q4_0)), Shape(random() % (kMaxRank + 1))};
+    if (!is_scalar_type(tensor.dtype)) continue;
     for (int64_t& extent : tensor.shape) extent = 1 + static_cast<int64_t>(random() % 3);
     tensor.bytes.resize(size_bytes(tensor.dtype, tensor.shape));
     for (char& byte : tensor.bytes) byte = static_cast<char>(random() % (tensor.dtype == DType::Bool ? 2 : 256));
@@ -227,7 +226,16 @@ TEST(Safetensors, ReadsNarrowFloatsAndScalars) {
     expect_counting(read_tensor({path, dtype_name(type)}), type, {2, 3});
   }
   EXPECT_THAT(elements_of(read_tensor({path, "scalar"})), testing::ElementsAre(2.5));
-  EXPECT_THAT(error_of([&] { read_tensor({path, "complex"}); }), HasSubstr("holds 'complex' as C64"));
+}
+
+TEST(TensorFile, ReadsComplexNumbersAsPairsAndAllOfU64) {
+  for (const TensorSource& source :
+       {TensorSource{tensor_oracle("complex.npy")}, {tensor_oracle("many.safetensors"), "complex"}}) {
+    const HostTensor tensor = read_tensor(source);
+    EXPECT_EQ(tensor.shape, (Shape{2, 3, 2}));
+    EXPECT_THAT(elements_of(tensor), testing::ElementsAre(0, 0, 1, 0, 2, 0, 3, 0, 4, 0, 5, 0));
+  }
+  EXPECT_THAT(elements_of(read_tensor({tensor_oracle("huge_u8.npy")})), testing::ElementsAre(1, 0x1p63));
 }
 
 TEST(Safetensors, PicksByNameOrTakesTheOnlyTensor) {

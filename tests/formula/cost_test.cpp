@@ -18,6 +18,26 @@ TEST(FormulaCost, OfAMatrixProductIsTwoMnk) {
   EXPECT_FALSE(cost.estimated || cost.flops_follow_data || cost.bytes_follow_data);
 }
 
+TEST(FormulaCost, OfScansSegmentsScattersAndTransformsFollowsTheWork) {
+  for (const char* value : {"sum[j if j <= i](x[j])", "where(i > 0, y[i - 1], 0) + x[i]", "sort[j](x[j], i)"})
+    EXPECT_EQ(vector_flops(value), 10) << value;
+  EXPECT_EQ(cost_over("x = f32[90]; p = i32[11] -> y = f32[10]", "y[r] = sum[k if p[r] <= k < p[r + 1]](x[k]^2)").flops,
+            180);
+  EXPECT_EQ(cost_over("x = i32[90] -> y = i32[10]", "y[x[i]] += 1").flops, 90);
+  EXPECT_EQ(cost_over("x = c64[64] -> y = c64[64]", "y[k] = fft[j](x[j], k)").flops, 5 * 64 * 6);
+  EXPECT_EQ(cost_over("a = c64[3, 7]; b = c64[7, 5] -> c = c64[3, 5]", "c[i,j] = sum[k](a[i,k] * b[k,j])").flops,
+            (8 * 7 + 2) * 3 * 5);
+  const Cost sorted = cost_over("k = i32[9]; v = f32[9] -> y = f32[9]", "y[r] = v[argsort[j](k[j], r)]");
+  EXPECT_TRUE(sorted.bytes == 3 * 36 && !sorted.bytes_follow_data);
+}
+
+TEST(FormulaCost, OfAGradientLeavesOutWhatItDoesNotNeed) {
+  const Cost cost = cost_over("a = f32[3, 7]; b = f32[7, 5]; dc = f32[3, 5] -> da = f32[3, 7]",
+                              "c[i,j] = sum[k](a[i,k] * b[k,j])\nda = grad(c, a, dc)");
+  EXPECT_EQ(cost.flops, 2 * 3 * 5 * 7);
+  EXPECT_EQ(cost.bytes, 4 * (35 + 15 + 21));
+}
+
 TEST(FormulaCost, CountsEachOperationOnDataOnce) {
   EXPECT_EQ(vector_flops("x[i]"), 0);
   EXPECT_EQ(vector_flops("max(x[i], 0)"), 10);
@@ -46,7 +66,7 @@ TEST(FormulaCost, CountsAReductionOnceHoweverOftenItIsRead) {
 }
 
 TEST(FormulaCost, CountsOnlyLiveTerms) {
-  EXPECT_EQ(vector_flops("sum[j if j <= i](x[j])"), 55);
+  EXPECT_EQ(vector_flops("sum[j:10 if j <= i](x[i - j])"), 55);
   EXPECT_EQ(vector_flops("sum[j if abs(i - j) <= 1](2 * x[j])"), 2 * 28);
   EXPECT_EQ(vector_flops("where(i < 3, 2 * x[i] + 1, -x[i])"), 3 * 2 + 7);
   EXPECT_EQ(vector_flops("where(i < 3, sum[j](x[j] * x[i]), 0)"), 3 * 10 * 2);
@@ -61,7 +81,7 @@ TEST(FormulaCost, OfCausalAttention) {
 }
 
 TEST(FormulaCost, IsExactForALongCausalMask) {
-  const Cost cost = cost_over("x = f32[2^15] -> y = f32[2^15]", "y[i] = sum[j if j <= i](x[j])");
+  const Cost cost = cost_over("x = f32[2^15] -> y = f32[2^15]", "y[i] = sum[j:2^15 if j <= i](x[i - j])");
   EXPECT_EQ(cost.flops, 0x1p15 * (0x1p15 + 1) / 2);
   EXPECT_FALSE(cost.estimated);
 }

@@ -31,6 +31,20 @@ TEST(CostOnData, CountsOnlyTheTermsThatAreLeft) {
   EXPECT_EQ(cost.bytes, 4 * (40 + 3 + 2));
 }
 
+TEST(CostOnData, CountsTheSegmentsThatOffsetsCoverAndTheRowsThatAScatterReaches) {
+  const Cost cost = cost_with("x = f32[100]; p = i32[3] -> y = f32[2]", "y[r] = sum[k if p[r] <= k < p[r + 1]](x[k]^2)",
+                              {{"p", {5, 15, 45}}})
+                        .value();
+  EXPECT_EQ(cost.flops, 2 * 40);
+  EXPECT_EQ(cost.bytes, 4 * (40 + 3 + 2));
+  const char* scatter = "y[ids[i], j] += x[i,j]";
+  EXPECT_EQ(
+      cost_with("x = f32[3, 8]; ids = i32[3] -> y += f32[1000, 8]", scatter, {{"ids", {7, 999, 7}}}).value().bytes,
+      4 * (24 + 3 + 16));
+  EXPECT_EQ(cost_of(formula_over("x = f32[3, 8]; ids = i32[3] -> y = f32[1000, 8]", scatter)).bytes,
+            4 * (24 + 3 + 8000));
+}
+
 TEST(CostOnData, ReadsARowThatIsNamedTwiceOnce) {
   const auto cost = cost_with("table = f16[1000, 8]; ids = i32[4] -> y = f16[4, 8]", "y[i,j] = table[ids[i], j]",
                               {{"ids", {7, 999, 7, 7}}});

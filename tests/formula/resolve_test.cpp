@@ -132,7 +132,7 @@ TEST(ResolveFormula, RefusesFunctionsOfOtherLanguagesWithOurSpelling) {
   EXPECT_TRUE(is_refused("y[i] = np.exp(x[i])", "unknown function", "did you mean 'exp'?"));
   EXPECT_TRUE(is_refused("y[i] = pow(x[i], 2)", "no pow()", "a ^ b"));
   EXPECT_TRUE(is_refused("y[i] = sum(x[i])", "names its indices", "sum[j](..)"));
-  EXPECT_TRUE(is_refused("y[i] = mean[j](x[j])", "not a reduction", "sum, max or min"));
+  EXPECT_TRUE(is_refused("y[i] = mean[j](x[j])", "not a reduction", "one of sum, prod, max"));
   EXPECT_TRUE(is_refused("y[i] = sum[](x[i])", "names no index", "sum[j](..)"));
   EXPECT_TRUE(is_refused("y[i] = where(x[i], 1)", "2 arguments", "give it 3"));
   EXPECT_TRUE(is_refused("y[i] = rounded(x[i])", "a dtype and a value", "rounded(bf16"));
@@ -141,7 +141,7 @@ TEST(ResolveFormula, RefusesFunctionsOfOtherLanguagesWithOurSpelling) {
 
 TEST(ResolveFormula, RefusesSyntaxOfOtherLanguagesWithOurs) {
   EXPECT_TRUE(is_refused("y[i] = a[i][0]", "found '['", "x[i, j]"));
-  EXPECT_TRUE(is_refused("y[i] += x[i]", "found '+'", "sum[j]"));
+  EXPECT_TRUE(is_refused("y[i] *= x[i]", "found '*'", "y[ids[i]] += .."));
   EXPECT_TRUE(is_refused("y[i] = x[i] if i < 2 else 0", "found 'if'", "where("));
   EXPECT_TRUE(is_refused("y[i] = x[i]\n  - 1", "found '-'", "end that line with the operator", 11));
 }

@@ -4,6 +4,7 @@
 #include "formula/cost.h"
 #include "formula/emit.h"
 #include "formula/sparse.h"
+#include "formula/ties.h"
 #include "formula/traits.h"
 #include "fuzz/text_fuzz.h"
 
@@ -17,11 +18,15 @@ std::vector<FormulaTensor> tensors_for(const std::string& text) {
                                      {"q", Role::Input, DType::Q4_0, {8, 32}}, {"u", Role::Input, DType::I8, {8, 32}},
                                      {"x", Role::Input, DType::F64, {32}},     {"ids", Role::Input, DType::I32, {8}},
                                      {"s", Role::Input, DType::F32, {}},       {"W", Role::Input, DType::F32, {32}}};
-  for (const FormulaTensor& output : {FormulaTensor{"C", Role::Output, DType::F32, {8, 8}},
-                                      {"Y", Role::Output, DType::BF16, {8, 32}},
-                                      {"W", Role::Output, DType::F32, {32}},
-                                      {"I", Role::Output, DType::I32, {8}},
-                                      {"B", Role::Output, DType::Bool, {}}}) {
+  tensors.push_back({"h", Role::Input, DType::U64, {8}});
+  tensors.push_back({.name = "z", .dtype = DType::F32, .shape = {32, 2}, .complex = true});
+  for (const FormulaTensor& output :
+       {FormulaTensor{.name = "Z", .role = Role::Output, .dtype = DType::F32, .shape = {32, 2}, .complex = true},
+        {"C", Role::Output, DType::F32, {8, 8}},
+        {"Y", Role::Output, DType::BF16, {8, 32}},
+        {"W", Role::Output, DType::F32, {32}},
+        {"I", Role::Output, DType::I32, {8}},
+        {"B", Role::Output, DType::Bool, {}}}) {
     if (has_text(text, output.name)) tensors.push_back(output);
   }
   return tensors;
@@ -34,15 +39,18 @@ void derive_all(const std::string& text) {
   insist(std::isfinite(cost.flops) && cost.flops >= 0 && cost.bytes >= 0, "costs are amounts");
   insist(traits_of(formula).degree >= 1, "a degree can divide");
   const Plan plan = plan_stages(formula);
-  Formula staged = plan.formula;
-  staged.statements.assign(plan.stages.begin(), plan.stages.end());
   for (const Stage& stage : plan.stages) {
-    if (stage.value.kind != Node::Kind::Reduce) continue;
-    for (const SparseMask& mask : masks_for(staged, stage.value, [](int, double) { return true; })) {
-      const FormulaTensor& tensor = staged.tensors.at(mask.tensor);
+    if (stage.value.over.empty()) continue;
+    for (const SparseMask& mask : masks_for(plan.formula, stage.value, [](int, double) { return true; })) {
+      const FormulaTensor& tensor = plan.formula.tensors.at(mask.tensor);
       insist(tensor.role == FormulaTensor::Role::Input && mask.dims >> tensor.shape.size() == 0,
              "a mask fits an input");
     }
+  }
+  for (const Statement& statement : formula.statements) {
+    const std::optional<TieProbe> probe =
+        breaks_ties(statement.value) ? probe_of_ties(formula, statement.target, 0) : std::nullopt;
+    insist(!probe || !emit_source(plan_stages(probe->formula)).empty(), "a probe of ties has code");
   }
   insist(!emit_source(plan).empty(), "there is code");
   const Tile first = first_tile(plan, 16);

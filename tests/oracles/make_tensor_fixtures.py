@@ -65,9 +65,25 @@ def write_narrow_values():
         np.save(FOLDER / f"{name}_values.npy", codes.astype("f4"))
 
 
+def write_coarse_codes():
+    """What every code of the other narrow types stands for, and the codes of numbers on and around each tie."""
+    types = {"f4e2m1": ml_dtypes.float4_e2m1fn, "e8m0": ml_dtypes.float8_e8m0fnu}
+    for name, kind in (types | {"i4": ml_dtypes.int4, "u4": ml_dtypes.uint4}).items():
+        values = np.arange(256 if name == "e8m0" else 16, dtype="u1").view(kind).astype("f4")
+        np.save(FOLDER / f"{name}_values.npy", values)
+        known = np.unique(values[np.isfinite(values)]).astype("f8")
+        ties = ((known[1:] + known[:-1]) / 2).astype("f4")
+        near = [ties, np.nextafter(ties, np.float32(-np.inf)), np.nextafter(ties, np.float32(np.inf))]
+        given = np.concatenate([values[np.isfinite(values)], *(near if name in types else [])])
+        # Below 2^-126, ml_dtypes rounds every f32 above e8m0's least value up, and not to nearest.
+        given = given[(given >= 2.0**-126) | (given == 2.0**-127)] if name == "e8m0" else given
+        np.save(FOLDER / f"{name}_codes.npy", np.stack([given, given.astype(kind).view("u1").astype("f4")]))
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     write_readable_npy()
     write_unreadable()
     write_safetensors()
     write_narrow_values()
+    write_coarse_codes()

@@ -55,7 +55,7 @@ TEST_F(SpecTensors, InBlockFormatsAreInputsOfWholeBlocks) {
   EXPECT_EQ(first(input("'q4_0[2, 64]'")).problem->bytes, 4 * 18);
   EXPECT_TRUE(refuses(input("'q4_0[64, 2]'"), "blocks of 32", "a multiple of 32"));
   EXPECT_TRUE(refuses(filled("q4_0[32]", "'ones'"), "random blocks", "remove this fill"));
-  EXPECT_TRUE(refuses("[outputs]\ny = 'q8_0[32]' #!" + kCpuKernel, "can only be an input", "u8"));
+  EXPECT_TRUE(refuses("[outputs]\ny = 'q4_K[256]' #!" + kCpuKernel, "can only be an input", "u8"));
 }
 
 TEST_F(SpecTensors, HaveADefaultFillThatSuitsTheirType) {

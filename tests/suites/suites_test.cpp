@@ -15,6 +15,11 @@ using testing::HasSubstr;
 // Only the Metal stand-in reads this.
 constexpr const char* kCheckAddressSpaces = "KGAUGE_STAND_IN=address_spaces";
 
+// Those have one kernel for CUDA and one for the CPU, and shapes that must be multiples.
+bool has_plain_kernels(const std::string& op) {
+  return contains(Strings{"layers", "lowbit", "train"}, Path(find_op(op)->path).parent_path().filename());
+}
+
 class Suites : public OnBackend {
  protected:
   void expect_all_sound(const Ran& ran) {
@@ -54,7 +59,8 @@ TEST_P(Suites, OffloadPasses) {
 TEST_P(Suites, EachOpHasAStarterThatPasses) {
   // The others are the same kernels again.
   const bool some = slow_to_compile();
-  const Strings ops = some ? Strings{"relu", "rmsnorm", "matvec", "attention"} : op_names();
+  Strings ops = some ? Strings{"relu", "rmsnorm", "matvec", "attention"} : op_names();
+  std::erase_if(ops, has_plain_kernels);
   for (const std::string& op : ops)
     ASSERT_EQ(project.run_plain({"new", op, "my ops", "--device", GetParam()}).code, 0) << op;
   const Ran ran =
@@ -65,6 +71,20 @@ TEST_P(Suites, EachOpHasAStarterThatPasses) {
   for (const nlohmann::json& c : ran.json["cases"])
     passed.insert(c["status"] == "ok" && c["kernel"] == "mine" ? c["benchmark"] : "");
   EXPECT_THAT(passed, testing::UnorderedElementsAreArray(ops));
+}
+
+TEST_P(Suites, EachPlainKernelIsAStarterThatPasses) {
+  if (slow_to_compile()) GTEST_SKIP() << "these suites have kernels only for CUDA and the CPU";
+  size_t ops = 0;
+  for (const std::string& op : op_names()) {
+    if (!has_plain_kernels(op)) continue;
+    ASSERT_EQ(project.run_plain({"new", op, "my ops", "--device", GetParam()}).code, 0) << op;
+    ++ops;
+  }
+  const Ran ran =
+      check({"my ops", "--axis", "rows=16", "--axis", "S=40", "--axis", "M=16", "--axis", "n=5000", "--axis", "K=256"});
+  EXPECT_EQ(ran.count("ok"), ran.json["cases"].size()) << ran.shown();
+  EXPECT_GE(ran.count("ok"), 2 * ops);
 }
 
 KGAUGE_ON_EACH_BACKEND(Suites);

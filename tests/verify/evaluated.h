@@ -16,6 +16,7 @@ class Evaluated {
       : case_(case_of(tensors, formula)),
         context_(host_device()),
         inputs_(make_inputs(case_.problem->tensors, nullptr, context_, {})) {
+    fill_saved_inputs(*case_.problem, context_, inputs_);
     expected_ = evaluate_reference({*case_.problem, context_, inputs_, case_.implementation.precision,
                                     is_correlated(*case_.problem, {}), tile_elements});
   }
@@ -34,6 +35,25 @@ class Evaluated {
     std::vector<kg::Judgement> all;
     for (const kg::Bounded& each : context_.read<kg::Bounded>(expected_[tensor].values))
       all.push_back(kg::expectation(accuracy, each));
+    return all;
+  }
+
+  [[nodiscard]] std::vector<double> values(size_t tensor) const {
+    std::vector<double> all;
+    for (const kg::Judgement& each : output(tensor)) all.push_back(each.expected);
+    return all;
+  }
+
+  // Of the last tensor, with one element of an input of f64 moved by `step`.
+  [[nodiscard]] std::vector<double> values_after(size_t input, size_t element, double step) {
+    double& moved = inputs_.at(input).pointer<double>()[element];
+    const double before = std::exchange(moved, moved + step);
+    std::vector<Expected> other =
+        evaluate_reference({*case_.problem, context_, inputs_, case_.implementation.precision});
+    moved = before;
+    std::swap(other, expected_);
+    std::vector<double> all = values(expected_.size() - 1);
+    std::swap(other, expected_);
     return all;
   }
 

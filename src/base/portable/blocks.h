@@ -21,31 +21,27 @@ struct ScaleField {
 };
 
 struct BlockLayout {
-  int values, bytes;
   ScaleField scale, minimum;
 };
 
 KG_FUNCTION BlockLayout block_layout(DType type) {
   const ScaleField none{-1, 0};
   switch (type) {
-    case DType::Q4_0: return {32, 18, {0, -4}, none};
-    case DType::Q4_1: return {32, 20, {0, -5}, {2, -2}};
-    case DType::Q5_0: return {32, 22, {0, -5}, none};
-    case DType::Q5_1: return {32, 24, {0, -6}, {2, -2}};
-    case DType::Q8_0: return {32, 34, {0, -8}, none};
-    case DType::IQ4_NL: return {32, 18, {0, -7}, none};
-    case DType::MXFP4: return {32, 17, {0, -3}, none};
-    case DType::Q2_K: return {256, 84, {80, -6}, {82, -5}};
-    case DType::Q3_K: return {256, 110, {108, -7}, none};
-    case DType::Q4_K: return {256, 144, {0, -10}, {2, -7}};
-    case DType::Q5_K: return {256, 176, {0, -11}, {2, -7}};
-    case DType::Q6_K: return {256, 210, {208, -12}, none};
-    default: return {256, 66, {0, -7}, none};  // iq2_xxs
+    case DType::Q4_0: return {{0, -4}, none};
+    case DType::Q4_1: return {{0, -5}, {2, -2}};
+    case DType::Q5_0: return {{0, -5}, none};
+    case DType::Q5_1: return {{0, -6}, {2, -2}};
+    case DType::Q8_0: return {{0, -8}, none};
+    case DType::IQ4_NL: return {{0, -7}, none};
+    case DType::MXFP4: return {{0, -3}, none};
+    case DType::Q2_K: return {{80, -6}, {82, -5}};
+    case DType::Q3_K: return {{108, -7}, none};
+    case DType::Q4_K: return {{0, -10}, {2, -7}};
+    case DType::Q5_K: return {{0, -11}, {2, -7}};
+    case DType::Q6_K: return {{208, -12}, none};
+    default: return {{0, -7}, none};  // iq2_xxs
   }
 }
-
-KG_FUNCTION int values_in_block(DType type) { return block_layout(type).values; }
-KG_FUNCTION int bytes_in_block(DType type) { return block_layout(type).bytes; }
 
 namespace blocks {
 
@@ -137,8 +133,8 @@ KG_FUNCTION void set_half(u8* block, ScaleField where, u64 random) {
 KG_FUNCTION BlockValue load_block(DType type, const void* data, i64 element_index) {
   using namespace blocks;
   const BlockLayout layout = block_layout(type);
-  const u8* block = static_cast<const u8*>(data) + element_index / layout.values * layout.bytes;
-  const int i = int(element_index % layout.values);
+  const u8* block = static_cast<const u8*>(data) + element_index / values_in_block(type) * bytes_in_block(type);
+  const int i = int(element_index % values_in_block(type));
   if (type == DType::MXFP4)
     return scaled(power_of_two(block[0] - kE8m0Bias - 1), kDoubledFp4[field(block + 1, 4, 16, i)]);
   const double d = half_at(block + layout.scale.offset_bytes);
@@ -158,6 +154,14 @@ KG_FUNCTION BlockValue load_block(DType type, const void* data, i64 element_inde
     case DType::Q6_K: return q6_k(block, d, i);
     default: return iq2_xxs(block + 2, d, i);
   }
+}
+
+// Whether a block's scale follows from its extremes, so that what a quantiser may lose is known.
+KG_FUNCTION bool has_plain_quantiser(DType type) { return values_in_block(type) == 32; }
+
+// Of any real dtype.
+KG_FUNCTION double load_any(DType type, const void* data, i64 i) {
+  return is_block(type) ? load_block(type, data, i).value : load(type, data, i);
 }
 
 // Overwrites only the floating-point fields of a block of random bytes, so that its values are finite, of order 1 and

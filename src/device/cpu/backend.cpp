@@ -128,9 +128,9 @@ class CpuDevice : public ReferenceDevice {
   Routines load_routines(const std::string& source) override {
     if (!routines_.contains(source)) routines_.emplace(source, SharedLibrary::load_fresh(compile_cpu_routines(source)));
     return [library = routines_.at(source), most_chunks = lanes()](const std::string& name, const void* params,
-                                                                   int64_t count) {
+                                                                   int64_t count, bool brief) {
       const auto routine = library.required<void (*)(const void*, kg::i64, kg::i64)>(name.c_str());
-      const int64_t chunks = std::min(count, most_chunks);
+      const int64_t chunks = std::min(count, brief ? 1 : most_chunks);
       const DefaultFloatMode mode;
       parallel_for(chunks,
                    [&](int64_t chunk) { routine(params, count * chunk / chunks, count * (chunk + 1) / chunks); });

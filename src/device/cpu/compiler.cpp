@@ -56,18 +56,7 @@ bool has_openmp() {
          }) == "yes";
 }
 
-std::string cpu_type_name(DType type) {
-  switch (type) {
-    case DType::F64: return "double";
-    case DType::F32: return "float";
-    case DType::I8: return "signed char";
-    case DType::I16: return "short";
-    case DType::I32: return "int";
-    case DType::U32: return "unsigned";
-    case DType::I64: return "__INT64_TYPE__";
-    default: return kg::is_float(type) || type == DType::Bool ? "kgauge_" + dtype_name(type) : "unsigned char";
-  }
-}
+std::string cpu_type_name(DType type) { return kernel_type(&Spellings::cpp, type); }
 
 Artifact compile_for_cpu(const Code& given, bool sanitize) {
   const Code code = includes_torch(Source(given).text()) ? with_torch(given, false) : given;

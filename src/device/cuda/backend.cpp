@@ -172,7 +172,8 @@ class CudaDevice : public ReferenceDevice {
   Routines load_routines(const std::string& source) override {
     context();
     if (!routines_.contains(source)) routines_.emplace(source, CudaImage(compile_cuda_routines(source, target_)));
-    return [this, &image = routines_.at(source)](const std::string& name, const void* params, int64_t count) {
+    return [this, &image = routines_.at(source)](const std::string& name, const void* params, int64_t count,
+                                                 bool /*brief*/) {
       if (count == 0) return;
       context().launch(image.function(name), ceil_div(std::min(count, lanes()), kRoutineThreads), kRoutineThreads,
                        {params, &count});

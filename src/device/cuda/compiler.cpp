@@ -294,23 +294,7 @@ Artifact launchers_by_nvcc(const Source& source, const Code& code, const CudaTar
 
 }  // namespace
 
-std::string cuda_type_name(DType type) {
-  switch (type) {
-    case DType::F64: return "double";
-    case DType::F32: return "float";
-    case DType::F16: return "__half";
-    case DType::BF16: return "__nv_bfloat16";
-    case DType::F8E4M3: return "__nv_fp8_e4m3";
-    case DType::F8E5M2: return "__nv_fp8_e5m2";
-    case DType::I8: return "signed char";
-    case DType::I16: return "short";
-    case DType::I32: return "int";
-    case DType::U32: return "unsigned";
-    case DType::I64: return "long";
-    case DType::Bool: return "bool";
-    default: return "unsigned char";
-  }
-}
+std::string cuda_type_name(DType type) { return kernel_type(&Spellings::cuda, type); }
 
 Artifact compile_for_cuda(const Code& code, const CudaTarget& target) {
   const std::string extension = lower_case(Path(code.source).extension().string());

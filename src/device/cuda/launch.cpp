@@ -89,8 +89,10 @@ CUtensorMapDataType map_type(DType type) {
     case DType::I64: return CU_TENSOR_MAP_DATA_TYPE_INT64;
     case DType::I32: return CU_TENSOR_MAP_DATA_TYPE_INT32;
     case DType::U32: return CU_TENSOR_MAP_DATA_TYPE_UINT32;
-    case DType::I16: return CU_TENSOR_MAP_DATA_TYPE_UINT16;
-    default: return CU_TENSOR_MAP_DATA_TYPE_UINT8;
+    default:
+      return block_bytes(type) == 8   ? CU_TENSOR_MAP_DATA_TYPE_UINT64
+             : block_bytes(type) == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                                      : CU_TENSOR_MAP_DATA_TYPE_UINT8;
   }
 }
 

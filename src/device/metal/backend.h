@@ -5,21 +5,7 @@
 
 namespace kgauge {
 
-inline std::string metal_type_name(DType type) {
-  switch (type) {
-    case DType::F64: return "double";
-    case DType::F32: return "float";
-    case DType::F16: return "half";
-    case DType::BF16: return "bfloat";
-    case DType::I8: return "char";
-    case DType::I16: return "short";
-    case DType::I32: return "int";
-    case DType::U32: return "uint";
-    case DType::I64: return "long";
-    case DType::Bool: return "bool";
-    default: return "uchar";
-  }
-}
+inline std::string metal_type_name(DType type) { return kernel_type(&Spellings::metal, type); }
 
 // What a spec may ask of Metal. Off a Mac there is this much, so that Metal cases load and are skipped.
 inline Backend metal_backend_outline() {

@@ -243,20 +243,7 @@ std::string program_binary(cl::Object program) {
 
 }  // namespace
 
-std::string opencl_type_name(DType type) {
-  switch (type) {
-    case DType::F64: return "double";
-    case DType::F32: return "float";
-    case DType::F16: return "half";
-    case DType::BF16: return "ushort";
-    case DType::I8: return "char";
-    case DType::I16: return "short";
-    case DType::I32: return "int";
-    case DType::U32: return "uint";
-    case DType::I64: return "long";
-    default: return "uchar";
-  }
-}
+std::string opencl_type_name(DType type) { return kernel_type(&Spellings::opencl, type); }
 
 Artifact compile_for_opencl(const ClContext& context, const Code& code) {
   const Source source(code);

@@ -17,7 +17,8 @@ template <>
 inline constexpr bool kIsFloat<const double> = true;
 
 // A tensor of f16, bf16, fp8, bool, 8-bit or 64-bit integers or blocks: projects have their own types for these.
-// It converts to a pointer to any type of the element's size. A size of 0 stands for blocks, and allows any type.
+// It converts to a pointer to any type of the element's size. A size of 0 stands for packed or complex values,
+// and allows any type.
 template <typename Element, int Size>
 struct LoosePointer {
   void* address;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/portable/elements.h"
+#include "base/portable/integers.h"
 
 namespace kg {
 
@@ -65,6 +66,7 @@ KG_FUNCTION Bounded result(double v, double e, double roundings, const Rounding&
 }
 
 KG_FUNCTION Bounded exact(i64 v) { return {double(v), 0}; }
+KG_FUNCTION Bounded exact_u64(i64 bits) { return {double(u64(bits)), 0}; }
 // The kernel may work the number out from scalars: `carried` is how far it moves for a relative change of 1 in each.
 KG_FUNCTION Bounded constant(double v, double carried, const Rounding& r) {
   const double narrowed = double(float(v));
@@ -83,6 +85,10 @@ KG_FUNCTION Bounded input_f16(double v, double unit, double half_step, const Rou
 KG_FUNCTION Bounded rounded(Bounded a, double unit, double tiny, double largest, const Rounding& r) {
   if (r.huge > 0 && is_finite(a.v) && magnitude(a.v) > largest) return {a.v * infinity(), infinity()};
   return settle(a.v, a.e + unit * magnitude(a.v) + tiny, is_unknown(a));
+}
+// A scale that has been cast to a short type is read back as it is.
+KG_FUNCTION Bounded rounded_to(DType type, Bounded a, double unit, double tiny, double largest, const Rounding& r) {
+  return is_minifloat(type) && a.e == 0 && nearest_in(type, a.v) == a.v ? a : rounded(a, unit, tiny, largest, r);
 }
 
 KG_FUNCTION Bounded negate(Bounded a) { return {-a.v, a.e}; }
@@ -127,89 +133,6 @@ KG_FUNCTION Bounded power(Bounded a, int exponent, const Rounding& r) {
   return product;
 }
 
-// The roundings allowed to each function from here on are those of the GPUs' fast intrinsics.
-KG_FUNCTION Bounded fn_exp(Bounded a, const Rounding& r) {
-  const double v = KG_MATH(exp)(a.v), spread = kSafety * a.e;
-  const double e = spread < 0.5 ? v * a.e * (1 + spread) : (KG_MATH(exp)(a.v + spread) - v) / kSafety;
-  return result(v, e, 2 + magnitude(a.v), r, overflowed(a));
-}
-
-KG_FUNCTION Bounded fn_log(Bounded a, const Rounding& r) {
-  return result(KG_MATH(log)(a.v), a.e / larger(a.v - kSafety * a.e, 0.0) + 3 * r.unit, 2, r, may_be_zero(a));
-}
-
-KG_FUNCTION Bounded fn_log2(Bounded a, const Rounding& r) { return multiply(fn_log(a, r), {1.4426950408889634, 0}, r); }
-
-KG_FUNCTION Bounded fn_sqrt(Bounded a, const Rounding& r) {
-  const double v = root(a.v);
-  return result(v, a.e == 0 ? 0 : smaller(a.e / (v + root(larger(a.v - kSafety * a.e, 0.0))), root(a.e / kSafety)), 2,
-                r, may_be_zero(a));
-}
-
-KG_FUNCTION Bounded fn_rsqrt(Bounded a, const Rounding& r) { return divide(exact(1), fn_sqrt(a, r), r); }
-
-// GPUs compute this as exp2(b * log2(a)).
-KG_FUNCTION Bounded power(Bounded a, Bounded b, const Rounding& r) {
-  constexpr double kHighestExact = 63;
-  if (r.exact_bits > 0 && are_integers(b, a) && b.v >= 0 && b.v <= kHighestExact) {
-    double product = 1;
-    for (int i = 0; i < int(b.v); ++i) product *= a.v;
-    if (magnitude(product) <= power_of_two(53)) return {product, 0};
-  }
-  const double v = KG_MATH(pow)(a.v, b.v);
-  if (a.v == 0) return result(v, b.v > 0 ? KG_MATH(pow)(kSafety * a.e, b.v) / kSafety : 0, 1, r, a.e > 0);
-  const bool doubt = is_nan(v) ? may_be_zero(a) || is_unknown(b) : overflowed(a, b);
-  return within_range(settle(v, fn_exp(multiply(b, fn_log(absolute(a), r), r), r).e, doubt), r);
-}
-
-// These are often formed as a difference from 1, so their own error is absolute. `slope` is taken at the end of the
-// argument's range that is nearest to zero, where it is steepest.
-KG_FUNCTION double nearest_to_zero(Bounded a) { return larger(magnitude(a.v) - kSafety * a.e, 0.0); }
-KG_FUNCTION Bounded saturating(double v, double slope, Bounded a, double absolute_roundings, const Rounding& r) {
-  return result(v, slope * a.e + absolute_roundings * r.unit, 2, r, is_unknown(a));
-}
-KG_FUNCTION Bounded fn_tanh(Bounded a, const Rounding& r) {
-  return saturating(KG_MATH(tanh)(a.v), smaller(4 * KG_MATH(exp)(-2 * nearest_to_zero(a)), 1.0), a, 3, r);
-}
-KG_FUNCTION Bounded fn_erf(Bounded a, const Rounding& r) {
-  const double x = nearest_to_zero(a);
-  return saturating(KG_MATH(erf)(a.v), 1.13 * KG_MATH(exp)(-x * x), a, 3, r);
-}
-KG_FUNCTION Bounded fn_sigmoid(Bounded a, const Rounding& r) {
-  return saturating(1 / (1 + KG_MATH(exp)(-a.v)), smaller(KG_MATH(exp)(-nearest_to_zero(a)), 0.25), a, 1, r);
-}
-KG_FUNCTION Bounded wave(double v, Bounded a, const Rounding& r) {
-  return saturating(v, 1, {a.v, a.e + r.wave_error}, 3 + magnitude(a.v), r);
-}
-KG_FUNCTION Bounded fn_sin(Bounded a, const Rounding& r) { return wave(KG_MATH(sin)(a.v), a, r); }
-KG_FUNCTION Bounded fn_cos(Bounded a, const Rounding& r) { return wave(KG_MATH(cos)(a.v), a, r); }
-
-// A step function's result is uncertain by a whole step where its argument may lie on either side of one.
-template <typename Step>
-KG_FUNCTION Bounded stepped(Bounded a, Step step) {
-  const double v = step(a.v);
-  return settle(v, larger(step(a.v + kSafety * a.e) - v, v - step(a.v - kSafety * a.e)) / kSafety, is_unknown(a));
-}
-KG_FUNCTION Bounded fn_floor(Bounded a, const Rounding& /*unused*/) {
-  return stepped(a, [](double x) { return KG_MATH(floor)(x); });
-}
-KG_FUNCTION Bounded fn_ceil(Bounded a, const Rounding& /*unused*/) {
-  return stepped(a, [](double x) { return KG_MATH(ceil)(x); });
-}
-KG_FUNCTION Bounded fn_trunc(Bounded a, const Rounding& /*unused*/) {
-  return stepped(a, [](double x) { return KG_MATH(trunc)(x); });
-}
-// Kernels break ties both ways, so a tie is always uncertain.
-KG_FUNCTION Bounded fn_round(Bounded a, const Rounding& /*unused*/) {
-  return stepped({a.v, a.e + magnitude(a.v) * power_of_two(-52)}, [](double x) { return KG_MATH(rint)(x); });
-}
-
-// `rounding` is that of the result, which is exact if it is a whole number.
-KG_FUNCTION Bounded modulo(Bounded a, Bounded b, const Rounding& r, const Rounding& rounding) {
-  if (are_integers(a, b)) return {a.v - b.v * KG_MATH(floor)(a.v / b.v), 0};
-  return add(a, negate(multiply(b, fn_floor(divide(a, b, tightened(r)), r), rounding)), rounding);
-}
-
 // NaN wins, as in NumPy and PyTorch. The result has the very bits of the winner only if no kernel can pick the other.
 KG_FUNCTION Bounded maximum(Bounded a, Bounded b) {
   const bool doubt = is_unknown(a) || is_unknown(b);
@@ -247,24 +170,6 @@ KG_FUNCTION Bounded where(Bounded condition, Yes yes, No no) {
   if (holds.e == 0) return holds.v != 0 ? yes() : no();
   const Bounded a = yes(), b = no();
   return settle(holds.v != 0 ? a.v : b.v, larger(a.e, b.e) + magnitude(a.v - b.v) / kSafety, a.v != b.v);
-}
-
-// Integers wrap, and a division by zero gives zero.
-KG_FUNCTION i64 add(i64 a, i64 b) { return i64(u64(a) + u64(b)); }
-KG_FUNCTION i64 multiply(i64 a, i64 b) { return i64(u64(a) * u64(b)); }
-KG_FUNCTION i64 negate(i64 a) { return i64(0 - u64(a)); }
-KG_FUNCTION i64 absolute(i64 a) { return a < 0 ? negate(a) : a; }
-KG_FUNCTION i64 maximum(i64 a, i64 b) { return larger(a, b); }
-KG_FUNCTION i64 minimum(i64 a, i64 b) { return smaller(a, b); }
-KG_FUNCTION i64 floor_divide(i64 a, i64 b) {
-  if (b == 0 || b == -1) return multiply(a, b);
-  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
-}
-KG_FUNCTION i64 modulo(i64 a, i64 b) { return b == 0 ? 0 : add(a, negate(multiply(b, floor_divide(a, b)))); }
-KG_FUNCTION i64 power(i64 a, int exponent) {
-  i64 product = 1;
-  for (int i = 0; i < exponent; ++i) product = multiply(product, a);
-  return product;
 }
 
 }  // namespace kg

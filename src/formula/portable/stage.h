@@ -1,72 +1,9 @@
-// What the code that is generated for a formula's stages stands on: reductions, matrix products and checked indices.
+// What the code that is generated for a formula's stages stands on: its job, matrix products and checked indices.
 #pragma once
 
-#include "formula/portable/bounded.h"
+#include "formula/portable/accumulators.h"
 
 namespace kg {
-
-struct Sum {
-  double total = 0, squares = 0, error_squares = 0;
-  double terms = 0;  // those that are not zero: adding zero is exact
-
-  KG_FUNCTION void take(Bounded t) { merge({t.v, t.v * t.v, t.e * t.e, t.v != 0 ? 1.0 : 0.0}); }
-  KG_FUNCTION void merge(const Sum& other) {
-    total += other.total;
-    squares += other.squares;
-    error_squares += other.error_squares;
-    terms += other.terms;
-  }
-  // The terms' own errors add as a root of squares, but a share of them may be one common factor, which scales the
-  // total. The partial sums are of the size of the root of the squares, or of the total.
-  [[nodiscard]] KG_FUNCTION Bounded finish(const Rounding& r) const {
-    const double inherited = root(error_squares) * (1 + (squares > 0 ? magnitude(total) / root(squares) : 0));
-    const double chain = smaller(terms, r.chain);
-    const double growth = larger(r.sum_factor * root(chain), r.correlated * chain / kSafety);
-    const double e = inherited + growth * r.sum_unit * (root(squares) + magnitude(total)) + r.tiny * root(terms);
-    return within_range(settle(total, e, !is_finite(error_squares)), r);
-  }
-};
-
-// A sum that leads only to a step. It cannot round, in any order, while its terms are small multiples of a sixteenth.
-struct TightSum {
-  Sum sum;
-  double sixteenths = 0;
-
-  KG_FUNCTION void take(Bounded t) {
-    sum.take(t);
-    sixteenths += t.e == 0 && is_whole(16 * t.v) ? 16 * magnitude(t.v) : infinity();
-  }
-  KG_FUNCTION void merge(const TightSum& other) {
-    sum.merge(other.sum);
-    sixteenths += other.sixteenths;
-  }
-  [[nodiscard]] KG_FUNCTION Bounded finish(const Rounding& r) const {
-    return sixteenths * r.sum_unit <= 1 ? Bounded{sum.total, 0} : sum.finish(r);
-  }
-};
-
-KG_FUNCTION i64 as_value(i64 /*kind*/, double v) {
-  return v > 0 ? highest_integer(DType::I64) : lowest_integer(DType::I64);
-}
-KG_FUNCTION Bounded as_value(Bounded /*kind*/, double v) { return {v, 0}; }
-
-// T is Bounded or i64.
-template <typename T, bool kLargest>
-struct Extreme {
-  T best = as_value(T{}, kLargest ? -infinity() : infinity());
-
-  KG_FUNCTION void take(T t) { best = kLargest ? maximum(best, t) : minimum(best, t); }
-  KG_FUNCTION void merge(const Extreme& other) { take(other.best); }
-  [[nodiscard]] KG_FUNCTION T finish(const Rounding& /*unused*/) const { return best; }
-};
-
-struct IntegerSum {
-  i64 total = 0;
-
-  KG_FUNCTION void take(i64 t) { total = add(total, t); }
-  KG_FUNCTION void merge(const IntegerSum& other) { take(other.total); }
-  [[nodiscard]] KG_FUNCTION i64 finish(const Rounding& /*unused*/) const { return total; }
-};
 
 // Computed tensors are arrays of Bounded. An exact integer is kept as the bits of `v`.
 KG_FUNCTION Bounded stored(Bounded value) { return value; }
@@ -83,6 +20,13 @@ struct Slice {
   i64 start, count;
 };
 
+// One pass of a sort or of an FFT over rows of `length`, whose runs of `width` are done.
+struct Pass {
+  void *from, *to;
+  void* table;  // a sort's values, or an FFT's twiddle factors
+  i64 length, width, radix;
+};
+
 // What every routine of a stage is given, before the words that are its own.
 struct Job {
   Rounding rounding;
@@ -96,6 +40,8 @@ struct Job {
   Planes planes;
   // A planted fault: the stage's reduction leaves out this part of its longest index.
   Slice lost;
+  Slice steps;  // of a recurrence
+  Pass pass;
 };
 
 KG_FUNCTION bool is_lost(const Job& job, i64 index) { return u64(index - job.lost.start) < u64(job.lost.count); }
@@ -120,6 +66,18 @@ KG_FUNCTION i64 peel(i64& flat, i64 count) {
   flat = rest;
   return coordinate;
 }
+
+// Errors that pass through a sum at every step of a recurrence would seem to grow without end, since their signs are
+// not known. If the recurrence is linear, they fade as its values do, so they grow no faster than a random walk.
+KG_FUNCTION Bounded as_random_walk(Bounded now, Bounded before, i64 steps_before, double unit) {
+  constexpr double kRoundingsInAStep = 8;
+  const double steps = double(steps_before);
+  const double walked =
+      larger(before.e * root(1 + 1 / steps), kRoundingsInAStep * unit * root(steps) * magnitude(now.v));
+  return is_unknown(now) ? now : Bounded{now.v, smaller(now.e, walked)};
+}
+// Until then, an element's own past says too little of how large the terms in it are.
+constexpr i64 kStepsBeforeWalk = 16;
 
 KG_FUNCTION void pack(const Planes& planes, i64 at, Bounded factor) {
   planes.values[at] = factor.v;

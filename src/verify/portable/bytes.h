@@ -79,6 +79,29 @@ KG_FUNCTION void find_largest(const LargestJob& job, Range range) {
   atomic_max(job.bits, bits_of(largest));
 }
 
+struct ConvertJob {
+  const Bounded* values;
+  void* data;
+  DType dtype;
+  bool exact_integers;
+  double scale;
+};
+
+// From what a formula gave to a plain dtype, as a kernel would store it. An item is a block.
+KG_FUNCTION void convert_items(const ConvertJob& job, Range range) {
+  const int count = values_in_block(job.dtype);
+  for (i64 item = range.first; item < range.last; item += range.step) {
+    for (i64 i = item * count; i < (item + 1) * count; ++i) {
+      const double value = job.exact_integers ? double(stored_integer(job.values[i])) : job.values[i].v;
+      if (job.exact_integers && is_integer(job.dtype)) {
+        store_integer(job.dtype, job.data, i, stored_integer(job.values[i]));
+      } else {
+        store(job.dtype, job.data, i, is_integer(job.dtype) ? KG_MATH(trunc)(value) : job.scale * value);
+      }
+    }
+  }
+}
+
 struct RearrangeJob {
   const u8* row_major;
   u8* arranged;

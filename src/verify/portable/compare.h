@@ -22,6 +22,7 @@ struct Tally {
   Fit fit;
   // The rest describe the reference.
   u64 not_finite, far_from_zero, unlike_first, digest;
+  u64 swallowed;  // values other than zero that are not known to differ from it
   double bounds, sizes;
   double signed_sums[4], squared_reach;  // of a Sketch
 };
@@ -33,7 +34,6 @@ struct CompareJob {
   Tally* tally;
   Mark* marks;                 // may be null
   i64 elements, stride_bytes;  // an item is one element of one of several copies
-  int element_bytes;
   u8 poison;
   Accuracy accuracy;
   Layout layout;
@@ -64,7 +64,8 @@ KG_FUNCTION void add_to_fit(Fit& fit, const Judgement& judgement, double e) {
 KG_FUNCTION Mark mark_of(const CompareJob& job, const Judgement& judgement, const u8* data, i64 place) {
   if (is_sound(judgement)) return kSound;
   bool poisoned = true;
-  for (i64 at = place * job.element_bytes; at < (place + 1) * job.element_bytes; ++at)
+  const i64 block = place / values_in_block(job.accuracy.dtype), bytes = bytes_in_block(job.accuracy.dtype);
+  for (i64 at = block * bytes; at < (block + 1) * bytes; ++at)
     poisoned = poisoned && data[at] == job.poison && (job.again == nullptr || job.again[at] == job.other_poison);
   return poisoned ? kUnwritten : !is_finite(judgement.got) ? kNotFinite : judgement.got == 0 ? kZero : kOff;
 }
@@ -99,6 +100,7 @@ KG_FUNCTION void compare_items(const CompareJob& job, Range range) {
     t.unlike_first += bits_of(expected.v) != first_bits ? 1 : 0;
     t.digest += random_bits(bits_of(expected.v), u64(i));
     t.not_finite += is_finite(judgement.expected) ? 0 : 1;
+    t.swallowed += judgement.expected != 0 && !(magnitude(judgement.expected) > judgement.bound) ? 1 : 0;
     if (!is_finite(judgement.expected) || !is_finite(judgement.bound)) continue;
     t.far_from_zero += magnitude(judgement.expected) > judgement.bound ? 1 : 0;
     t.bounds += judgement.bound;
@@ -116,6 +118,7 @@ KG_FUNCTION void compare_items(const CompareJob& job, Range range) {
   count(total.not_finite, t.not_finite);
   count(total.far_from_zero, t.far_from_zero);
   count(total.unlike_first, t.unlike_first);
+  count(total.swallowed, t.swallowed);
   count(total.digest, t.digest);
   raise_to(total.worst, t.worst);
   raise_to(total.max_abs_bits, t.max_abs_bits);

@@ -43,7 +43,7 @@ struct Comb {
 };
 
 struct FillJob {
-  enum Kind { Normal, Uniform, Integers, Constant };
+  enum Kind { Normal, Uniform, Integers, Constant, Permutation = 6, Offsets };  // as kgauge::Fill::Kind
   void* data;
   DType dtype;
   Kind kind;
@@ -111,16 +111,62 @@ KG_FUNCTION double draw_comb(const FillJob& job, i64 i, u64 bits) {
   return kept;
 }
 
-// An item is an element, or a whole block of a block format.
+// A Feistel network shuffles the numbers below a power of four, and is applied again until one is below `limit`.
+KG_FUNCTION u64 permuted(u64 i, u64 limit, u64 seed) {
+  constexpr u64 kRounds = 6;
+  int half = 1;
+  while (1ULL << 2 * half < limit) ++half;
+  const u64 mask = (1ULL << half) - 1;
+  do {
+    for (u64 round = 0; round < kRounds; ++round)
+      i = (i & mask) << half | ((i >> half ^ random_bits(seed, (i & mask) * kRounds + round)) & mask);
+  } while (i >= limit);
+  return i;
+}
+
+// Offset `i` of those that cut `total` into `segments`. Halving at random shares gives lengths about as uneven as cuts
+// at random places would, with no pass over the others.
+KG_FUNCTION i64 offset_at(i64 i, i64 segments, i64 total, u64 seed) {
+  i64 low = 0, high = segments, from = 0, to = total;
+  while (i != low && i != high) {
+    const i64 middle = (low + high) / 2;
+    const u64 bits = random_bits(seed, u64(middle));
+    const double mean = double(middle - low) / double(high - low);
+    const double share = mean + (unit_interval(bits) - 0.5) * root(12 * mean * (1 - mean) / double(high - low + 1));
+    const i64 cut = from + smaller(i64(larger(share, 0.0) * double(to - from + 1)), to - from);
+    (i <= middle ? high : low) = middle;
+    (i <= middle ? to : from) = cut;
+  }
+  return i == low ? from : to;
+}
+
+KG_FUNCTION double draw_arranged(const FillJob& job, i64 i) {
+  i64 elements = 1;
+  for (int dim = 0; dim < job.rank; ++dim) elements *= job.shape[dim];
+  const bool by_rows = job.kind == FillJob::Offsets || job.b < double(elements);
+  const i64 length = by_rows ? job.shape[job.rank - 1] : elements, at = i % length;
+  const u64 seed = random_bits(job.seed, u64(i / length));
+  if (job.kind == FillJob::Permutation) return double(permuted(u64(at), u64(job.b), seed));
+  return double(offset_at(at, length - 1, i64(job.b) - i64(job.a) * (length - 1), seed) + i64(job.a) * at);
+}
+
+KG_FUNCTION double draw_element(const FillJob& job, i64 i) {
+  if (job.kind >= FillJob::Permutation) return draw_arranged(job, i);
+  const u64 bits = random_bits(job.seed, u64(i));
+  const double value = job.comb.dims != 0 ? draw_comb(job, i, bits) : draw(job, bits);
+  return job.sign == 0 ? value : job.sign + (job.sign > 0 ? magnitude(value) : -magnitude(value));
+}
+
+// An item is a block, which for most dtypes is one element.
 KG_FUNCTION void fill_items(const FillJob& job, Range range) {
+  const int values = values_in_block(job.dtype);
+  const bool is_packed = is_block(job.dtype);
   for (i64 i = range.first; i < range.last; i += range.step) {
-    const u64 bits = random_bits(job.seed, u64(i));
-    if (!is_block(job.dtype)) {
-      const double value = job.comb.dims != 0 ? draw_comb(job, i, bits) : draw(job, bits);
-      store(job.dtype, job.data, i,
-            job.sign == 0 ? value : job.sign + (job.sign > 0 ? magnitude(value) : -magnitude(value)));
+    if (!is_packed) {
+      for (i64 at = i * values; at < (i + 1) * values; ++at) store(job.dtype, job.data, at, draw_element(job, at));
       continue;
     }
+    const u64 bits = random_bits(job.seed, u64(i));
     u8* block = static_cast<u8*>(job.data) + i * bytes_in_block(job.dtype);
     for (int byte = 0; byte < bytes_in_block(job.dtype); ++byte)
       block[byte] = u8(random_bits(bits, u64(byte / 8)) >> (byte % 8 * 8));

@@ -28,9 +28,14 @@ KG_FUNCTION bool would_be_wrong(double got, const Judgement& right) {
 
 // By how much a value must grow to be rounded to a number of the output's type that is out of bounds.
 KG_FUNCTION double least_visible_growth(DType dtype, double size, double bound) {
+  // Among a quantiser's own errors, some are over half of their bounds already.
+  if (is_block(dtype)) return bound / 2;
   // A factor is no fault of a whole number, and any change of an exact one is seen.
   if (!is_float(dtype)) return bound > 0 ? bound + 0.5 : size * power_of_two(-53);
   const double ulp = unit_in_last_place(float_format(dtype), size + bound);
+  // So it is with the few numbers of a float this short, where only one of them is right.
+  if (float_format(dtype).mantissa_bits <= 1 && bound < ulp / 4 && is_whole(size / ulp))
+    return size * power_of_two(-53);
   return larger((KG_MATH(floor)((size + bound) / ulp) + 0.5) * ulp - size, bound - ulp / 2);
 }
 
@@ -48,7 +53,7 @@ KG_FUNCTION void plant_items(const PlantJob& job, Range range) {
     if (own.shift == 0 && i + 1 < job.elements)
       own.shift += shows(expected_at(job.accuracy, job.expected, i + 1), right);
     if (job.before != nullptr) {
-      const double before = load(job.accuracy.dtype, job.before, i);
+      const double before = load_any(job.accuracy.dtype, job.before, i);
       own.no_work += would_be_wrong(before, right) ? 1 : 0;
       own.changed += is_finite(right.expected) && before != right.expected ? 1 : 0;
     }

@@ -8,3 +8,5 @@ typedef unsigned short kgauge_bf16;
 typedef unsigned char kgauge_f8e4m3;
 typedef unsigned char kgauge_f8e5m2;
 typedef _Bool kgauge_bool;
+typedef float _Complex kgauge_c64;
+typedef double _Complex kgauge_c128;

@@ -28,6 +28,12 @@ struct kgauge_f8 {
 using kgauge_f8e4m3 = kgauge_f8<kg::DType::F8E4M3>;
 using kgauge_f8e5m2 = kgauge_f8<kg::DType::F8E5M2>;
 using kgauge_bool = bool;
+struct kgauge_c64 {
+  float x, y;
+};
+struct kgauge_c128 {
+  double x, y;
+};
 
 #if defined(__FLT16_MAX__) && (defined(__clang__) || __GNUC__ >= (defined(__x86_64__) ? 12 : 13))
 using kgauge_f16 = _Float16;
