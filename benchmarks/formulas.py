@@ -50,6 +50,8 @@ def gradient_differences(case: Any, saved: dict[str, Any]) -> Iterator[float]:
     """Of each real output by each real input that it depends on. The kernel is empty: only the reference is wanted."""
     inputs, outputs = in_pytorch(case, saved)
     text = next(SUITES.glob(f"*/{case['benchmark']}.toml")).read_text()
+    if based_on := re.search(r'^op = "(\w+)"', text, re.MULTILINE):
+        text = next(SUITES.glob(f"*/{based_on[1]}.toml")).read_text()
     axes = "".join(f"{name} = {json.dumps(value)}\n" for name, value in case["params"].items())
     text = f"[axes]\n{axes}" + text[text.index("[inputs]") : text.index("\n[check]")]
     whole = set(re.findall(r'^(\w+) = (?:{ type = )?"[iu]\d', text, re.MULTILINE))
@@ -78,10 +80,14 @@ def gradient_differences(case: Any, saved: dict[str, Any]) -> Iterator[float]:
 
 
 def figures(op: str) -> Iterator[Figure]:
-    cases = [case for case in kgauge("list", op) if case["check_shape"] and case["status"] is None]
+    # Logits of 16 bits tie, and PyTorch breaks ties in a way of its own.
+    target = [op, "--axis", "T=f32"] if op == "topk_routing" else [op]
+    cases = [case for case in kgauge("list", *target) if case["check_shape"] and case["status"] is None]
+    # The last is differentiated.
+    cases.sort(key=lambda case: not str(case["params"].get("T")).startswith("i"))
     values = []
     for case in cases:
-        saved = dumped(op, "--filter", case["id"])
+        saved = dumped(*target, "--filter", case["id"])
         values += [difference(saved[f"{name}.expected"], value) for name, value in in_pytorch(case, saved)[1].items()]
     yield Figure(f"{op}: the largest difference, in 1e-15", [1e15 * max(values)], 1000)
     yield Figure(f"{op}: that of its gradients", [1e15 * max(gradient_differences(cases[-1], saved))], 1000)

@@ -126,6 +126,14 @@ def large_gemm(binary: Path) -> Iterator[Figure]:
     yield Figure("host memory for those, GiB", [peak_host_gib(binary, *largest, "--budget", "0.05")], 1)
 
 
+def long_references(binary: Path) -> Iterator[Figure]:
+    scan = [str(Path(__file__).with_name("long_scan.toml"))]
+    recurrence = ["gated_delta", "--axis", "S,H,D=8192,16,128", "--axis", "T=f32"]
+    for name, target, limit_s in (("a scan of 2^26", scan, 1), ("8192 steps of the delta rule", recurrence, 5)):
+        for repeats in by_case([run_kgauge(binary, *target, "--budget", "0.05") for _ in range(3)]):
+            yield Figure(f"all checks of {name}, s", [case["verify_ms"] / 1000 for case in repeats], limit_s)
+
+
 def main() -> int:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
@@ -133,7 +141,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["KGAUGE_CACHE_DIR"] = str(folder / "cache")
-        return report(chain(spin(binary), cold_relu(binary, folder), edit_to_time(binary, folder), large_gemm(binary)))
+        timing = chain(spin(binary), cold_relu(binary, folder), edit_to_time(binary, folder))
+        return report(chain(timing, large_gemm(binary), long_references(binary)))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@
 #include "support/errors.h"
 #include "support/project.h"
 #include "verify/context.h"
+#include "formula/formulas.h"
 
 namespace kgauge {
 namespace {
@@ -112,6 +113,17 @@ TEST_F(CudaCompiler, BuildsEachKernelOfTheSuitesAndItsReference) {
     EXPECT_THAT(compile_cuda_routines(emit_source(plan_stages(formula_of(*c.problem))), kHopper), StartsWith(kElf))
         << c.id;
   }
+}
+
+TEST_F(CudaCompiler, BuildsTheFormsOfFormulasThatNoSuiteHas) {
+  const Formula formula = formula_over("x = f32[64]; h = u64[64]; z = c64[64] -> y = c64[64]; b = i32[8]", R"(
+a[i] = exp2(x[i]) + expm1(x[i]) + log1p(x[i]) + softplus(x[i]) + atan2(x[i], 2) + cast(f8e4m3, x[i]) + (floor(x[i]) & 3)
+r[t] = where(t > 0, r[t - 1], 0) * sort[j](a[j], t) + prod[j if j >= t](x[j]) + argmax[j](h[j] >> 3) + max[j](h[j] % 7)
+loss = sum[t](max(r[t], 0))
+da = grad(loss, a)
+y[k] = fft[j](z[j] * da[j], k)
+b[floor(x[i])] += 1)");
+  EXPECT_THAT(compile_cuda_routines(emit_source(plan_stages(formula)), kHopper), StartsWith(kElf));
 }
 
 TEST_F(CudaCompiler, BuildsTheProbesForEachGeneration) {
