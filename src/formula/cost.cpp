@@ -71,7 +71,7 @@ class FlopCounter {
     const double flops = count(condition, node.over, {});
     const std::vector<Guard> guards = with({}, condition, true);
     const std::vector<Node> subscripts(node.args.begin() + Node::kSubscripts, node.args.end());
-    for (const Node& subscript : subscripts) count(subscript, node.over, guards);
+    for (size_t i = Node::kSubscripts; i < node.args.size(); ++i) count(node.args[i], node.over, guards);
     const Node& before = node.args[Node::kBefore];
     if (before.kind == Node::Kind::Load) note_access(masks_.emplace_back(formula_.load(before.id, subscripts)), guards);
     if (formula_.tensors[statement.target].restored && accesses_[statement.target].empty()) {

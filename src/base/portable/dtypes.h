@@ -78,12 +78,13 @@ struct DTypeTraits {
   FloatFormat format;
 };
 
-KG_FUNCTION DTypeTraits dtype_traits(DType type) {
-#define KG_CASE(id, kind, values, bytes, exponent, mantissa, specials, ...) \
-  case DType::id: return {DKind::kind, values, bytes, {exponent, mantissa, Specials::specials}};
-  switch (type) { KG_DTYPES(KG_CASE) }  // NOLINT(bugprone-branch-clone)
-#undef KG_CASE
-  return {};
+// A table, which costs less than a switch in the loops that take their dtype at run time.
+KG_FUNCTION const DTypeTraits& dtype_traits(DType type) {
+#define KG_ROW(id, kind, values, bytes, exponent, mantissa, specials, ...) \
+  {DKind::kind, values, bytes, {exponent, mantissa, Specials::specials}},
+  static constexpr DTypeTraits kTable[] = {KG_DTYPES(KG_ROW)};
+#undef KG_ROW
+  return kTable[int(type)];
 }
 
 KG_FUNCTION bool is_float(DType type) { return dtype_traits(type).kind == DKind::Float; }
@@ -93,7 +94,8 @@ KG_FUNCTION bool is_signed(DType type) { return dtype_traits(type).kind == DKind
 KG_FUNCTION bool is_integer(DType type) { return is_signed(type) || dtype_traits(type).kind == DKind::Unsigned; }
 KG_FUNCTION int values_in_block(DType type) { return dtype_traits(type).values; }
 KG_FUNCTION int bytes_in_block(DType type) { return dtype_traits(type).bytes; }
-KG_FUNCTION int bits_in(DType type) { return 8 * bytes_in_block(type) / values_in_block(type); }
+// Of a plain dtype.
+KG_FUNCTION int bits_in(DType type) { return values_in_block(type) == 2 ? 4 : 8 * bytes_in_block(type); }
 // A float of 8 bits or fewer.
 KG_FUNCTION bool is_minifloat(DType type) { return is_float(type) && bytes_in_block(type) == 1; }
 
