@@ -8,12 +8,12 @@
 #include "device/cuda/module.h"
 #include "device/cuda/toolkit.h"
 #include "formula/emit.h"
+#include "formula/formulas.h"
 #include "spec/expand.h"
 #include "spec/suites.h"
 #include "support/errors.h"
 #include "support/project.h"
 #include "verify/context.h"
-#include "formula/formulas.h"
 
 namespace kgauge {
 namespace {
