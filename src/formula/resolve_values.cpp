@@ -197,7 +197,7 @@ Node Resolver::lifted(Node value, const std::vector<int>& own, const Expr& expr)
   std::vector<int> indices = free_indices(value);
   append(indices, own);
   // No name of a user's can meet this one.
-  const Node load = formula_.add_intermediate(expr.name + "[..]", indices, std::move(value), expr.line);
+  Node load = formula_.add_intermediate(expr.name + "[..]", indices, std::move(value), expr.line);
   unshaped_.push_back(load.id);
   return load;
 }
