@@ -66,7 +66,7 @@ FRAMES = {
     ],
     "explain": ['op = "relu"' + ANY_KERNEL + "params = { TILE = 32 }\n@"],
     "bounds": ['op = "gemm"' + ANY_KERNEL + "@"],
-    "formulas": [ATTENTION + "@" + ANY_KERNEL],
+    "formulas": [ATTENTION + "@" + ANY_KERNEL, 'axes = { T = "f32", rows = 2, d = 8 }\n@' + ANY_KERNEL],
 }
 
 
