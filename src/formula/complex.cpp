@@ -32,7 +32,7 @@ Node squared_size(const Node& a) {
 
 // A sum of products is a matrix product, where a sum of their differences is not.
 Node distributed_sum(const Formula& formula, const std::vector<int>& over, std::vector<Node> args) {
-  const Node term = args[0];
+  Node term = args[0];
   if (is_integer_node(term, 0)) return term;
   if (term.kind != Node::Kind::Call || (term.name != "+" && term.name != "-") || term.args[0].name != "*")
     return make_reduction(formula, "sum", over, std::move(args));
