@@ -1,5 +1,6 @@
 #include "verify/open_problem.h"
 
+#include <algorithm>
 #include <fstream>
 
 #include "base/cache.h"
@@ -74,7 +75,9 @@ std::vector<Expected> OpenProblem::expected(const Trial& trial, const std::vecto
 
 ReferenceJob OpenProblem::job_for(const Trial& trial, const std::vector<Block>& inputs, const Precision& precision,
                                   const OnPhase& on_phase) const {
-  return {*problem_, context_, inputs, precision, is_correlated(*problem_, trial), 0, on_phase, trial.is_added()};
+  const bool sparse = std::any_of(trial.departures.begin(), trial.departures.end(),
+                                  [](const auto& entry) { return entry.second.comb.dims != 0; });
+  return {*problem_, context_, inputs, precision, is_correlated(*problem_, trial), 0, on_phase, trial.is_added(), sparse};
 }
 
 bool OpenProblem::fact(const std::string& key, const std::function<bool()>& find_out) {

@@ -16,6 +16,7 @@ struct ReferenceJob {
   double tile_elements = 0;  // the most that a formula's intermediates may hold at once; 0 for what suits the device
   OnPhase on_phase = [](Phase) {};
   bool added = false;  // the inputs are of kgauge's choosing, so what would overflow in a kernel is not known
+  bool sparse = false;
 };
 
 // A planted fault: the reduction of one of a formula's stages leaves out a part of its longest index.

@@ -115,6 +115,7 @@ void StageRunner::run_steps(size_t first, size_t end) {
 void StageRunner::run_stage() {
   words_ = emit_stage(plan_, stage_, binding_).words;
   kg::Job job{.rounding = rounding_for(request_.precision, request_.correlated), .fault = fault_.pointer<kg::u64>()};
+  job.is_sparse = request_.sparse;
   if (request_.added) job.rounding.huge = largest_value(request_.precision);
   if (lost_ && lost_->stage == stage_) job.lost = {lost_->start, lost_->count};
   if (const std::optional<Contraction>& product = stage().contraction) return run_contraction(*product, job);

@@ -42,6 +42,7 @@ struct Job {
   Slice lost;
   Slice steps;  // of a recurrence
   Pass pass;
+  bool is_sparse;  // most inputs are zero, so an element's own size says little of the errors that reach it
 };
 
 KG_FUNCTION bool is_lost(const Job& job, i64 index) { return u64(index - job.lost.start) < u64(job.lost.count); }
