@@ -33,6 +33,7 @@ cd "$outside"
 "$python/bin/pip" uninstall --quiet --yes kgauge 2>/dev/null
 "$python/bin/pip" install --quiet ./kgauge-*.whl
 "$python/bin/kgauge" check relu --device cpu --axis n=64
+if [ "$(uname)" = Linux ] && "$python/bin/kgauge" devices | grep 'built without CUDA'; then exit 1; fi
 # Without bytecode, each worker would take ten seconds to import PyTorch.
 unset PYTHONDONTWRITEBYTECODE
 KGAUGE_SAXPY="$outside/consumer/out/saxpy" CMAKE_PREFIX_PATH="$outside/prefix" PYTHONPYCACHEPREFIX="$build/tests/bytecode" \
