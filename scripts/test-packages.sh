@@ -37,4 +37,4 @@ if [ "$(uname)" = Linux ] && "$python/bin/kgauge" devices | grep 'built without 
 # Without bytecode, each worker would take ten seconds to import PyTorch.
 unset PYTHONDONTWRITEBYTECODE
 KGAUGE_SAXPY="$outside/consumer/out/saxpy" CMAKE_PREFIX_PATH="$outside/prefix" PYTHONPYCACHEPREFIX="$build/tests/bytecode" \
-  "$python/bin/pytest" --quiet -p no:cacheprovider "$source/tests/python"
+  "$python/bin/pytest" --quiet -p no:cacheprovider -p no:kgauge "$source/tests/python"

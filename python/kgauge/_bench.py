@@ -1,4 +1,4 @@
-"""`bench` and `compare`: Python callables through the core's verifier, timer and roofline."""
+"""`bench`, `check` and `compare`: Python callables through the core's verifier, timer and roofline."""
 
 import contextlib
 import dataclasses
@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from kgauge import _core
+from kgauge import _core, _recording
 from kgauge._arguments import Arguments, Named, call_with, parameter_names
 from kgauge._arrays import converted, leaves, native, quiet_floats
 from kgauge._backward import WithBackward, cotangents_for, differentiable
@@ -69,6 +69,8 @@ class Sampling:
     dump: str = ""
     explain: bool = False
     counters: bool = True
+    timed: bool = True
+    on_phase: Callable[[bool], object] = bool  # told whether the time from now on is the user's code's
 
 
 # The least of each number, and whether it must be whole.
@@ -171,11 +173,17 @@ def plan(
     subject.release_cached()
 
 
+def sampling_of(options: Mapping[str, Any]) -> Sampling:
+    given = {**options, "dump": os.fspath(options.get("dump", "")), "timing": time_values(options)}
+    sampling: Sampling = picked(Sampling, given)
+    return sampling
+
+
 def run_candidates(
     candidates: dict[str, Candidate], reference: Any, baseline: str, shared: dict[str, Any], differing: dict[str, str]
 ) -> Report:
     """`differing` says why each is not verified that is known to differ from the baseline or a random reference."""
-    sampling = picked(Sampling, {**shared, "dump": os.fspath(shared.get("dump", "")), "timing": time_values(shared)})
+    sampling = sampling_of(shared)
     subjects: dict[str, CallableSubject] = {}
     stand_in = None
     held_to_baseline = []
@@ -223,6 +231,19 @@ def run_candidates(
     return run_candidates(candidates, reference, baseline, shared, differing | found) if found else report
 
 
+def run_call(
+    candidates: dict[str, Candidate], reference: Any, baseline: str, name: str, options: dict[str, Any]
+) -> Report:
+    """One of the user's calls, which a gate or pytest may be recording. `name` is for one that is given none."""
+    report = run_candidates(candidates, reference, baseline, {"name": name, **_recording.options_for(options)}, {})
+    _recording.record(report.to_dict(), "name" in options, next(iter(candidates.values())).args)
+    return report
+
+
+def run_one(fn: Callable[..., Any], args: Sequence[Any], reference: Any, options: dict[str, Any]) -> Result:
+    return run_call({name_of(fn): Candidate(fn, *args)}, reference, "", name_of(fn), options)[0]
+
+
 def name_of(fn: object) -> str:
     return str(getattr(fn, "__name__", type(fn).__name__)).strip("<>")
 
@@ -233,16 +254,28 @@ def bench(fn: Callable[..., Any], *args: Any, reference: Any = None, **options: 
     The reference is a formula, a callable that takes the same arguments, or the expected array. A callable that is
     wrong or raises gets a Result that says so, and no time.
     """
-    shared = {"name": name_of(fn), **checked(options, Options)}
-    return run_candidates({name_of(fn): Candidate(fn, *args)}, reference, "", shared, {})[0]
+    return run_one(fn, args, reference, checked(options, Options))
+
+
+def check(fn: Callable[..., Any], *args: Any, reference: Any, **options: "Unpack[Options]") -> Result:
+    """Verifies `fn(*args)` as `bench` does, and does not time it. Raises AssertionError unless it is verified."""
+    __tracebackhide__ = True
+    result = run_one(fn, args, reference, {**checked(options, Options), "timed": False, "roofline": False})
+    if not result.ok:
+        raise AssertionError(complaint_about(result))
+    return result
+
+
+def complaint_about(result: Result) -> str:
+    notes = "".join(f"\nnote: {note}" for note in result.notes)
+    return f"{result.id} on {result.device}: {result.status}: {result.reason}{notes}"
 
 
 def explain(
     fn: Callable[..., Any], *args: Any, reference: Any = None, counters: bool = True, **options: "Unpack[Options]"
 ) -> Result:
     """As `bench`, and the Result's `findings` say why it is slow, the costliest first."""
-    shared = {"name": name_of(fn), **checked(options, Options), "explain": True, "counters": counters}
-    return run_candidates({name_of(fn): Candidate(fn, *args)}, reference, "", shared, {})[0]
+    return run_one(fn, args, reference, {**checked(options, Options), "explain": True, "counters": counters})
 
 
 def compare(
@@ -269,5 +302,4 @@ def compare(
         candidates[str(name)] = Candidate(one.fn, *(one.args or args), **one.options)
     if not candidates or (baseline is not None and baseline not in candidates):
         raise ValueError(f"no callable is named {baseline!r}; name one of: {', '.join(candidates)}")
-    shared = {"name": "compare", **checked(options, Options)}
-    return run_candidates(candidates, reference, baseline or next(iter(candidates)), shared, {})
+    return run_call(candidates, reference, baseline or next(iter(candidates)), "compare", checked(options, Options))

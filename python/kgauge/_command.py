@@ -8,9 +8,9 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from kgauge import _core
+from kgauge import _core, _recording
 from kgauge._results import Report
 
 # An editable install keeps what was built apart from the source.
@@ -59,4 +59,27 @@ def run(*targets: str | os.PathLike[str], axes: Mapping[str, object] | None = No
                 raise
         if not saved.exists():
             raise _core.Error(err.strip())
-        return Report(json.loads(saved.read_text("utf-8")), err + out)
+        document = json.loads(saved.read_text("utf-8"))
+    _recording.record(document)
+    return Report(document, err + out)
+
+
+def merged(documents: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The results of several calls as those of one run."""
+    document = {**documents[0], "cases": [], "timed": any(each["timed"] for each in documents)}
+    for each in documents:
+        document["cases"] += [
+            case if each["timed"] else {**case, "check_shape": document["timed"]} for case in each["cases"]
+        ]
+    devices = {device["id"]: device for each in documents for device in each["machine"]["devices"]}
+    document["machine"] = {**document["machine"], "devices": [*devices.values()]}
+    document["ceilings"] = [*{found["device"]: found for each in documents for found in each["ceilings"]}.values()]
+    document["baseline"] = next((each["baseline"] for each in documents if each["baseline"]), None)
+    return document
+
+
+def reported(document: Mapping[str, Any], flags: Sequence[str] = ()) -> str:
+    """What `kgauge report` shows of it. The flags may name files to write."""
+    command = [PROGRAM, "report", *flags, "-"]
+    done = subprocess.run(command, input=json.dumps(document), capture_output=True, encoding="utf-8", check=False)
+    return done.stderr + done.stdout

@@ -17,6 +17,20 @@ LIBRARIES = (OURS, "<frozen", *(sysconfig.get_path(name) + os.sep for name in ("
 class Wrong(Exception):
     """A check that is made in Python has failed."""
 
+    def __init__(self, reason: str, cause: str = "mismatch") -> None:
+        super().__init__(reason)
+        self.cause = cause
+
+
+class BuildError(Error):
+    """The user's code could not be compiled or imported."""
+
+    cause = "build"
+
+
+class BrokenReference(Error):
+    cause = "reference"
+
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 KERNEL_CALLERS: set[CodeType] = set()
@@ -59,15 +73,15 @@ def described(error: BaseException) -> str:
 
 
 def failure_of(error: BaseException) -> tuple[str, str]:
-    """The status and the reason."""
-    status = "wrong" if isinstance(error, Wrong) else "error" if isinstance(error, Error) else "crashed"
+    """The cause and the reason."""
+    cause = getattr(error, "cause", "bad-input") if isinstance(error, Wrong | Error) else "exception"
     reason = str(error)
-    if status == "crashed":
+    if cause == "exception":
         own = is_kgauges_own(error)
         frames = [f for f in traceback.extract_tb(error.__traceback__) if own or not f.filename.startswith(OURS)]
         reason = described(error)
         if own:
-            status, reason = "error", f"kgauge's own code failed, and not the callable: {reason}"
+            cause, reason = "bad-input", f"kgauge's own code failed, and not the callable: {reason}"
         if len(frames) > 1:
             reason += "\nTraceback (most recent call last):\n" + "".join(traceback.format_list(frames)).rstrip()
-    return status, reason.encode("utf-8", "backslashreplace").decode()
+    return cause, reason.encode("utf-8", "backslashreplace").decode()

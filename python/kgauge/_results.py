@@ -112,6 +112,12 @@ class Report(Printed):
         differs = any(result.to_dict().get("cause") == "differs" for result in self.results)
         return bool(statuses) and statuses <= {"ok", "unverified"} and not differs
 
+    def fast_p(self, p: float) -> float:
+        """KernelBench's score: the share of solutions that are right, and over `p` times as fast as the reference."""
+        solutions = [r for r in self if r.kernel != "reference" and r.status != "skipped"]
+        fast = [r for r in solutions if r.ok and (p == 0 or (r.speedup or 0) > p)]
+        return len(fast) / max(len(solutions), 1)
+
     def to_dict(self) -> dict[str, Any]:
         return dict(self._document)
 

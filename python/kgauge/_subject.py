@@ -88,6 +88,7 @@ class Subject:
     stateful: bool = False
     counted: bool = True  # the tensors are all that it moves
     problem: int = 0  # if set, it stands for the reference's values when two runs are compared
+    problem_key: str = ""  # if set, the inputs and expected values are kept for the next subject that has the same
     notes: list[str] = field(default_factory=list)
     unverified: str = ""  # why it has no reference, if there is more to say than that
     differs: bool = False  # from a baseline
@@ -124,6 +125,14 @@ class Subject:
         if text.startswith("on new values"):
             text += "\nthe floats were scaled for this; if they must keep some relation, pass new_values=False"
         return text
+
+    def conclude(self, kernels: Sequence[str]) -> dict[str, float]:
+        """Once it has run and launched these. It may still fail, and returns counts for the result's metrics."""
+        return {}
+
+    def instead(self, cause: str, reason: str) -> "Subject | None":
+        """Once it has failed: another, whose result is to stand for its own."""
+        return None
 
     def bind(self, regions: Sequence[Region]) -> Callable[[], object]:
         raise NotImplementedError

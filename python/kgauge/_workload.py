@@ -13,6 +13,7 @@ import torch
 
 from kgauge import _arrays
 from kgauge._arrays import Array, arrays_in, extent_of, is_plain, is_torch, leaves, moved
+from kgauge._catalogue import Workload
 from kgauge._core import Error, Place, Region
 from kgauge._errors import Wrong, described, runs_kernel
 from kgauge._reference import Reference
@@ -47,12 +48,8 @@ def memory_of(tensor: Array) -> Array:
     return _arrays.bytes_in(extent_of(tensor)[0])
 
 
-@dataclass
-class Workload:
-    name: str
-    file: str
-    line: int
-    kernels: list[str]
+@dataclass(kw_only=True)
+class ClassWorkload(Workload):
     owner: Any
     part: str
 
@@ -60,7 +57,7 @@ class Workload:
 class Instance:
     """The class, set up for one workload and called once, as `kernels benchmark` would have it."""
 
-    def __init__(self, workload: Workload, kernel: Any, device: str, seed: int, cold: bool) -> None:
+    def __init__(self, workload: ClassWorkload, kernel: Any, device: str, seed: int, cold: bool) -> None:
         self.object = it = workload.owner()
         it.kernel, it.device = kernel, device
         seed = seed if it.seed is None else it.seed
@@ -227,7 +224,7 @@ def expectation(instance: Instance, side: Side) -> tuple[Reference | None, list[
     return reference, working
 
 
-def subjects_of(workload: Workload, kernels: list[str], instance: Instance, place: Place) -> list[Subject]:
+def subjects_of(workload: ClassWorkload, kernels: list[str], instance: Instance, place: Place) -> list[Subject]:
     kernel = KernelSide(workload.name, "kernel", workload.file, workload.line, place)
     reference = ReferenceSide(workload.name, "reference", workload.file, workload.line, place)
     known, expected = None, list[Array]()

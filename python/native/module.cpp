@@ -120,6 +120,8 @@ NB_MODULE(_core, module) {
   module.def("write_cached", [](const std::string& key, const std::string& text) {
     kgauge::write_cached(kgauge::digest({key}), text);
   });
+  module.def("die_with_peer", kgauge::die_with_peer);
+  module.def("cache_folder", [] { return kgauge::cache_folder().string(); });
   const nanobind::exception<kgauge::Error> error(module, "Error", PyExc_RuntimeError);
   const auto headers = nanobind::module_::import_("sysconfig").attr("get_path")("include");
   kgauge::Strings packages;

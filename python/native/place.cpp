@@ -1,5 +1,7 @@
 #include "native/place.h"
 
+#include <algorithm>
+
 #include "device/bridged.h"
 #include "model/result.h"
 #include "run/interrupt.h"
@@ -107,11 +109,13 @@ nb::object call_guarded(const std::function<nb::object()>& call) {
     return call();
   } catch (nb::python_error& error) {
     if (error.matches(PyExc_KeyboardInterrupt)) throw Interrupted{};
-    const auto [status, reason] = nb::cast<std::pair<std::string, std::string>>(
+    const auto [name, reason] = nb::cast<std::pair<std::string, std::string>>(
         nb::module_::import_("kgauge._errors").attr("failure_of")(error.value()));
-    if (status == "wrong") throw WrongAnswer(Cause::Mismatch, reason);
-    if (status == "error") throw Error({}, reason);
-    throw KernelFault(reason, Cause::Exception);
+    const auto names = names_of(Cause{});
+    const auto cause = static_cast<Cause>(std::find(names.begin(), names.end(), name) - names.begin());
+    if (status_of(cause) == Status::Wrong) throw WrongAnswer(cause, reason);
+    if (status_of(cause) == Status::Error) throw Error({}, reason, cause);
+    throw KernelFault(reason, cause);
   }
 }
 

@@ -1,6 +1,7 @@
-// The worker for scripts of Benchmark classes. The script is a kgauge._worker.Scripts.
+// The worker for scripts of Benchmark classes and for problem sets. The script is a kgauge._catalogue.Catalogue.
 #include <map>
 
+#include "native/python_callable.h"
 #include "native/subject.h"
 #include "run/worker.h"
 
@@ -8,11 +9,18 @@ namespace kgauge {
 namespace {
 
 Described describe_script(const nb::object& script) {
-  Described described;
+  Described described{.in_turn = field<bool>(script, "in_turn")};
   for (const nb::handle workload : call_guarded([&] { return script.attr("workloads")(); })) {
     const Location where{nb::cast<std::string>(workload.attr("file")), nb::cast<int>(workload.attr("line"))};
     Item& root = described.specs.emplace_back(
         Item{.items = {scalar_item("name", nb::cast<std::string>(workload.attr("name")), where)}, .where = where});
+    CaseName name{.benchmark = root.items[0].text(), .axes = scope_of(workload.attr("axes"))};
+    for (const auto& [axis, value] : name.axes)
+      child_item(root, "axes", Item::Kind::Table, where).items.push_back(scalar_item(axis, value, where));
+    for (const auto& [kernel, record] : field<std::map<std::string, std::string>>(workload, "records")) {
+      name.kernel = kernel;
+      described.facts.emplace_back(case_id(name), record);
+    }
     for (const std::string& kernel : nb::cast<Strings>(workload.attr("kernels"))) {
       child_item(root, "kernel", Item::Kind::List, where)
           .items.push_back({.key = "kernel", .items = {scalar_item("name", kernel, where)}, .where = where});
@@ -24,16 +32,17 @@ Described describe_script(const nb::object& script) {
   return described;
 }
 
-// A workload's kernel and its reference, which are timed in turn.
+// One of a workload's cases, or its kernel and its reference in turn.
 Results run_workload(const nb::object& script, const Task& task, const OnPhase& on_phase) {
   Strings kernels;
   for (const Case& c : task.cases) kernels.push_back(c.kernel);
   Results results;
   const std::optional<Failure> failure = failure_of(task.cases[0], [&] {
-    const nb::object before_first_call = nb::cpp_function([&] { on_phase(Phase::Verify); });
+    std::map<std::string, std::string> axes;
+    for (const auto& [name, value] : task.cases[0].axes) axes[name] = format_value(value);
     const nb::object subjects = call_guarded([&] {
-      return script.attr("subjects")(task.cases[0].benchmark, kernels, task.options.verify.seed,
-                                     task.options.measure.cold, before_first_call);
+      return script.attr("subjects")(task.cases[0].benchmark, axes, kernels, task.options.verify.seed,
+                                     task.options.measure.cold, phase_setter(on_phase));
     });
     std::vector<Case> cases;
     results = run_subjects(subjects, task.options, on_phase, cases);
@@ -41,7 +50,8 @@ Results run_workload(const nb::object& script, const Task& task, const OnPhase& 
   for (size_t i = results.size(); i < task.cases.size(); ++i) results.push_back(result_for(task.cases[i], failure));
   for (size_t i = 0; i < results.size(); ++i) {
     // A reference may rightly be a stored tensor, or run on the CPU. If it is broken, the kernel's case says so.
-    if (kernels[i] != kReferenceKernel || (results[i].status != Status::Wrong && results[i].status != Status::Error))
+    if (!field<bool>(script, "in_turn") || kernels[i] != kReferenceKernel ||
+        (results[i].status != Status::Wrong && results[i].status != Status::Error))
       continue;
     results[i] = result_for(
         task.cases[i], Failure{*results[i].cause, "the reference was not timed: " + split(results[i].reason, ';')[0]});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "explain/explain.h"
+#include "native/python_callable.h"
 #include "report/json.h"
 #include "report/table.h"
 #include "run/ceilings.h"
@@ -13,91 +14,6 @@
 
 namespace kgauge {
 namespace {
-
-template <typename T>
-T field(const nb::handle& owner, const char* name) {
-  return nb::cast<T>(owner.attr(name));
-}
-
-class PythonCallable : public Callable, public ProblemHost {
- public:
-  PythonCallable(const nb::handle& subject, const Place& place)
-      : subject_(nb::borrow(subject)),
-        memory_(place.memory),
-        bench_memory_(place.backend != nullptr ? place.memory : "cpu"),
-        stateful_(field<bool>(subject, "stateful")) {}
-
-  Call bind(const std::vector<Span>& tensors) override {
-    return [call = ask("bind", regions(tensors, memory_))] { call_guarded([&] { return call(); }); };
-  }
-  void before_check(std::optional<uint8_t> poison) override { ask("before_check", poison); }
-  void before_sample() override { ask("before_sample"); }
-  [[nodiscard]] bool is_stateful() const override { return stateful_; }
-  void gather() override { ask("gather"); }
-  Strings machine_code(const std::function<void()>& replay) override {
-    std::exception_ptr thrown;
-    // What the replay throws is the core's own, and must not turn into an error of Python's on the way.
-    const auto guarded = [&] {
-      try {
-        replay();
-      } catch (...) {
-        thrown = std::current_exception();
-      }
-    };
-    Strings images;
-    for (const nb::handle image : ask("machine_code", nb::cpp_function(guarded))) {
-      const auto bytes = nb::cast<nb::bytes>(image);
-      images.emplace_back(bytes.c_str(), bytes.size());
-    }
-    if (thrown) std::rethrow_exception(thrown);
-    return images;
-  }
-  void load_input(size_t tensor, const Span& row_major) override {
-    ask("load_input", tensor, region_of(row_major, bench_memory_));
-  }
-
-  std::vector<Evaluated> evaluate(const Evaluation& request) override {
-    const Precision& precision = request.precision;
-    const kg::Rounding r = rounding_for(precision, false);
-    // In the order of Level's fields.
-    const nb::tuple level = nb::make_tuple(r.unit, operand_unit(precision), r.sum_unit, r.chain,
-                                           precision.rounding <= OutputRounding::Nearest,
-                                           precision.as_written || request.added, request.added);
-    std::vector<Evaluated> found;
-    for (const auto& [exact, slope, vanishes] : nb::cast<std::vector<std::tuple<bool, double, bool>>>(
-             ask("evaluate", regions(request.inputs, bench_memory_), regions(request.expected, bench_memory_), level)))
-      found.push_back({exact, slope, vanishes});
-    return found;
-  }
-
- private:
-  template <typename... Args>
-  nb::object ask(const char* method, const Args&... args) {
-    return call_guarded([&] { return subject_.attr(method)(args...); });
-  }
-
-  static nb::list regions(const std::vector<Span>& spans, const std::string& memory) {
-    nb::list all;
-    for (const Span& span : spans) all.append(region_of(span, memory));
-    return all;
-  }
-
-  nb::object subject_;
-  std::string memory_, bench_memory_;
-  bool stateful_;
-};
-
-Scope scope_of(const nb::handle& values) {
-  Scope scope;
-  for (const auto& [name, value] : nb::borrow<nb::dict>(values)) {
-    const auto plain = nb::cast<std::variant<bool, int64_t, double, std::string>>(value);
-    Value held = std::visit([](const auto& each) { return Value(each); }, plain);
-    if (const auto* text = std::get_if<std::string>(&held); text != nullptr && parse_dtype(*text))
-      held = *parse_dtype(*text);
-    scope.emplace_back(nb::cast<std::string>(name), std::move(held));
-  }
-  return scope;
-}
 
 Tensor tensor_of(const nb::handle& given, const Location& where) {
   Tensor tensor{.name = field<std::string>(given, "name"),
@@ -167,8 +83,36 @@ void complete(const nb::handle& subject, Case& c) {
   c.problem = std::make_shared<const Problem>(std::move(problem));
 }
 
+// What the subject itself has to say of its result.
+void conclude(const nb::handle& subject, const Case& c, Result& result) {
+  Strings kernels;
+  for (const Resources& kernel : result.resources) kernels.push_back(kernel.name);
+  const std::optional<Failure> failure = failure_of(c, [&] {
+    const nb::object counts = call_guarded([&] { return subject.attr("conclude")(kernels); });
+    for (const auto& [name, count] : nb::cast<std::map<std::string, double>>(counts))
+      result.add_metric(name, count, "");
+  });
+  if (failure) result.set_failure(*failure);
+  append(result.notes, field<Strings>(subject, "notes"));
+  if (field<bool>(subject, "differs") && result.cause == Cause::NoReference) result.cause = Cause::Differs;
+  // What a function of the user's would catch is not measured, but for the gross faults that the subject tries.
+  if (field<bool>(subject, "has_own_check")) result.sensitivity.reset();
+  if (const auto weakness = field<std::string>(subject, "weakness"); !weakness.empty() && result.status == Status::Ok)
+    result.set_failure({Cause::WeakCheck, weakness});
+  const auto reworded = [&](const std::string& text) { return nb::cast<std::string>(subject.attr("reworded")(text)); };
+  result.reason = reworded(result.reason);
+  for (std::string& note : result.notes) note = reworded(note);
+  if (result.roofline) result.roofline->impossible = reworded(result.roofline->impossible);
+  // A framework's reference need not give the same bits in two processes, so the shapes stand for the problem.
+  const auto problem = field<uint64_t>(subject, "problem");
+  if (problem == 0 || result.reference_digest.empty()) return;
+  result.reference_digest = fmt::format("{:016x}", problem);
+  for (TensorFacts& tensor : result.tensors) tensor.sketches.clear();
+}
+
 RunOptions run_options_of(const nb::handle& given) {
   RunOptions options{
+      .timed = field<bool>(given, "timed"),
       .verify = {.seed = field<uint64_t>(given, "seed"), .dump_folder = field<std::string>(given, "dump")},
       .roofline = field<bool>(given, "roofline"),
       .explain = field<bool>(given, "explain"),
@@ -191,11 +135,12 @@ void add_place(const Place& place, const Case& c, Result& result, const RunOptio
 // The JSON and the text of all together, and then the text of each alone.
 Strings report_on(const nb::list& subjects, const nb::handle& given, const std::string& baseline) {
   const RunOptions options = run_options_of(given);
-  Report report{.baseline = baseline};
+  Report report{.baseline = baseline, .timed = options.timed};
+  const nb::object told = given.attr("on_phase");
+  const OnPhase on_phase = [&](Phase phase) { told(is_users_time(phase)); };
   std::vector<Case> cases;
   passing_interrupts([&] {
-    report.results = run_subjects(
-        subjects, options, [](Phase) {}, cases);
+    report.results = run_subjects(subjects, options, on_phase, cases);
     for (size_t i = 0; i < cases.size(); ++i)
       add_place(field<const Place&>(subjects[i], "place"), cases[i], report.results[i], options, report);
   });
@@ -251,36 +196,36 @@ std::vector<Result> run_subjects(const nb::handle& subjects, const RunOptions& o
     devices.push_back(place.device.get());
     places.push_back(results.size() - 1);
   }
-  std::vector<Result> ran = Executor().run(task, devices, on_phase);
+  // Never destroyed, because it holds objects of Python's.
+  static auto& keeper = *new Executor;
+  task.problem_key = places.size() == 1 ? field<std::string>(subjects[places[0]], "problem_key") : "";
+  task.retention.in_memory = !task.problem_key.empty();
+  std::vector<Result> ran =
+      task.retention.in_memory ? keeper.run(task, devices, on_phase) : Executor().run(task, devices, on_phase);
   for (size_t i = 0; i < ran.size(); ++i) results[places[i]] = std::move(ran[i]);
-  size_t i = 0;
-  for (const nb::handle subject : subjects) {
-    Result& result = results[i++];
-    append(result.notes, field<Strings>(subject, "notes"));
-    if (field<bool>(subject, "differs") && result.cause == Cause::NoReference) result.cause = Cause::Differs;
-    // What a function of the user's would catch is not measured, but for the gross faults that the subject tries.
-    if (field<bool>(subject, "has_own_check")) result.sensitivity.reset();
-    if (const auto weakness = field<std::string>(subject, "weakness"); !weakness.empty() && result.status == Status::Ok)
-      result.set_failure({Cause::WeakCheck, weakness});
-    const auto reworded = [&](const std::string& text) {
-      return nb::cast<std::string>(subject.attr("reworded")(text));
-    };
-    result.reason = reworded(result.reason);
-    for (std::string& note : result.notes) note = reworded(note);
-    if (result.roofline) result.roofline->impossible = reworded(result.roofline->impossible);
-    // A framework's reference need not give the same bits in two processes, so the shapes stand for the problem.
-    const auto problem = field<uint64_t>(subject, "problem");
-    if (problem == 0 || result.reference_digest.empty()) continue;
-    result.reference_digest = fmt::format("{:016x}", problem);
-    for (TensorFacts& tensor : result.tensors) tensor.sketches.clear();
+  for (size_t i = 0; i < results.size(); ++i) {
+    conclude(subjects[i], cases[i], results[i]);
+    if (!results[i].failed()) continue;
+    const nb::object other = subjects[i].attr("instead")(name_of(*results[i].cause), results[i].reason);
+    if (other.is_none()) continue;
+    std::vector<Case> again;
+    results[i] = run_subjects(nb::make_tuple(other), options, on_phase, again).at(0);
+    cases[i] = again.at(0);
   }
   return results;
+}
+
+nb::object phase_setter(const OnPhase& on_phase) {
+  static const std::map<std::string, Phase> phases{
+      {"build", Phase::Build}, {"load", Phase::Load}, {"reference", Phase::Reference}, {"verify", Phase::Verify}};
+  return nb::cpp_function([&on_phase](const std::string& name) { on_phase(phases.at(name)); });
 }
 
 void bind_subjects(nb::module_& module) {
   module.def("report_on", report_on);
   module.def("formula_names", formula_names);
   module.def("serve_script", serve_script);
+  module.def("serve_specs", serve_specs);
   module.attr("restart_code") = kRestartCode;
 }
 

@@ -10,6 +10,10 @@ namespace kgauge {
 std::vector<Result> run_subjects(const nb::handle& subjects, const RunOptions& options, const OnPhase& on_phase,
                                  std::vector<Case>& cases);
 
+// For Python to say by its name which phase it enters. `on_phase` must outlive it.
+nb::object phase_setter(const OnPhase& on_phase);
+
 [[noreturn]] void serve_script(const nb::object& script, bool restarts);
+[[noreturn]] void serve_specs(const nb::object& specs, bool restarts);
 
 }  // namespace kgauge

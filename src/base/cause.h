@@ -25,6 +25,9 @@ enum class Cause {
   NoDeviceWork,
   Race,
   Uninitialised,
+  WrongShape,
+  WrongDtype,
+  Tampering,  // with the reference, the timers or the meaning of a result
   Replay,
   // Crashed.
   Fault,
@@ -45,9 +48,10 @@ constexpr auto names_of(Cause /*any*/) {
   return std::array{"no-device",     "excluded",      "cut-off",       "does-not-fit",    "no-reference",
                     "weak-check",    "differs",       "early-read",    "timers-disagree", "quick-check",
                     "mismatch",      "out-of-bounds", "input-changed", "no-device-work",  "race",
-                    "uninitialised", "replay",        "fault",         "exception",       "exit",
-                    "timeout",       "killed",        "bad-input",     "build",           "launch",
-                    "reference",     "out-of-memory", "driver"};
+                    "uninitialised", "wrong-shape",   "wrong-dtype",   "tampering",       "replay",
+                    "fault",         "exception",     "exit",          "timeout",         "killed",
+                    "bad-input",     "build",         "launch",        "reference",       "out-of-memory",
+                    "driver"};
 }
 
 }  // namespace kgauge

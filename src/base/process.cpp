@@ -312,14 +312,19 @@ void die_with_parent() {
   // Started by hand, it would share its group with whatever started it.
   if (environment(kChildMark).empty()) fail({}, "only kgauge itself starts this command; see kgauge --help");
   ::unsetenv(kChildMark);
+  die_with_peer(Child::kChannelDescriptor);
+}
+
+void die_with_peer(int socket) {
   // Its group is in the background, where a write to the terminal could stop it.
   std::signal(SIGTTOU, SIG_IGN);
-  std::thread([] {
+  std::thread([socket] {
 #ifdef __APPLE__
+    static_cast<void>(socket);
     // Its poll reports no hang-up unless it is also asked for input. An orphan's parent is launchd.
     while (::getppid() != 1) sleep_s(0.1);
 #else
-    pollfd hangup{.fd = Child::kChannelDescriptor, .events = 0};
+    pollfd hangup{.fd = socket, .events = 0};
     while (::poll(&hangup, 1, -1) < 0) {
     }
 #endif

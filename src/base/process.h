@@ -99,6 +99,8 @@ class Child {
 
 // In a Child: ends this process and all that it started once the parent has gone, however it went.
 void die_with_parent();
+// The same for any process that leads its group, and shares this socket with its parent.
+void die_with_peer(int socket);
 
 // To be called after the user's code returns. A process that this code forked, and that returned too, ends here.
 void end_if_forked();

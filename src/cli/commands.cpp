@@ -12,6 +12,7 @@
 #include "report/hub.h"
 #include "report/json.h"
 #include "report/merge.h"
+#include "report/problem_sets.h"
 #include "report/table.h"
 #include "run/fingerprint.h"
 #include "run/interrupt.h"
@@ -122,11 +123,14 @@ int run_command(const Request& request) {
   report.not_run = job.cases().size() - report.results.size();
 
   print_to(stderr, errors_text(report));
+  const Scope& facts = job.script_facts();
+  const bool is_empty = job.cases().empty() && job.exclusions().empty();
   deliver(destinations,
-          job.cases().empty() && job.exclusions().empty() ? "" : shown_text(contents, destinations, request.verbose),
+          is_empty ? "" : shown_text(contents, destinations, request.verbose) + fast_p_text(report, facts),
           [&](const std::string& flag) {
-            const bool for_hub = flag == "--output" || (flag == "--json" && request.bare_json && scripted);
-            return for_hub ? hub_json(report, job.script_facts()) : rendered(contents, flag);
+            if (flag != "--output" && !(flag == "--json" && request.bare_json && scripted))
+              return rendered(contents, flag);
+            return is_problem_set(facts) ? problem_set_json(report, facts) : hub_json(report, facts);
           });
   if (journal) journal->finish(report.not_run == 0);
   if (report.not_run == 0) return exit_code(report);

@@ -147,9 +147,10 @@ void add_report_options(CLI::App& command, Request& request, Strings& files) {
 
 void add_targets(CLI::App& command, Request& request) {
   command
-      .add_option("targets", request.selection.targets,
-                  "Specs, folders of specs, benchmark programs, Python scripts, built-in ops, or built-in suites (" +
-                      join(suite_names(), ", ") + "). Default: this folder")
+      .add_option(
+          "targets", request.selection.targets,
+          "Specs, folders of specs, benchmark programs, Python scripts, problems, built-in ops, or built-in suites (" +
+              join(suite_names(), ", ") + "). Default: this folder")
       ->type_name("TARGET");
 }
 
@@ -203,12 +204,14 @@ void add_timing_options(CLI::App& command, Request& request) {
 }
 
 void add_script_options(CLI::App& command, Request& request, bool all) {
-  const char* const group = "Scripts of Hugging Face Benchmark classes";
+  const char* const group = "Problem sets, and scripts of Hugging Face Benchmark classes";
   HubKernel& hub = request.selection.hub;
-  CLI::Option* kernel =
-      command.add_option("--kernel", hub.name, "What self.kernel is: a repository, a folder, a .py file or a module")
-          ->type_name("KERNEL")
-          ->group(group);
+  CLI::Option* kernel = command
+                            .add_option("--kernel", hub.name,
+                                        "A problem's solution, or a folder of them; or what self.kernel is: a "
+                                        "repository, a folder, a .py file or a module")
+                            ->type_name("KERNEL")
+                            ->group(group);
   CLI::Option* branch =
       command.add_option("--branch", hub.branch, "The repository's branch")->type_name("NAME")->needs(kernel);
   branch->group(group);
@@ -232,7 +235,8 @@ void add_script_options(CLI::App& command, Request& request, bool all) {
       ->check(between(1, 1e6))
       ->excludes("--samples", "--batch", "--sustained")
       ->group(group);
-  add_destination(command, request, "--output", "the JSON of `kernels benchmark`")->group(group);
+  add_destination(command, request, "--output", "the JSON of `kernels benchmark` or KernelBench, or a trace,")
+      ->group(group);
 }
 
 void add_explain_options(CLI::App& command, Request& request) {

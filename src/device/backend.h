@@ -27,6 +27,7 @@ struct Backend {
   bool has_kernels = true;  // launches with a grid
   bool has_host_functions = false;
   bool has_lambdas = false;  // a program's own code can launch on its stream
+  bool has_python = false;   // Python's array libraries can reach its memory
   bool has_constants = false;
   bool has_cuda_launches = false;  // cooperative and dependent ones, clusters and tensor maps
   bool has_slots = false;          // binding indices may leave gaps, and threadgroup memory has its own

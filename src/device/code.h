@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/value.h"
 
 namespace kgauge {
 
@@ -49,6 +51,13 @@ struct Launch {
 KGAUGE_FIELDS(Launch, entry, grid, block, shared_bytes, arguments, entry_where, arguments_where, grid_where, threads,
               cluster, cooperative, dependent)
 
+// What a Python function may be given beyond a launch's arguments.
+struct PythonCall {
+  Scope scope;         // for its other parameters, by their names
+  std::string arrays;  // the library of its arrays; empty for the one that its file imports
+};
+KGAUGE_FIELDS(PythonCall, scope, arrays)
+
 // One translation unit. Its launches are all kernels, or all host functions.
 struct Code {
   std::string source;  // an absolute path
@@ -59,11 +68,12 @@ struct Code {
   Strings constants;  // names of symbols that will be set
   std::vector<Launch> launches;
   Location where, prelude_where;
-  bool explained = false;  // it is built with line numbers, and disassembled
+  bool explained = false;            // it is built with line numbers, and disassembled
+  std::optional<PythonCall> python;  // no backend builds such code: a worker that is Python imports it
 
-  [[nodiscard]] bool on_host() const { return launches.at(0).grid.empty(); }
+  [[nodiscard]] bool on_host() const { return python || launches.at(0).grid.empty(); }
 };
 KGAUGE_FIELDS(Code, source, folder, prelude, defines, flags, include, link, constants, launches, where, prelude_where,
-              explained)
+              explained, python)
 
 }  // namespace kgauge

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "gate/python_rounds.h"
 #include "gate/saved.h"
 #include "gate/spec_rounds.h"
 #include "gate/spec_sides.h"
@@ -13,9 +14,18 @@
 namespace kgauge {
 namespace {
 
-enum class TargetKind { Specs, Program, Script, Saved };
+enum class TargetKind { Specs, Program, Script, Calls, Saved };
+
+// A script of `kgauge.bench` calls or a pytest file, where other scripts hold Benchmark classes or a problem.
+bool holds_calls(const std::string& target) {
+  if (!is_file(target) || !lower_case(target).ends_with(".py") || is_program(target)) return false;
+  const std::string text = read_file(target);
+  if (has_text(text, "kernels.benchmark") || has_text(text, "def get_init_inputs")) return false;
+  return has_text(text, "kgauge") || !has_text(text, "Benchmark");
+}
 
 TargetKind kind_of(const std::string& target) {
+  if (holds_calls(target)) return TargetKind::Calls;
   // Any other script that can be run is a program that prints its own measurements.
   if (is_script(target) &&
       (is_folder(target) || !is_program(target) || has_text(read_file(target), "kernels.benchmark")))
@@ -87,6 +97,16 @@ void plan_program(const std::string& target, Revisions& revisions, const Both<Si
   if (fates.base.sound() && !is_file(revisions.base() / file)) program.fates.base = {};
 }
 
+void plan_calls(const std::string& target, Revisions& revisions, const Both<Side>& fates, GatePlan& plan) {
+  const Path file = revisions.relative(target);
+  if (!is_file(revisions.head_copy() / file))
+    fail({target}, "git ignores this script, so the sides have none; take it out of .gitignore");
+  const auto in_tree = [&](const Path& tree) { return Command{{tree / file}, folder_in(tree, revisions)}; };
+  Program& program = plan.programs.emplace_back(
+      Program{target, "", {in_tree(revisions.base()), in_tree(revisions.head_copy())}, fates, true});
+  if (fates.base.sound() && !is_file(revisions.base() / file)) program.fates.base = {};
+}
+
 // Each side runs its own script on its own kernel. With no `target`, the scripts are the kernel's.
 void plan_script(const std::string& target, Revisions& revisions, const Both<Side>& fates, const Setting& setting,
                  GatePlan& plan) {
@@ -123,7 +143,7 @@ GatePlan plan_gate(const GateRequest& request, Revisions& revisions, const Setti
     return awaited ? TargetKind::Program : kind_of(target);
   };
   const bool runs = only_kernel || !scripts.run.empty() || std::any_of(targets.begin(), targets.end(), [&](auto& t) {
-                      return kind_once_built(t) == TargetKind::Program || kind_once_built(t) == TargetKind::Script;
+                      return kind_once_built(t) != TargetKind::Specs && kind_once_built(t) != TargetKind::Saved;
                     });
   if (!runs && !scripts.build.empty())
     fail({"--build"}, "nothing runs what this builds; name a program, or add --run CMD");
@@ -141,6 +161,8 @@ GatePlan plan_gate(const GateRequest& request, Revisions& revisions, const Setti
       plan_program(target, revisions, fates, plan);
     } else if (kind == TargetKind::Script) {
       plan_script(target, revisions, fates, setting, plan);
+    } else if (kind == TargetKind::Calls) {
+      plan_calls(target, revisions, fates, plan);
     } else {
       plan_target(target, revisions, plan);
     }
@@ -180,6 +202,8 @@ Comparison run_gate(const GateRequest& request, const Setting& setting) {
   Revisions revisions(request.base_ref);
   Comparison comparison{revisions.base_title(), "the working tree", setting.gate};
   comparison.commits = revisions.commits();
+  ::setenv(kTreesVariable,
+           fmt::format("{}\n{}", revisions.root().string(), revisions.base().parent_path().string()).c_str(), 1);
   try {
     GatePlan plan = plan_gate(request, revisions, setting);
     const auto before_base = [&, head_targets = plan.specs.head](const std::set<std::string>& inputs,
@@ -222,6 +246,8 @@ Comparison run_compare(const Both<std::string>& targets, const Scripts& scripts,
     const HubKernel& kernel = setting.selection.hub;
     plan.programs.push_back(
         {targets.head, "", {{script_run(paths.base, kernel, setting)}, {script_run(paths.head, kernel, setting)}}});
+  } else if (kind == TargetKind::Calls) {
+    plan.programs.push_back({.title = targets.head, .commands = {{{paths.base}}, {{paths.head}}}, .is_python = true});
   } else if (kind == TargetKind::Program) {
     plan.programs.push_back({targets.head, paths.head.filename(), {{{paths.base}}, {{paths.head}}}});
   } else {

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "gate/outputs.h"
+#include "gate/python_rounds.h"
 #include "gate/variants.h"
 #include "run/interrupt.h"
 #include "stats/sequential.h"
@@ -52,7 +53,9 @@ class ProgramRounds {
     for (const bool is_head : {false, true})
       append(program_.commands.of(is_head).variables,
              {"BENCHMARK_FORMAT=json", "BENCHMARK_OUT_FORMAT=json", "BENCHMARK_OUT=" + filed_.string(),
-              fmt::format("{}={}", kRoundVariable, round_flags(setting))});
+              fmt::format("{}={}", kRoundVariable, round_flags(setting)),
+              fmt::format("{}={}", kCallsVariable, calls_.string())});
+    if (program_.is_python) python_.emplace(setting.spawner.folder.path());
   }
 
   bool run(int round) {
@@ -77,7 +80,7 @@ class ProgramRounds {
   }
 
  private:
-  [[nodiscard]] Recording record(bool is_head, int round) const {
+  [[nodiscard]] Recording record(bool is_head, int round) {
     Recording recording;
     if (const Side& fate = program_.fates.of(is_head); !fate.sound()) {
       recording.programs[""] = fate;
@@ -86,11 +89,17 @@ class ProgramRounds {
     std::string failure;
     try {
       std::filesystem::remove(filed_);
-      const Watched watched = run_interruptible(program_.commands.of(is_head), setting_.program_timeout_s, filed_);
+      std::filesystem::remove(calls_);
+      const Command& command = program_.commands.of(is_head);
+      const Watched watched = python_ ? python_->run(command, setting_.program_timeout_s)
+                                      : run_interruptible(command, setting_.program_timeout_s, filed_);
       if (watched.cut_short) failure = fmt::format("it ran past the --timeout of {:g} s", setting_.program_timeout_s);
       if (!watched.succeeded() && !watched.cut_short)
         failure = "it " + describe_exit(watched.wait_status) + last_lines(watched);
-      recording = read_recording(watched.out + "\n" + watched.err, "its output", program_.name, watched.piped);
+      if (!python_)
+        recording = read_recording(watched.out + "\n" + watched.err, "its output", program_.name, watched.piped);
+      if (recording.names().empty() && is_file(calls_))
+        recording = read_recording(read_file(calls_), "its calls", program_.name);
       const bool exited = !watched.cut_short && WIFEXITED(watched.wait_status);
       if (exited && recording.explains_exit(WEXITSTATUS(watched.wait_status))) failure.clear();
     } catch (const Error& error) {
@@ -149,6 +158,8 @@ class ProgramRounds {
   Comparison& comparison_;
   // A pipe, because a script may run several programs, and each would write over a file.
   const Path filed_ = setting_.spawner.folder.path() / "benchmark.json";
+  const Path calls_ = setting_.spawner.folder.path() / "calls.json";
+  std::optional<PythonRounds> python_;
   Recording first_base_;                                        // stands for the base in rounds that leave it out
   std::map<std::pair<std::string, std::string>, Pair*> pairs_;  // by id and device
   std::random_device random_;

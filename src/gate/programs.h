@@ -10,12 +10,16 @@ namespace kgauge {
 // Holds flags, one a line, for any `run` of kgauge or of a benchmark program that a round starts.
 constexpr const char* kRoundVariable = "KGAUGE_ROUND";
 
+// Names the file to which the Python package adds the results of each call in a round.
+constexpr const char* kCallsVariable = "KGAUGE_ROUND_CALLS";
+
 struct Program {
   std::string title;  // names it where it has named no case
   std::string name;   // stands before its lines' labels, if it is set
   Both<Command> commands;
   // A side is run unless this says that it is broken, skipped or absent.
   Both<Side> fates{{Side::State::Sound}, {Side::State::Sound}};
+  bool is_python = false;  // each command is only the path of a script of calls, or of a pytest file
 };
 
 // Those of the programs so named that fall to this shard. Without one, all.

@@ -91,6 +91,15 @@ bool runs_on_host(const Implementation& implementation) {
          std::any_of(codes.begin(), codes.end(), std::mem_fn(&Code::on_host));
 }
 
+std::vector<const Code*> python_codes_of(const Case& c) {
+  std::vector<const Code*> found;
+  for (const Code& code : c.implementation.codes) {
+    if (code.python) found.push_back(&code);
+  }
+  if (c.problem && c.problem->reference.function.python) found.push_back(&c.problem->reference.function);
+  return found;
+}
+
 Strings data_files_of(const Case& c) {
   if (!c.problem) return {};
   std::vector<Fill> fills = c.problem->reference.files;

@@ -48,6 +48,9 @@ std::vector<Tensor> tensors_of(const Case& c);
 // Whether any of the user's code runs on the host, where it could change the process.
 bool runs_on_host(const Implementation& implementation);
 
+// Its kernel's and its reference's code in Python. With any, only a worker that is Python can run it.
+std::vector<const Code*> python_codes_of(const Case& c);
+
 // Of its fills and its expected outputs.
 Strings data_files_of(const Case& c);
 

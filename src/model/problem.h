@@ -69,7 +69,7 @@ struct Reference {
   Kind kind = Kind::None;
   std::string formula;
   Scope scope;              // the names that the formula may use
-  Code function;            // with no source, it is the host's
+  Code function;            // with no source, it is the host's; a Traced one's is Python
   std::vector<Fill> files;  // one for each output, in order
   Location where;
 };

@@ -141,7 +141,7 @@ Status status_of(Cause cause) {
 
 bool may_damage_process(Cause cause) {
   return status_of(cause) == Status::Crashed || cause == Cause::OutOfBounds || cause == Cause::OutOfMemory ||
-         cause == Cause::Driver || cause == Cause::Launch;
+         cause == Cause::Driver || cause == Cause::Launch || cause == Cause::Tampering;
 }
 
 void Result::set_failure(const Failure& failure) {

@@ -24,6 +24,7 @@ void forget_values(Argument& argument) {
 
 // No compiler sees the geometry of a launch, or the values of its arguments.
 std::string compiled_part(Code code) {
+  if (code.python) return code.source;
   for (Launch& launch : code.launches) {
     launch.grid.assign(launch.grid.empty() ? 0 : 1, 1);
     launch.block.clear();
@@ -63,7 +64,7 @@ Builds Builders::submit(const Case& c, const DeviceInfo& device, bool sanitize) 
     builds.push_back(enqueue(digest({target.id, compiled_part(code)}), {target, sanitized, code}, opens_device));
   };
   for (const Code& code : c.implementation.codes) add_code(code, device, sanitize, backend.compile == nullptr);
-  if (c.problem->reference.kind == Reference::Kind::Function)
+  if (c.problem->reference.kind == Reference::Kind::Function || c.problem->reference.function.python)
     add_code(c.problem->reference.function, host, false, false);
   if (last_problem_.lock() != c.problem) last_routines_ = routines_for(*c.problem);
   last_problem_ = c.problem;

@@ -402,6 +402,10 @@ std::vector<Result> Executor::run(const Task& task, const std::vector<Device*>& 
   });
 }
 
+bool needs_python(const Task& task) {
+  return std::any_of(task.cases.begin(), task.cases.end(), [](const Case& c) { return !python_codes_of(c).empty(); });
+}
+
 std::optional<Failure> failure_of(const Case& c, const std::function<void()>& work) {
   try {
     work();

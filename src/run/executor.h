@@ -42,6 +42,8 @@ struct Task {
 };
 KGAUGE_FIELDS(Task, cases, options, verified, ratio_interval, order_seed, problem_key, retention, screening)
 
+bool needs_python(const Task& task);
+
 class Executor {
  public:
   // There is a device for each case, and a result. One that fails on buffers of its own costs the others nothing. A

@@ -15,7 +15,16 @@ std::string item_digest(const Item& item) {
   return digest(parts);
 }
 
-// A program, a script, or a folder that holds a kernel's Python package.
+// Saved results are JSON too, and must not count.
+bool is_read_by_python(const Path& file) {
+  if (contains(Strings{".py", ".so", ".cu", ".cuh", ".cpp", ".h", ".safetensors"}, file.extension().string()))
+    return true;
+  return file.extension().string().starts_with(".json") &&
+         (has_text(file.string(), "definition") || has_text(file.string(), "workload") ||
+          has_text(file.string(), "solution"));
+}
+
+// A program, a script, or a folder that holds a kernel's Python package, problems or solutions.
 std::string host_stamp(const Path& path) {
   Strings stamps{path, file_stamp(path)};
   if (is_file(path) && program_version(path)) {
@@ -24,7 +33,7 @@ std::string host_stamp(const Path& path) {
   std::error_code error;
   for (std::filesystem::recursive_directory_iterator it(path, error), end; !error && it != end; it.increment(error)) {
     if (it->path().filename().string().starts_with('.')) it.disable_recursion_pending();
-    if (it->path().extension() == ".py" || it->path().extension() == ".so") stamps.push_back(file_stamp(it->path()));
+    if (is_read_by_python(it->path().lexically_relative(path))) stamps.push_back(file_stamp(it->path()));
   }
   std::sort(stamps.begin(), stamps.end());
   return digest(stamps);
@@ -76,6 +85,11 @@ std::string Fingerprinter::of(const Case& c, const CaseAssignment& assignment) {
   for (const std::string& file : data_files_of(c)) parts.push_back(file_stamp(file));
   if (c.implementation.hosting)
     append(parts, {stamp_of_host(assignment.target), stamp_of_host(hub_.name), hub_.branch, hub_.version});
+  // These may read any file beside them.
+  for (const std::string& file : {assignment.target, hub_.name}) {
+    if (file.ends_with(".json")) parts.push_back(stamp_of_host(std::filesystem::absolute(file).parent_path()));
+  }
+  for (const Code* code : python_codes_of(c)) parts.push_back(stamp_of_host(Path(code->source).parent_path()));
   return digest(parts);
 }
 

@@ -10,12 +10,22 @@
 namespace kgauge {
 namespace {
 
-bool holds_scripts(const Path& folder) {
+bool holds(const Path& folder, bool (*wanted)(const Path&)) {
   std::error_code error;
   for (std::filesystem::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
-    if (it->path().filename().string().starts_with("benchmark") && it->path().extension() == ".py") return true;
+    if (wanted(it->path())) return true;
   }
   return false;
+}
+
+bool is_hub_script(const Path& path) {
+  return path.filename().string().starts_with("benchmark") && path.extension() == ".py";
+}
+
+bool is_problem(const Path& path) {
+  if (path.extension() == ".py") return has_text(try_read_file(path).value_or(""), "def get_init_inputs");
+  return path.filename() == "definition.json" || is_file(path / "definition.json") ||
+         (path.filename() == "definitions" && is_folder(path.parent_path() / "workloads"));
 }
 
 }  // namespace
@@ -36,8 +46,10 @@ std::optional<std::string> program_version(const Path& file) {
 }
 
 bool is_script(const std::string& target) {
-  if (!is_folder(target)) return is_file(target) && lower_case(target).ends_with(".py");
-  return (holds_scripts(target) || holds_scripts(Path(target) / "benchmarks")) && specs_under(target).empty();
+  if (!is_folder(target)) return is_file(target) && (lower_case(target).ends_with(".py") || is_problem(target));
+  return (holds(target, is_hub_script) || holds(Path(target) / "benchmarks", is_hub_script) ||
+          holds(target, is_problem)) &&
+         specs_under(target).empty();
 }
 
 Strings program_command(const std::string& target) {
@@ -59,14 +71,29 @@ Strings hub_flags(const HubKernel& kernel) {
   return flags;
 }
 
-Strings script_command(const Strings& targets, const HubKernel& kernel, const std::string& device) {
+Strings python_module_command(const std::string& module) {
   const std::string python = python_program();
   if (!find_program(python))
-    fail({}, "a Python script needs '{}', which is not installed; set KGAUGE_PYTHON to an interpreter", python);
-  Strings command{python, "-m", "kgauge._worker", fmt::format("--version-of-kgauge={}", KGAUGE_VERSION),
-                  "--device=" + device};
+    fail({}, "Python code needs '{}', which is not installed; set KGAUGE_PYTHON to an interpreter", python);
+  return {python, "-m", "kgauge." + module, fmt::format("--version-of-kgauge={}", KGAUGE_VERSION)};
+}
+
+std::string python_worker_advice() {
+  return python_program() + " could not start kgauge's worker; pip install kgauge there, or set KGAUGE_PYTHON";
+}
+
+Strings script_command(const Strings& targets, const HubKernel& kernel, const std::string& device) {
+  Strings command = python_module_command("_worker");
+  command.push_back("--device=" + device);
   append(command, hub_flags(kernel));
   for (const std::string& target : targets) command.push_back("--target=" + target);
+  return command;
+}
+
+Strings python_command(const std::string& device, bool traces) {
+  Strings command = script_command({}, {}, device);
+  command.emplace_back("--specs");
+  if (traces) command.emplace_back("--traces");
   return command;
 }
 

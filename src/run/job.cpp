@@ -6,6 +6,7 @@
 #include "base/cache.h"
 #include "run/fingerprint.h"
 #include "run/interrupt.h"
+#include "spec/python.h"
 
 namespace kgauge {
 namespace {
@@ -72,6 +73,7 @@ Job::Job(const Spawner& spawner, Selection selection, const RunOptions& options)
     for (Spec& spec : group.specs) specs.push_back(&spec);
   }
   override_axes(specs, selection_);
+  for (Spec& spec : groups_[0].specs) place_python_kernels(spec, device_list_.names());
   for (Group& group : groups_) {
     if (!group.supervisors.empty() || group.specs.empty()) continue;
     for (const DeviceName& name : chosen_devices(device_list_.names(), group.specs)) {
@@ -94,7 +96,7 @@ void Job::assign_cases() {
       const Backend* backend = supervisor->device().name.backend;
       next.supervisor = supervisor;
       next.pool = contains(device_list_.pooled, backend) ? pool_name(*backend) : "";
-      next.is_script = group.is_script;
+      next.in_turn = group.in_turn;
       ++next.pool_number;
       const auto [start, is_first] =
           pools.try_emplace({digest(group.host), group.is_script ? "script" : "",
@@ -128,11 +130,10 @@ Job::Group Job::script_group(const Strings& targets, const std::string& device) 
   const Location where{targets.empty() ? "--kernel" : targets[0]};
   const std::string absence = supervisor.device().absence;
   throw_if_interrupted();
-  if (supervisor.was_lost())
-    fail(where, "{} could not start kgauge's worker; pip install kgauge there, or set KGAUGE_PYTHON", command[0]);
+  if (supervisor.was_lost()) fail(where, "{}", python_worker_advice());
   if (!absence.empty()) fail(where, "{}", supervisor.absence());
   Described described = supervisor.describe(where);
-  Group group{.supervisors = {&supervisor}, .is_script = true};
+  Group group{.supervisors = {&supervisor}, .is_script = true, .in_turn = described.in_turn};
   for (Item& root : described.specs) {
     const std::string script = targets.empty() ? "" : root.where.file;
     for (Item& kernel : child_item(root, "kernel", Item::Kind::List, {}).items)
@@ -153,7 +154,9 @@ std::vector<Job::Group> Job::load_groups() {
   }
   const bool scripted = !scripts.empty() || (selection_.targets.empty() && !selection_.hub.name.empty());
   if (!scripted && !selection_.hub.name.empty() && !selection_.on_mistake)
-    fail({"--kernel"}, "this is for scripts of Benchmark classes; name a .py file, or choose kernels with --filter");
+    fail({"--kernel"},
+         "this is for problems and for scripts of Benchmark classes; name one of those, or choose kernels with "
+         "--filter");
   std::vector<Group> groups{{{}, load_specs(plain, selection_)}};
   for (const std::string& target : programs) groups.push_back(program_group(target));
   for (const std::string& device : selection_.devices.empty() ? Strings{""} : device_list_.texts) {

@@ -27,11 +27,11 @@ struct Selection {
 struct CaseAssignment {
   Supervisor* supervisor = nullptr;
   std::string target, spec_digest;
-  std::string pool;        // "cuda:all", if its device shares the cases with others
-  int pool_number = 0;     // the workers of one pool have the same, and any other has its own
-  bool is_script = false;  // whose kernel and reference are timed in turn
-  int64_t position = 0;    // in the whole suite
-  int64_t counted = 0;     // the same, without the cases that `where` excludes
+  std::string pool;      // "cuda:all", if its device shares the cases with others
+  int pool_number = 0;   // the workers of one pool have the same, and any other has its own
+  bool in_turn = false;  // with the other cases of its benchmark
+  int64_t position = 0;  // in the whole suite
+  int64_t counted = 0;   // the same, without the cases that `where` excludes
 };
 
 // A spec on a device, or on the devices of a pool.
@@ -69,7 +69,7 @@ class Job {
     Strings host;  // empty for kgauge's own worker
     std::vector<Spec> specs;
     std::vector<Supervisor*> supervisors;  // a script's comes from listing it
-    bool is_script = false;
+    bool is_script = false, in_turn = false;
   };
   using Owners = std::map<Strings, const Spec*>;
 

@@ -7,7 +7,7 @@
 #include "spec/item.h"
 
 // A benchmark program or a Python package may be of another build. Raise the number when a message changes its meaning.
-#define KGAUGE_HANDSHAKE "kgauge " KGAUGE_VERSION ", protocol 5"
+#define KGAUGE_HANDSHAKE "kgauge " KGAUGE_VERSION ", protocol 6"
 
 namespace kgauge {
 
@@ -50,10 +50,11 @@ KGAUGE_FIELDS(Probed, ceilings, failure)
 // The benchmarks that a program or a script holds.
 struct Described {
   std::vector<Item> specs;
-  Scope facts;  // for `hub_json`
+  Scope facts;           // for the JSON of the tool that they were written for
+  bool in_turn = false;  // a benchmark's kernel and its reference share a process, and are timed in turn
   std::string failure;
 };
-KGAUGE_FIELDS(Described, specs, facts, failure)
+KGAUGE_FIELDS(Described, specs, facts, in_turn, failure)
 KGAUGE_FIELDS(Item, kind, key, value, items, where, text_line, relined)
 
 using Results = std::vector<Result>;

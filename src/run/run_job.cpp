@@ -113,7 +113,7 @@ class JobRun {
     for (const size_t i : queue.cases) {
       const Case& c = job_.cases()[i];
       if (results_[i]) continue;
-      if (!job_.assignments()[i].is_script || waiting.empty() || waiting.back().cases[0]->benchmark != c.benchmark)
+      if (!job_.assignments()[i].in_turn || waiting.empty() || waiting.back().cases[0]->benchmark != c.benchmark)
         waiting.emplace_back();
       waiting.back().cases.push_back(&c);
     }
@@ -146,9 +146,8 @@ class JobRun {
     if (result.status == Status::Wrong || result.status == Status::Crashed)
       result.repeat = repeat_command(job_, c, job_.assignments()[index].target);
     if (job_.options().verify.sanitize && !supervisor.sanitizes() && !c.refusal) {
-      result.notes.emplace_back(c.implementation.hosting
-                                    ? "no sanitizer can see into this code, so the usual checks ran"
-                                    : "this backend has no sanitizer, so the usual checks ran");
+      result.notes.emplace_back(c.implementation.hosting ? kUnsanitizedNote
+                                                         : "this backend has no sanitizer, so the usual checks ran");
     }
     for (const auto& build : builds)
       outcome_.inputs.insert(build->compiled.inputs.begin(), build->compiled.inputs.end());

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/clock.h"
+#include "run/hosts.h"
 #include "run/interrupt.h"
 
 namespace kgauge {
@@ -86,6 +87,7 @@ void Supervisor::stop() {
   must_restart_ = false;
   worker_.reset();
   retired_.reset();
+  python_.reset();
 }
 
 bool Supervisor::open() {
@@ -149,19 +151,20 @@ Failure Supervisor::loss_of(const Case& c, Phase phase, double limit_s) {
   }
   const char* doing = phase == Phase::Time ? "being timed" : phase == Phase::Load ? "being loaded" : "being checked";
   if (!gone) {
-    return {
-        Cause::Timeout,
-        fmt::format(
-            "it hung, or ran past the timeout of {:g} s, while {}; look for an endless loop {}, or raise --timeout",
-            limit_s, doing, phase == Phase::Load ? "in a static constructor" : "or a barrier that some threads miss")};
+    return {Cause::Timeout,
+            fmt::format(
+                "it hung, or ran past the timeout of {:g} s, while {}; look for an endless loop {}, or raise --timeout",
+                limit_s, doing,
+                phase == Phase::Load ? "in a static constructor or an import" : "or a barrier that some threads miss")};
   }
   const Cause cause = !WIFSIGNALED(status)                                                       ? Cause::Exit
                       : contains(std::array{SIGKILL, SIGTERM, SIGHUP, SIGINT}, WTERMSIG(status)) ? Cause::Killed
                                                                                                  : Cause::Fault;
   const char* advice = options_.verify.sanitize ? "see the sanitizer's report above"
                        : cause == Cause::Exit   ? "a kernel must return to its caller"
-                       : name_.backend->sanitizer != nullptr && !c.implementation.hosting ? "--sanitize finds the line"
-                                                                                          : "check its indices";
+                       : name_.backend->sanitizer != nullptr && !c.implementation.hosting && python_codes_of(c).empty()
+                           ? "--sanitize finds the line"
+                           : "check its indices";
   return {cause, fmt::format("the process {} while the kernel was {}; {}", ending, doing, advice)};
 }
 
@@ -191,10 +194,30 @@ std::optional<Results> Supervisor::ask(const Task& task, const OnPhase& on_phase
 }
 
 bool Supervisor::needs_own_process(const Task& task) const {
-  return !host_.empty() || (name_.backend->opens_quickly && runs_on_host(task.cases.at(0).implementation));
+  return !host_.empty() || needs_python(task) ||
+         (name_.backend->opens_quickly && runs_on_host(task.cases.at(0).implementation));
+}
+
+std::optional<Results> Supervisor::run_in_python(Task task, const OnPhase& on_phase) {
+  RunOptions options = options_;
+  options.timed &= !std::exchange(options.verify.sanitize, false);
+  task.options = options;
+  const std::optional<Failure> failure = failure_of(task.cases[0], [&] {
+    const bool traces = task.cases[0].problem->reference.kind == Reference::Kind::Traced;
+    if (!python_) python_ = std::make_unique<Supervisor>(spawner_, python_command(name_.id(), traces), name_, options);
+    if (const std::string& absence = python_->device().absence; !absence.empty())
+      fail({}, "{}", python_->was_lost() ? python_worker_advice() : python_->absence());
+  });
+  if (interrupted() != 0) return std::nullopt;
+  if (failure) return all_failed(task, *failure);
+  std::optional<Results> results = python_->run(std::move(task), on_phase);
+  for (size_t i = 0; results && sanitizes() && i < results->size(); ++i)
+    results->at(i).notes.emplace_back(kUnsanitizedNote);
+  return results;
 }
 
 std::optional<Results> Supervisor::run(Task task, const OnPhase& on_phase) {
+  if (host_.empty() && needs_python(task)) return run_in_python(std::move(task), on_phase);
   task.options = options_;
   if (task.screening) {
     task.options.measure = {.cold = options_.measure.cold, .warmup = 1, .samples = kScreeningSamples};

@@ -6,6 +6,8 @@
 
 namespace kgauge {
 
+constexpr const char* kUnsanitizedNote = "no sanitizer can see into this code, so the usual checks ran";
+
 class Supervisor {
  public:
   // Starts the worker and does not wait for it. `host` starts a benchmark program or a script; without one, the worker
@@ -40,6 +42,7 @@ class Supervisor {
   // Returns whether the device is open.
   bool open();
   std::optional<Results> ask(const Task& task, const OnPhase& on_phase);
+  std::optional<Results> run_in_python(Task task, const OnPhase& on_phase);
   // Launches a case that has passed once more, in a worker of its own.
   void run_tool(const SanitizerTool& tool, Task task, Result& result) const;
   Failure loss_of(const Case& c, Phase phase, double limit_s);
@@ -52,6 +55,7 @@ class Supervisor {
   std::unique_ptr<WorkerProcess> worker_;
   // It idles until its successor has opened the device, if the backend overlaps workers.
   std::unique_ptr<WorkerProcess> retired_;
+  std::unique_ptr<Supervisor> python_;  // for the tasks that have code in Python
   std::optional<Opened> opened_;
   bool must_restart_ = false;
   std::string start_failure_, absence_;

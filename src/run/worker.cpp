@@ -49,6 +49,7 @@ Compiled compile_request(const BuildRequest& request) {
       backend.compile_routines(request.routines, request.device);
       return {};
     }
+    if (request.code->python) return {file_digest(request.code->source), {request.code->source}};
     const Artifact artifact = backend.compile != nullptr
                                   ? backend.compile(*request.code, request.device, {request.sanitize})
                                   : shared_device(name).compile(*request.code);
@@ -109,7 +110,7 @@ void serve_as_worker(const DeviceName& name, const DeviceOptions& options, const
   for (Executor executor;;) {
     const Message request = parent.next();
     if (const auto* task = std::get_if<Task>(&request)) {
-      parent.send(task->cases.at(0).implementation.hosting
+      parent.send(task->cases.at(0).implementation.hosting || needs_python(*task)
                       ? catalogue->run(*task, *device, on_phase)
                       : executor.run(*task, std::vector(task->cases.size(), device), on_phase));
       continue;

@@ -13,7 +13,7 @@ constexpr int kRestartCode = 75;
 struct Catalogue {
   // A mistake is thrown as an Error.
   std::function<Described()> describe;
-  // For cases that have a Hosting. It gives them their callables, and runs them on an Executor.
+  // For cases that have a Hosting, or code in Python. It gives them their callables, and runs them on an Executor.
   std::function<Results(const Task&, Device&, const OnPhase&)> run;
   // In place of the device that the worker was asked for. May be empty.
   std::function<Device&()> device;

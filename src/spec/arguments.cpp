@@ -55,7 +55,19 @@ std::optional<Argument> tensor_argument(const Point& point, const Item& item, Ex
   return argument;
 }
 
-Argument read_argument(const Point& point, const Item& item, const std::vector<Tensor>& tensors) {
+// A dtype or a text stays its label, which is its name in the scope.
+Argument untyped_argument(const Value& value, const std::string& label) {
+  Argument argument{.kind = Argument::Kind::Scalar, .label = label, .dtype = DType::Bool};
+  if (const auto* flag = std::get_if<bool>(&value)) argument.bits = *flag ? 1 : 0;
+  if (const auto* whole = std::get_if<int64_t>(&value))
+    std::tie(argument.dtype, argument.bits) = std::pair{DType::I64, static_cast<uint64_t>(*whole)};
+  if (const auto* real = std::get_if<double>(&value))
+    std::tie(argument.dtype, argument.bits) = std::pair{DType::F64, std::bit_cast<uint64_t>(*real)};
+  return argument;
+}
+
+// Python's numbers need no type.
+Argument read_argument(const Point& point, const Item& item, const std::vector<Tensor>& tensors, bool python = false) {
   if (const Item* mapped = item.is_table() ? item.find("tma") : nullptr)
     return read_tensor_map(point, item, read_argument(point, *mapped, tensors), tensors);
   if (item.is_table()) {
@@ -69,6 +81,7 @@ Argument read_argument(const Point& point, const Item& item, const std::vector<T
       fail(item.where, "this struct is empty; list its fields, as in {{ struct = [\"x\", \"i32(n)\"] }}");
     return argument;
   }
+  if (python && item.kind == Item::Kind::Scalar && !item.is_text()) return untyped_argument(item.value, "");
   if (!item.is_text())
     fail(item.where, "an argument needs a type; write it as a string, such as \"i32(4)\" or \"f32(0.5)\"");
   const Expr expr = parse_expression(point.substitute(item.expression_text(), item.where, Point::Into::Expression),
@@ -94,6 +107,12 @@ Argument read_argument(const Point& point, const Item& item, const std::vector<T
     const std::optional<DType> type = is_u64 ? DType::I64 : is_u16 ? DType::I16 : parse_dtype(name);
     if (type && is_scalar_type(*type)) return scalar_argument(point, item, expr, *type, is_u64 || is_u16);
   }
+  if (python) {
+    const Value value = evaluate(expr, point.scope, item.where);
+    const bool is_number = !std::holds_alternative<DType>(value) && !std::holds_alternative<std::string>(value);
+    if (is_number || expr.kind == Expr::Kind::Name) return untyped_argument(value, is_number ? "" : expr.name);
+    fail(item.where, "the argument '{}' is no number; give it a name under `let`, and pass that", item.text());
+  }
   fail(item.where, "the argument '{0}' has no type; write i32({0}), or use u32, i64, u64, f32, f64 or bool",
        item.text());
 }
@@ -108,6 +127,17 @@ Argument read_plain_value(const Point& point, const Item& item, const std::vecto
          "a struct's field or a constant has no slot, and cannot be local(..) or a tensor map; list it in `args` "
          "itself");
   return value;
+}
+
+std::vector<Argument> read_python_arguments(const Point& point, const Item& list, const std::vector<Tensor>& tensors) {
+  std::vector<Argument> arguments;
+  for (const Item* item : list.elements()) {
+    Argument& argument = arguments.emplace_back(read_argument(point, *item, tensors, true));
+    if (item->is_table() ||
+        !contains(std::array{Argument::Kind::Tensor, Argument::Kind::Scalar, Argument::Kind::Null}, argument.kind))
+      fail(item->where, "a Python function takes tensors, numbers, axes and null; leave this argument out");
+  }
+  return arguments;
 }
 
 std::vector<Argument> read_arguments(const Point& point, const Item& list, const std::vector<Tensor>& tensors) {

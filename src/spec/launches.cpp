@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "spec/arguments.h"
+#include "spec/python.h"
 
 namespace kgauge {
 namespace {
@@ -35,7 +36,7 @@ void read_geometry(const Point& point, const Item& step, Launch& launch) {
   const Item* extents = threads != nullptr ? threads : step.find("grid");
   if (extents == nullptr) return;
   launch.grid = read_extents(point, *extents);
-  launch.block = read_extents(point, *step.find("block"));
+  if (const Item* block = step.find("block")) launch.block = read_extents(point, *block);
   launch.grid_where = extents->where;
   if (threads != nullptr) {
     launch.grid.resize(std::max(launch.grid.size(), launch.block.size()), 1);
@@ -63,7 +64,7 @@ Launch read_launch(const Point& point, const Item& step, const std::vector<Tenso
   if (launch.entry.empty() || has_text(launch.entry, "\n"))
     fail(entry.where, "`entry` must be one function's name; write entry = \"my_kernel\"");
   if (const Item* arguments = step.find("args")) {
-    launch.arguments = read_arguments(point, *arguments, tensors);
+    launch.arguments = (is_python(step) ? read_python_arguments : read_arguments)(point, *arguments, tensors);
     launch.arguments_where = arguments->where;
   }
   read_geometry(point, step, launch);
@@ -116,7 +117,7 @@ std::string macro_value(const Point& point, const std::string& name, const Locat
 
 bool builds_alike(const Code& a, const Code& b) {
   return a.source == b.source && a.prelude == b.prelude && a.flags == b.flags && a.include == b.include &&
-         a.link == b.link && a.on_host() == b.on_host();
+         a.link == b.link && a.on_host() == b.on_host() && (!a.python || a.python->arrays == b.python->arrays);
 }
 
 }  // namespace
@@ -128,6 +129,7 @@ Code read_code(const Point& point, const Item& step, const std::vector<Tensor>& 
             .launches = {read_launch(point, step, tensors)},
             .where = source.where};
   read_options(point, step, code);
+  if (is_python(step)) code.python = {point.scope, step.find("arrays") != nullptr ? step.find("arrays")->text() : ""};
   return code;
 }
 

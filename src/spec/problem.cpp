@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "spec/launches.h"
+#include "spec/python.h"
 #include "spec/tensors.h"
 
 namespace kgauge {
@@ -64,6 +65,7 @@ void read_reference(const Point& shared, const Item& reference, const Scope& axe
       std::none_of(problem.tensors.begin(), problem.tensors.end(), [](const Tensor& t) { return t.output; })) {
     fail(reference.where, "there is a reference but no output to check; declare one under [outputs]");
   }
+  check_python_keys(reference, *find_backend("cpu"));
   problem.reference.where = reference.where;
   if (formula != nullptr) {
     set_formula(problem, formula->expression_text(), shared.scope, formula->text_where(),
@@ -71,6 +73,9 @@ void read_reference(const Point& shared, const Item& reference, const Scope& axe
   } else if (files != nullptr) {
     problem.reference.kind = Reference::Kind::Files;
     read_files(shared, *files, problem);
+  } else if (is_python(reference)) {
+    problem.reference.kind = Reference::Kind::Traced;
+    problem.reference.function = read_code(shared, reference, problem.tensors);
   } else if (function) {
     problem.reference.kind = Reference::Kind::Function;
     if (!shared.spec.hosted) problem.reference.function = read_function(shared, reference, axes, problem);

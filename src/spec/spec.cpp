@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "spec/python.h"
 #include "spec/suites.h"
 
 namespace kgauge {
@@ -9,10 +10,10 @@ namespace {
 
 const Strings kSpecKeys{"name",    "op",        "axes",  "no_gpu",  "let",   "inputs",
                         "outputs", "reference", "check", "offload", "kernel"};
-const Strings kReferenceKeys{"formula", "source",  "entry", "args",  "flags", "include",
-                             "link",    "prelude", "files", "flops", "bytes", "tolerance"};
-const Strings kStepKeys{"source",  "entry",     "grid", "threads", "block",   "shared", "cooperative",
-                        "cluster", "dependent", "args", "flags",   "include", "link",   "prelude"};
+const Strings kReferenceKeys{"formula", "source", "entry", "args",  "flags",     "include", "link",
+                             "prelude", "files",  "flops", "bytes", "tolerance", "arrays"};
+const Strings kStepKeys{"source",    "entry", "grid",  "threads", "block", "shared",  "cooperative", "cluster",
+                        "dependent", "args",  "flags", "include", "link",  "prelude", "arrays"};
 const Strings kKernelOnlyKeys{"name",     "backend",   "params",  "defines", "let",          "where",
                               "why",      "constants", "layout",  "rotate",  "precision",    "accumulate",
                               "rounding", "tolerance", "scratch", "step",    "early_inputs", "math"};
@@ -99,10 +100,11 @@ const Backend* backend_of(const Item& step) {
     return backend;
   }
   const Item& source = step.require("source", "source = \"kernel.cu\"");
-  const Backend* backend = backend_for_source(source.text());
+  const Backend* backend = is_python(step) ? find_backend("cpu") : backend_for_source(source.text());
   if (backend == nullptr)
     fail(source.where,
-         "the name '{}' does not tell the backend; end it in .cu, .metal, .cl, .c or .cpp, or add backend = \"cuda\"",
+         "the name '{}' does not tell the backend; end it in .cu, .metal, .cl, .c, .cpp or .py, or add backend = "
+         "\"cuda\"",
          source.text());
   return backend;
 }
@@ -110,6 +112,8 @@ const Backend* backend_of(const Item& step) {
 void check_step(const Item& step, const Backend& backend) {
   (void)step.require("source", "source = \"kernel.cu\"").text();
   (void)step.require("entry", "entry = \"my_kernel\"").text();
+  check_python_keys(step, backend);
+  if (is_python(step)) return;
   const Strings cuda_keys{"cooperative", "cluster", "dependent"};
   Strings launch_keys{"grid", "threads", "block", "shared"};
   append(launch_keys, cuda_keys);
@@ -148,7 +152,10 @@ KernelSpec kernel_from_source(const Item& item) {
   }
   if (kernel.steps.empty()) kernel.steps.push_back(item);
   kernel.backend = backend_of(kernel.steps[0]);
+  kernel.floats = is_python(kernel.steps[0]) && item.find("backend") == nullptr;
   for (const Item& step : kernel.steps) {
+    if (is_python(step) != is_python(kernel.steps[0]))
+      fail(step.where, "one step is Python and another is not; make each a [[kernel]] of its own");
     if (backend_of(step) != kernel.backend)
       fail(step.where, "this step is not for {}, as the first is; make it a [[kernel]] of its own",
            kernel.backend->name);
@@ -229,9 +236,9 @@ Spec read_spec(Spec spec) {
     KernelSpec kernel = read_kernel(*item, declared, spec.hosted);
     check_tensor_keys(*item, "scratch", {"type", "init"});
     for (const KernelSpec& other : spec.kernels) {
-      if (other.name == kernel.name && other.backend == kernel.backend)
-        fail(item->where, "two {} kernels are named '{}'; give each a `name` of its own", kernel.backend->name,
-             kernel.name);
+      if (other.name == kernel.name && (other.backend == kernel.backend || other.floats || kernel.floats))
+        fail(item->where, "two {} kernels are named '{}'; give each a `name` of its own",
+             (kernel.floats ? other : kernel).backend->name, kernel.name);
     }
     spec.kernels.push_back(std::move(kernel));
   }

@@ -13,6 +13,7 @@ struct KernelSpec {
   std::vector<Item> steps;  // each with the keys that it inherits; a kernel without steps is its own one
   Sweep variants;           // params and defines
   Strings defines;
+  bool floats = false;  // it is Python and names no backend, so `place_python_kernels` has yet to choose
 };
 
 struct Spec {

@@ -77,7 +77,8 @@ ReferenceJob OpenProblem::job_for(const Trial& trial, const std::vector<Block>& 
                                   const OnPhase& on_phase) const {
   const bool sparse = std::any_of(trial.departures.begin(), trial.departures.end(),
                                   [](const auto& entry) { return entry.second.comb.dims != 0; });
-  return {*problem_, context_, inputs, precision, is_correlated(*problem_, trial), 0, on_phase, trial.is_added(), sparse};
+  return {*problem_, context_, inputs,           precision, is_correlated(*problem_, trial),
+          0,         on_phase, trial.is_added(), sparse};
 }
 
 bool OpenProblem::fact(const std::string& key, const std::function<bool()>& find_out) {

@@ -178,6 +178,7 @@ Backend cpu_backend() {
           .has_kernels = false,
           .has_host_functions = true,
           .has_lambdas = true,
+          .has_python = true,
           .numbered = false,
           .opens_quickly = true,
           .probes = "device/cpu/kernels/probes.cpp",

@@ -11,6 +11,7 @@ inline Backend cuda_backend_outline() {
           .extensions = {".cu", ".cuh", ".ptx", ".cubin"},
           .has_host_functions = true,
           .has_lambdas = true,
+          .has_python = true,
           .has_constants = true,
           .has_cuda_launches = true,
           .type_name = dtype_name,

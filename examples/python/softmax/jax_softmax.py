@@ -1,0 +1,3 @@
+import jax
+
+softmax = jax.jit(jax.nn.softmax)

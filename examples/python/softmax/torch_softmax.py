@@ -1,0 +1,5 @@
+import torch
+
+
+def softmax(x: torch.Tensor) -> torch.Tensor:
+    return x.softmax(-1)

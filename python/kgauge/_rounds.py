@@ -1,0 +1,56 @@
+"""Runs a script or a pytest file once for each round of a gate. src/gate/python_rounds.cpp is the other side."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from kgauge import _recording, _sides
+from kgauge._errors import LIBRARIES
+from kgauge._forks import TRACER, Channel, end_as, import_ahead, next_fork
+
+CHANNEL = 3
+
+
+def prepare(request: dict[str, Any]) -> None:
+    text = Path(request["script"]).read_text("utf-8", "replace")
+    named = [name for name in ("torch", "triton", "pytest") if re.search(rf"\b{name}\b", text)]
+    import_ahead(*named, *([TRACER] if "torch" in named else []))
+
+
+def restart_if_variables_are_set(script: str) -> None:
+    """The libraries that were imported ahead have read theirs already, so such a script gets a new interpreter."""
+    putenv, variables, folder, own = os.putenv, dict(os.environ), os.getcwd(), os.getpid()
+
+    def watched(name: Any, value: Any) -> None:
+        setter = sys._getframe(1)
+        while setter.f_back is not None and setter.f_globals.get("__name__") in ("os", "collections.abc"):
+            setter = setter.f_back
+        if os.getpid() == own and not setter.f_code.co_filename.startswith(LIBRARIES):
+            Path(variables[_recording.CALLS]).unlink(missing_ok=True)
+            command = [sys.executable, _sides.__file__, script]
+            end_as(subprocess.call(command, cwd=folder, env=variables, stdout=log, stderr=log))
+        putenv(name, value)
+
+    log = os.dup(1)  # pytest may have taken the streams by then
+    os.putenv = watched
+
+
+def main() -> None:
+    channel = Channel(socket.socket(fileno=CHANNEL))
+    channel.socket.set_inheritable(False)
+    request = next_fork(channel, "script", prepare)
+    os.environ.update(each.split("=", 1) for each in request["variables"])
+    os.chdir(request["folder"] or ".")
+    with open(request["log"], "wb") as log:
+        for stream in (1, 2):
+            os.dup2(log.fileno(), stream)
+    restart_if_variables_are_set(request["script"])
+    _sides.run_script(Path(request["script"]))
+
+
+if __name__ == "__main__":
+    main()
