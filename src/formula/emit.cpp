@@ -85,7 +85,7 @@ class StageWriter {
     subscripts[tensor.step_dim] =
         make_call(recurrence.backwards ? "+" : "-", {index_node(recurrence.index), integer_node(1)}, {});
     return fmt::format(
-        "{{ const kg::Bounded now = {0}; {1} = job.is_sparse || {2} < kg::kStepsBeforeWalk ? now : "
+        "{{ const kg::Bounded now = {0}; {1} = p.job.is_sparse || {2} < kg::kStepsBeforeWalk ? now : "
         "kg::as_random_walk(now, {3}, {2}, kg::larger(kg::larger(r.unit, r.sum_unit), {4})); }}",
         value, element, before, code_.element(stage_.target, subscripts),
         code_.real_word(traits_of(plan_.formula).coarsest_rounding));
