@@ -7,7 +7,6 @@ check, torch.allclose at 1e-4 on the problem's inputs, are given beside kgauge's
 import argparse
 import random
 import runpy
-import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any

@@ -45,7 +45,9 @@ class ModelProblem(Problem):
 
     def load(self, solution: Path, posed: Posed, device: str) -> Loaded:
         # KernelBench runs a solution among its problem's names, so some leave out their imports.
-        model = attribute_of(import_source(solution, given=posed.module), "ModelNew", "give that name to the solution's model")
+        model = attribute_of(
+            import_source(solution, given=posed.module), "ModelNew", "give that name to the solution's model"
+        )
         return Loaded(self.constructed(model, posed.module, device))
 
 
