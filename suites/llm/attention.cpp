@@ -5,7 +5,37 @@
 
 #include "../common/floats.h"
 
-constexpr int kQueries = 64, kKeys = 32;
+constexpr int kQueries = 64, kKeys = 64;
+// A block of sums that stays in registers: eight vectors, which is enough to hide a multiply-add's latency.
+#ifdef __AVX512F__
+constexpr int kRows = 4, kLanes = 32;
+#else
+constexpr int kRows = 4, kLanes = 16;
+#endif
+
+// For each row and query: use(row, query, the sum over t of a[row * kRowStep + t * kTermStep] * b[t][query]).
+template <int kRowStep, int kTermStep, typename Use>
+void multiply(const float* a, const float (*b)[kQueries], int rows, int terms, const Use& use) {
+  for (int first = 0; first < kQueries; first += kLanes) {
+    for (int top = 0; top < rows; top += kRows) {
+      float sums[kRows][kLanes] = {};
+      for (int t = 0; t < terms; ++t) {
+#pragma GCC unroll 4
+        for (int r = 0; r < kRows; ++r) {
+          const float factor = a[(top + r) * kRowStep + t * kTermStep];
+#pragma omp simd
+          for (int i = 0; i < kLanes; ++i) sums[r][i] += factor * b[t][first + i];
+        }
+      }
+#pragma GCC unroll 4
+      for (int r = 0; r < kRows; ++r) {
+        if (top + r >= rows) continue;
+#pragma omp simd
+        for (int i = 0; i < kLanes; ++i) use(top + r, first + i, sums[r][i]);
+      }
+    }
+  }
+}
 
 template <typename T, int D>
 class Tile {
@@ -19,30 +49,22 @@ class Tile {
 
   // Query i sees key j if j <= i + lead.
   void attend(const T* k, const T* v, int count, int lead) {
-    float scores[kKeys][kQueries], old_peaks[kQueries], shrink[kQueries], wide[kKeys * D];
+    alignas(64) float scores[kKeys][kQueries], old_peaks[kQueries], shrink[kQueries];
     std::copy_n(peaks_, kQueries, old_peaks);
-    for (int at = 0; at < count * D; ++at) wide[at] = load(k, at);
-    for (int j = 0; j < count; ++j) {
-      float dots[kQueries] = {};
-      for (int d = 0; d < D; ++d) add_scaled(dots, wide[j * D + d], queries_[d]);
-#pragma omp simd
-      for (int i = 0; i < kQueries; ++i) {
-        scores[j][i] = j <= i + lead ? dots[i] : -INFINITY;
-        peaks_[i] = std::max(peaks_[i], scores[j][i]);
-      }
-    }
+    for (int at = 0; at < count * D; ++at) wide_[at] = load(k, at);
+    multiply<D, 1>(wide_, queries_, count, D, [&](int j, int i, float dot) {
+      scores[j][i] = j <= i + lead ? dot : -INFINITY;
+      peaks_[i] = std::max(peaks_[i], scores[j][i]);
+    });
 #pragma omp simd
     for (int i = 0; i < kQueries; ++i) weights_[i] *= shrink[i] = exponential(old_peaks[i] - peaks_[i]);
     for (int j = 0; j < count; ++j) {
 #pragma omp simd
       for (int i = 0; i < kQueries; ++i) weights_[i] += scores[j][i] = exponential(scores[j][i] - peaks_[i]);
     }
-    for (int at = 0; at < count * D; ++at) wide[at] = load(v, at);
-    for (int d = 0; d < D; ++d) {
-      float more[kQueries] = {};
-      for (int j = 0; j < count; ++j) add_scaled(more, wide[j * D + d], scores[j]);
-      for (int i = 0; i < kQueries; ++i) sums_[d][i] = sums_[d][i] * shrink[i] + more[i];
-    }
+    for (int at = 0; at < count * D; ++at) wide_[at] = load(v, at);
+    multiply<1, D>(wide_, scores, D, count,
+                   [&](int d, int i, float more) { sums_[d][i] = sums_[d][i] * shrink[i] + more; });
   }
 
   void write(T* o, int count) const {
@@ -52,12 +74,8 @@ class Tile {
   }
 
  private:
-  static void add_scaled(float* to, float factor, const float* from) {
-#pragma omp simd
-    for (int i = 0; i < kQueries; ++i) to[i] += factor * from[i];
-  }
-
-  float queries_[D][kQueries] = {}, sums_[D][kQueries] = {}, peaks_[kQueries] = {}, weights_[kQueries] = {};
+  alignas(64) float queries_[D][kQueries] = {}, sums_[D][kQueries] = {}, peaks_[kQueries] = {}, weights_[kQueries] = {};
+  float wide_[kKeys * D + kRows] = {};  // the keys and then the values, as floats; a last block may read beyond them
 };
 
 template <typename T, int D>

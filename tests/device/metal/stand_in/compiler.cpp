@@ -89,7 +89,8 @@ std::string table_of_kernels(const std::string& marked) {
   return fmt::format(
       "\nextern \"C\" [[gnu::visibility(\"default\")]] const shim::Library* kgauge_library() {{\n{}static const "
       "shim::Kernel kernels[] = {{{}{{}}}};\n"
-      "static const shim::Library library{{kernels, {}, &metal::kgauge_barrier}};\nreturn &library;\n}}\n",
+      "static const shim::Library library{{kernels, {}, &metal::kgauge_barrier, &metal::kgauge_thread}};\nreturn "
+      "&library;\n}}\n",
       lists, entries, kernels.size());
 }
 

@@ -38,6 +38,6 @@ void run_threads(const Dispatch& dispatch);
 constexpr std::array kPositions{"thread_position_in_grid",        "threads_per_grid",
                                 "thread_position_in_threadgroup", "threads_per_threadgroup",
                                 "threadgroup_position_in_grid",   "threadgroups_per_grid",
-                                "thread_index_in_threadgroup"};
+                                "thread_index_in_threadgroup",    "simdgroup_index_in_threadgroup"};
 
 }  // namespace stand_in

@@ -12,7 +12,7 @@ namespace stand_in {
 namespace {
 
 using Triple = std::array<unsigned, 3>;
-constexpr size_t kStackBytes = size_t{64} << 10;
+constexpr size_t kStackBytes = size_t{64} << 10, kSimdWidth = 32;
 
 struct Thread {
   struct alignas(16) Position {
@@ -41,7 +41,7 @@ Triple unflattened(size_t flat, const Triple& size) {
           static_cast<unsigned>(flat / size[0] / size[1])};
 }
 
-void run_in_step(std::span<Thread> threads) {
+void run_in_step(std::span<Thread> threads, unsigned& thread_index) {
   for (Thread& thread : threads) {
     if (!thread.stack) {
       thread.stack = std::make_unique_for_overwrite<std::array<char, kStackBytes>>();
@@ -54,6 +54,7 @@ void run_in_step(std::span<Thread> threads) {
   }
   for (size_t done = 0; done < threads.size();) {
     for (Thread& thread : threads) {
+      thread_index = &thread - threads.data();
       ::swapcontext(&scheduler, &(running = &thread)->context);
       done += thread.done ? 1 : 0;
     }
@@ -71,7 +72,14 @@ void run_threads(const Dispatch& dispatch) {
   for (size_t d = 0; d < 3; ++d) groups[d] = (all[d] + size[d] - 1) / size[d];
   for (size_t i = 0; i < threads.size(); ++i) {
     Thread& thread = threads[i];
-    thread.positions = {{{}, {all}, {unflattened(i, size)}, {size}, {}, {groups}, {{static_cast<unsigned>(i)}}}};
+    thread.positions = {{{},
+                         {all},
+                         {unflattened(i, size)},
+                         {size},
+                         {},
+                         {groups},
+                         {{static_cast<unsigned>(i)}},
+                         {{static_cast<unsigned>(i / kSimdWidth)}}}};
     thread.arguments = memory;
     for (int p = 0; p < kernel.count; ++p) {
       const int role = kernel.parameters[p].role;
@@ -93,9 +101,10 @@ void run_threads(const Dispatch& dispatch) {
       thread.positions[4] = {group};
       for (size_t d = 0; d < 3; ++d)
         thread.positions[0].numbers[d] = group[d] * size[d] + thread.positions[2].numbers[d];
+      *program.library->thread_index = i;
       if (!program.has_barriers) kernel.run(thread.arguments.data());
     }
-    if (program.has_barriers) run_in_step(members);
+    if (program.has_barriers) run_in_step(members, *program.library->thread_index);
   }
 }
 

@@ -25,6 +25,7 @@ struct Library {
   const Kernel* kernels;
   int count;
   void (**barrier)();
+  unsigned* thread_index;  // in its threadgroup, of the thread that is running
 };
 
 }  // namespace shim

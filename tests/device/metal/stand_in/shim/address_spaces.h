@@ -34,6 +34,14 @@ float rsqrt(float x);
 enum class mem_flags { mem_none, mem_device, mem_threadgroup };
 void threadgroup_barrier(mem_flags flags);
 
+struct simdgroup_float8x8 {};
+template <typename T, int kColumns, int kRows>
+simdgroup_float8x8 make_filled_simdgroup_matrix(T value);
+void simdgroup_load(simdgroup_float8x8& to, threadgroup const float* from, ulong row_length);
+void simdgroup_store(simdgroup_float8x8 from, threadgroup float* to, ulong row_length);
+void simdgroup_multiply_accumulate(simdgroup_float8x8& d, simdgroup_float8x8 a, simdgroup_float8x8 b,
+                                   simdgroup_float8x8 c);
+
 }  // namespace metal
 
 template <typename To, typename From>

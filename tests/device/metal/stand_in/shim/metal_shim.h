@@ -77,6 +77,40 @@ enum class mem_flags { mem_none, mem_device, mem_threadgroup };
 inline void (*kgauge_barrier)();
 inline void threadgroup_barrier(mem_flags /*flags*/) { kgauge_barrier(); }
 
+// Each of a SIMD-group's 32 threads owns two neighbours in a row. It also loads the row and the columns that it would
+// get from the others, so a product can be added to and stored, but not multiplied again.
+inline unsigned kgauge_thread;
+struct simdgroup_float8x8 {
+  float own[2], row[8], columns[8][2];
+
+  static unsigned own_row() { return kgauge_thread % 32 / 4; }
+  static unsigned own_column() { return kgauge_thread % 4 * 2; }
+};
+template <typename T, int kColumns, int kRows>
+simdgroup_float8x8 make_filled_simdgroup_matrix(T value) {
+  static_assert(sizeof(T) == sizeof(float) && kColumns == 8 && kRows == 8);
+  return {{value, value}, {__builtin_nanf("")}, {{__builtin_nanf("")}}};
+}
+inline void simdgroup_load(simdgroup_float8x8& to, const float* from, ulong row_length) {
+  for (int i = 0; i < 8; ++i) {
+    to.row[i] = from[to.own_row() * row_length + i];
+    for (int j = 0; j < 2; ++j) to.columns[i][j] = from[i * row_length + to.own_column() + j];
+  }
+  for (int j = 0; j < 2; ++j) to.own[j] = to.row[to.own_column() + j];
+}
+inline void simdgroup_store(const simdgroup_float8x8& from, float* to, ulong row_length) {
+  for (int j = 0; j < 2; ++j) to[from.own_row() * row_length + from.own_column() + j] = from.own[j];
+}
+inline void simdgroup_multiply_accumulate(simdgroup_float8x8& d, const simdgroup_float8x8& a,
+                                          const simdgroup_float8x8& b, const simdgroup_float8x8& c) {
+  for (int j = 0; j < 2; ++j) {
+    float sum = c.own[j];
+    for (int i = 0; i < 8; ++i) sum += a.row[i] * b.columns[i][j];
+    d.own[j] = sum;
+  }
+  d.row[0] = d.columns[0][0] = __builtin_nanf("");
+}
+
 }  // namespace metal
 
 template <typename To, typename From>
