@@ -20,7 +20,8 @@ demo:
 # Beyond the compilers: the browser, shells and compare.py that read what kgauge writes.
 configure-tests:
 	scripts/install-packages.sh libgtest-dev libgmock-dev ccache clang python3-dev python3-pip python3-venv \
-	  'chromium-headless-shell?' fonts-dejavu-core zsh fish 'libbenchmark-tools?' python3-scipy
+	  'chromium-headless-shell?' fonts-dejavu-core zsh fish 'libbenchmark-tools?' python3-scipy \
+	  glslc spirv-cross mesa-vulkan-drivers vulkan-validationlayers
 	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON -DKGAUGE_STAND_IN=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
 
 test: configure-tests
@@ -30,7 +31,7 @@ test: configure-tests
 	scripts/test-packages.sh $(BUILD) $(JOBS) $(CMAKE_FLAGS)
 
 # Installs nothing, and leaves out the packages and the suites that compile kernels by the dozen.
-SLOW_TESTS := ^(On/(Suites|LargeSuite|Probes)|Simulated/|Backends/Gallery|CudaCompiler|OffloadSuite|RooflineOfARun|Seeds/|Each/Meddler)|/(opencl|metal)$$
+SLOW_TESTS := ^((On|Also)/(Suites|LargeSuite|Probes)|Simulated/|Backends/Gallery|CudaCompiler|OffloadSuite|RooflineOfARun|Seeds/|Each/Meddler)|/(opencl|metal|vulkan)$$
 test-quick:
 	cmake -S . -B $(BUILD) -DKGAUGE_TESTS=ON $(CMAKE_FLAGS)
 	cmake --build $(BUILD) --parallel $(JOBS)

@@ -32,8 +32,8 @@ compile() {
 sources() { for each; do find "src/$each" -maxdepth 1 -name '*.cpp'; done; }
 # shellcheck disable=SC2046
 {
-  compile lower $(sources base stats search formula device device/build device/cpu device/opencl model launch spec verify measure)
-  compile upper $(sources roofline run tune gate report cli)
+  compile lower $(sources base stats search formula device device/build device/cpu device/opencl device/vulkan/absent model launch spec verify measure)
+  compile upper $(sources roofline explain run tune gate report cli)
 }
 compile metal src/device/metal/implementation/*.cpp src/device/metal/*.cpp
 compile api src/api/*.cpp

@@ -3,7 +3,7 @@
 # A name that ends in ? is left out where the distribution has no such package.
 set -euf
 
-build="g++ make cmake git libcli11-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev libboost-dev libxxhash-dev"
+build="g++ make cmake git libcli11-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev libboost-dev libxxhash-dev libvulkan-dev"
 # A BLAS for large references and as a baseline, and OpenCL for machines without a GPU.
 run="libopenblas-dev ocl-icd-libopencl1 pocl-opencl-icd"
 

@@ -9,10 +9,13 @@ target_compile_options(kgauge_tests PRIVATE -O0)
 
 # These make kernels fault on purpose, which a sanitizer would report as kgauge's fault.
 if(NOT KGAUGE_SANITIZE)
+  if(KGAUGE_VULKAN_INCLUDE)
+    set(vulkan_tests device/vulkan)
+  endif()
   if(KGAUGE_HAS_CUDA)
     set(cuda_tests device/cuda)
   endif()
-  kgauge_add_folders(kgauge_tests device device/build device/metal device/opencl ${cuda_tests} verify run tune gate cli suites api
+  kgauge_add_folders(kgauge_tests device device/build device/metal device/opencl ${vulkan_tests} ${cuda_tests} verify run tune gate cli suites api
                      compatibility)
   add_executable(sample_program api/programs/sample.cpp)
   target_link_libraries(sample_program PRIVATE kgauge::kgauge)
@@ -36,7 +39,7 @@ gtest_discover_tests(kgauge_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                      PROPERTIES TIMEOUT 600 ENVIRONMENT KGAUGE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 
 # Ceilings that are measured beside other tests are not saved, and each timed test would probe again. So they come first.
-foreach(device IN ITEMS cpu opencl)
+foreach(device IN ITEMS cpu opencl vulkan)
   add_test(NAME Ceilings.Of_${device} COMMAND kgauge roofline --device ${device})
   set_tests_properties(Ceilings.Of_${device} PROPERTIES RUN_SERIAL ON COST 1000000 SKIP_RETURN_CODE 3
                        ENVIRONMENT KGAUGE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)

@@ -8,6 +8,7 @@ namespace kgauge {
 enum class Cause {
   // Skipped. A variant that does not fit is an error unless another one runs.
   NoDevice,
+  Unsupported,  // it needs a feature that its device lacks
   Excluded,
   CutOff,  // by a search, as far slower than its best
   DoesNotFit,
@@ -45,13 +46,13 @@ enum class Cause {
 };
 
 constexpr auto names_of(Cause /*any*/) {
-  return std::array{"no-device",     "excluded",      "cut-off",       "does-not-fit",    "no-reference",
-                    "weak-check",    "differs",       "early-read",    "timers-disagree", "quick-check",
-                    "mismatch",      "out-of-bounds", "input-changed", "no-device-work",  "race",
-                    "uninitialised", "wrong-shape",   "wrong-dtype",   "tampering",       "replay",
-                    "fault",         "exception",     "exit",          "timeout",         "killed",
-                    "bad-input",     "build",         "launch",        "reference",       "out-of-memory",
-                    "driver"};
+  return std::array{"no-device",     "unsupported",   "excluded",      "cut-off",       "does-not-fit",
+                    "no-reference",  "weak-check",    "differs",       "early-read",    "timers-disagree",
+                    "quick-check",   "mismatch",      "out-of-bounds", "input-changed", "no-device-work",
+                    "race",          "uninitialised", "wrong-shape",   "wrong-dtype",   "tampering",
+                    "replay",        "fault",         "exception",     "exit",          "timeout",
+                    "killed",        "bad-input",     "build",         "launch",        "reference",
+                    "out-of-memory", "driver"};
 }
 
 }  // namespace kgauge

@@ -21,7 +21,9 @@ Candidates values_of(const CLI::Option& option) {
   if (kind == "TARGET") values.words = suite_names();
   for (const std::string& op : kind == "TARGET" || kind == "OP" ? op_names() : Strings{}) add_unique(values.words, op);
   if (kind == "DEVICE") values.words = backend_names();
-  if (kind == "DEVICE") append(values.words, {"cuda:all", "opencl:all"});
+  for (const Backend& backend : backends()) {
+    if (kind == "DEVICE" && backend.numbered) values.words.push_back(pool_name(backend));
+  }
   if (kind == "MODE") values.words = {"cold", "warm"};
   if (kind == "TIER") values.words = tier_names();
   if (kind == "KIND") values.words = {"paths", "dirs", "targets", "table"};

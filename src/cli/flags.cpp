@@ -17,7 +17,14 @@ CLI::Validator between(double least, double most) {
           ""};
 }
 
-CLI::Option* add_list(CLI::App& command, const char* name, Strings& values, const char* type, const char* help) {
+// "cuda[:N], metal or cpu"
+std::string devices_help() {
+  Strings names;
+  for (const Backend& backend : backends()) names.push_back(backend.name + (backend.numbered ? "[:N]" : ""));
+  return join({names.begin(), names.end() - 1}, ", ") + " or " + names.back();
+}
+
+CLI::Option* add_list(CLI::App& command, const char* name, Strings& values, const char* type, const std::string& help) {
   return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
 }
 
@@ -157,8 +164,9 @@ void add_targets(CLI::App& command, Request& request) {
 void add_selection_options(CLI::App& command, Request& request) {
   Selection& selection = request.selection;
   add_list(command, "--device", selection.devices, "DEVICE",
-           "cpu, cuda[:N], opencl[:N] or metal; repeatable. cuda:all splits the cases over the GPUs. Default: the "
-           "first of each backend");
+           devices_help() +
+               "; repeatable. cuda:all splits the cases over the GPUs. Default: the "
+               "first of each backend");
   add_list(command, "--filter", selection.filters, "GLOB",
            "Only cases whose id, benchmark or kernel matches; repeatable");
   add_list(command, "--axis", selection.axes, "NAME=V,..", "Replace an axis's or a param's values; repeatable");
@@ -291,14 +299,13 @@ void add_tune_options(CLI::App& command, Request& request, TuneRequest& tuning) 
 void add_new_options(CLI::App& command, NewRequest& request) {
   command.add_option("op", request.op, "One of: " + join(op_names(), ", "))->type_name("OP")->required();
   command.add_option("folder", request.folder, "Where to write. Default: this folder")->type_name("FOLDER");
-  command
-      .add_option("--device", request.device, "cpu, cuda, metal or opencl. Default: the first with a GPU here, or cpu")
+  command.add_option("--device", request.device, devices_help() + ". Default: the first with a GPU here, or cpu")
       ->type_name("DEVICE");
 }
 
 void add_roofline_options(CLI::App& command, Request& request, RooflineRequest& roofline) {
   CLI::Option* device = add_list(command, "--device", request.selection.devices, "DEVICE",
-                                 "cpu, cuda[:N], opencl[:N] or metal; repeatable. Default: the first of each backend");
+                                 devices_help() + "; repeatable. Default: the first of each backend");
   CLI::Option* refresh =
       command.add_flag("--refresh", roofline.refresh, "Measure again, in place of the saved figures");
   CLI::Option* part =

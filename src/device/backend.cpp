@@ -9,11 +9,13 @@
 #include "device/cuda/backend.h"
 #include "device/metal/backend.h"
 #include "device/opencl/backend.h"
+#include "device/vulkan/backend.h"
 
 namespace kgauge {
 
 const std::vector<Backend>& backends() {
-  static const std::vector<Backend> all{cuda_backend(), metal_backend(), opencl_backend(), cpu_backend()};
+  static const std::vector<Backend> all{cuda_backend(), metal_backend(), opencl_backend(), vulkan_backend(),
+                                        cpu_backend()};
   return all;
 }
 
@@ -38,7 +40,8 @@ const Backend* backend_for_source(const Path& source) {
 }
 
 bool can_name_constant(const Backend& backend, const std::string& name) {
-  return is_identifier(name) || (backend.has_slots && !name.empty() && std::all_of(name.begin(), name.end(), is_digit));
+  return is_identifier(name) ||
+         (backend.numbers_constants && !name.empty() && std::all_of(name.begin(), name.end(), is_digit));
 }
 
 std::string DeviceName::id() const {

@@ -29,6 +29,9 @@ struct Backend {
   bool has_lambdas = false;  // a program's own code can launch on its stream
   bool has_python = false;   // Python's array libraries can reach its memory
   bool has_constants = false;
+  bool numbers_constants = false;  // so a spec may name one by its index
+  bool declares_block = false;     // in its source, so a spec need not
+  std::string default_entry;
   bool has_cuda_launches = false;  // cooperative and dependent ones, clusters and tensor maps
   bool has_slots = false;          // binding indices may leave gaps, and threadgroup memory has its own
   bool numbered = true;            // its devices are called NAME:N
@@ -40,6 +43,7 @@ struct Backend {
   // The embedded source of its probes, and the arithmetic units that it has one for. See roofline/probes.h.
   std::string probes;
   Strings probed_units;
+  bool probes_as_gpu = false;  // even on a device that is none
   // How this backend's language spells a dtype.
   std::string (*type_name)(DType) = nullptr;
   // Never empty: an Error says why there is no device, and how to get one.
@@ -61,7 +65,7 @@ const std::vector<Backend>& backends();
 Strings backend_names();
 const Backend* find_backend(std::string_view name);
 const Backend* backend_for_source(const Path& source);
-// An identifier; or where there are slots, an index too.
+// An identifier; or an index, where the backend numbers them.
 bool can_name_constant(const Backend& backend, const std::string& name);
 
 struct DeviceName {

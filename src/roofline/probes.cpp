@@ -34,16 +34,16 @@ constexpr int64_t kGpuCachesInStream = 64, kProcessorCachesInStream = 8, kMostSt
 class ProbeRunner {
  public:
   ProbeRunner(Device& device, const Backend& backend, const Strings& flags)
-      : device_(device), info_(device.info()), timer_(device.timer()) {
+      : device_(device), info_(device.info()), as_gpu_(info_.is_gpu || backend.probes_as_gpu), timer_(device.timer()) {
     Code code{.source = folder_.write(Path(backend.probes).filename(), embedded_source(backend.probes)),
               .folder = folder_.path(),
-              .defines = {{"ON_GPU", info_.is_gpu ? "1" : "0"}},
+              .defines = {{"ON_GPU", as_gpu_ ? "1" : "0"}},
               .flags = flags};
     const int64_t wanted_bytes = info_.cache_bytes * (info_.is_gpu ? kGpuCachesInStream : kProcessorCachesInStream);
     data_ = Block(
         device,
         whole_steps(std::min({wanted_bytes, kMostStreamBytes, info_.memory_bytes / 8, info_.largest_buffer_bytes})));
-    append(names_, info_.is_gpu ? Strings{"write_once", "read_once", "copy_once"} : Strings{"write"});
+    append(names_, as_gpu_ ? Strings{"write_once", "read_once", "copy_once"} : Strings{"write"});
     append(names_, backend.probed_units);
     for (const std::string& name : names_) code.launches.push_back(launch_of(name, backend.has_kernels));
     module_ = device.load(code, device.compile(code));
@@ -76,7 +76,7 @@ class ProbeRunner {
     return best_rate(run);
   }
 
-  double dram_rate(const std::string& name) { return rate(info_.is_gpu ? name + "_once" : name, stream_bytes()); }
+  double dram_rate(const std::string& name) { return rate(as_gpu_ ? name + "_once" : name, stream_bytes()); }
 
   // For a device whose clock cannot be read.
   void ramp_up() {
@@ -112,10 +112,10 @@ class ProbeRunner {
       launch.arguments.push_back({.kind = Argument::Kind::Tensor, .dtype = type, .tensor = place, .slot = place});
     }
     if (!with_grid) return launch;
-    const int64_t block = info_.is_gpu && name != "empty" ? std::min(kGpuBlock, info_.threads_per_unit) : 1;
+    const int64_t block = as_gpu_ && name != "empty" ? std::min(kGpuBlock, info_.threads_per_unit) : 1;
     const int64_t per_unit = name == "read" || name == "copy" ? kMemoryBlocksPerUnit : kArithmeticBlocksPerUnit;
     launch.block = {block};
-    launch.grid = {name == "empty" ? 1 : info_.units * (info_.is_gpu ? per_unit : 1)};
+    launch.grid = {name == "empty" ? 1 : info_.units * (as_gpu_ ? per_unit : 1)};
     if (name.ends_with("_once"))
       launch.grid = {stream_bytes() / (block * kVectorBytes) / (name == "copy_once" ? 2 : 1)};
     return launch;
@@ -127,6 +127,7 @@ class ProbeRunner {
 
   Device& device_;
   const DeviceInfo& info_;
+  bool as_gpu_;
   std::unique_ptr<Timer> timer_;
   TempFolder folder_;
   Strings names_{"empty", "read", "copy"};

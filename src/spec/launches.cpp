@@ -56,7 +56,9 @@ void read_geometry(const Point& point, const Item& step, Launch& launch) {
 }
 
 Launch read_launch(const Point& point, const Item& step, const std::vector<Tensor>& tensors) {
-  const Item& entry = step.require("entry", "entry = \"my_function\"");
+  const bool is_implied = step.find("entry") == nullptr && !point.backend.default_entry.empty();
+  const Item entry = is_implied ? scalar_item("entry", point.backend.default_entry, step.find("source")->where)
+                                : step.require("entry", "entry = \"my_function\"");
   Launch launch{.entry = std::string(trim(point.text(entry))),
                 .entry_where = entry.where,
                 .arguments_where = entry.where,

@@ -92,6 +92,12 @@ void declare_derived(Strings& declared, const Item& owner) {
   }
 }
 
+Strings usual_endings() {
+  Strings endings;
+  for (const Backend& backend : backends()) endings.push_back(backend.extensions.at(0));
+  return endings;
+}
+
 const Backend* backend_of(const Item& step) {
   if (const Item* named = step.find("backend")) {
     const Backend* backend = find_backend(named->text());
@@ -102,16 +108,15 @@ const Backend* backend_of(const Item& step) {
   const Item& source = step.require("source", "source = \"kernel.cu\"");
   const Backend* backend = is_python(step) ? find_backend("cpu") : backend_for_source(source.text());
   if (backend == nullptr)
-    fail(source.where,
-         "the name '{}' does not tell the backend; end it in .cu, .metal, .cl, .c, .cpp or .py, or add backend = "
-         "\"cuda\"",
-         source.text());
+    fail(source.where, "the name '{}' does not tell the backend; end it in {} or .py, or add backend = \"cuda\"",
+         source.text(), join(usual_endings(), ", "));
   return backend;
 }
 
 void check_step(const Item& step, const Backend& backend) {
   (void)step.require("source", "source = \"kernel.cu\"").text();
-  (void)step.require("entry", "entry = \"my_kernel\"").text();
+  if (backend.default_entry.empty() || step.find("entry") != nullptr)
+    (void)step.require("entry", "entry = \"my_kernel\"").text();
   check_python_keys(step, backend);
   if (is_python(step)) return;
   const Strings cuda_keys{"cooperative", "cluster", "dependent"};
@@ -130,7 +135,7 @@ void check_step(const Item& step, const Backend& backend) {
   if (threads != nullptr && step.find("grid") != nullptr)
     fail(threads->where, "`threads` counts threads, and `grid` counts blocks; keep one");
   if (wants_grid && threads == nullptr) (void)step.require("grid", "grid = [\"cdiv(n, 256)\"]");
-  if (wants_grid) (void)step.require("block", "block = [256]");
+  if (wants_grid && !backend.declares_block) (void)step.require("block", "block = [256]");
 
   if (const Item* constants = step.find("constants"); constants != nullptr && !backend.has_constants) {
     fail(constants->where, "{} kernels have no `constants`; pass the value in `args` or `defines`", backend.name);
@@ -161,7 +166,9 @@ KernelSpec kernel_from_source(const Item& item) {
            kernel.backend->name);
     check_step(step, *kernel.backend);
   }
-  kernel.name = read_name(item, std::string(trim(split(kernel.steps[0].find("entry")->text(), '<')[0])));
+  const Item* entry = kernel.steps[0].find("entry");
+  kernel.name = read_name(item, entry != nullptr ? std::string(trim(split(entry->text(), '<')[0]))
+                                                 : Path(kernel.steps[0].find("source")->text()).stem().string());
   return kernel;
 }
 

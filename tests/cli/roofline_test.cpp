@@ -75,6 +75,7 @@ TEST_P(Probes, RunOnceAndBoundEveryResult) {
 }
 
 KGAUGE_ON_EACH_BACKEND(Probes);
+KGAUGE_ON_VULKAN_TOO(Probes);
 
 class RooflineOfARun : public CpuProject {
  protected:

@@ -18,6 +18,7 @@ class Conformance : public OnBackend {
   }
 };
 KGAUGE_ON_EACH_BACKEND(Conformance);
+KGAUGE_ON_VULKAN_TOO(Conformance);
 
 TEST_P(Conformance, VerifiesAndTimesARightKernel) {
   const Ran ran = run_twice(twice_source(), {"run", "--samples", "12", "--warmup", "3", "--seed", "7"});
@@ -37,6 +38,7 @@ TEST_P(Conformance, VerifiesAndTimesARightKernel) {
   EXPECT_EQ(c["method"]["timer"], GetParam() == "cpu"    ? "host-clock"
                                   : GetParam() == "cuda" ? "cupti"
                                   : on_metal()           ? "metal-timestamps"
+                                  : on_vulkan()          ? "vulkan-timestamps"
                                                          : "opencl-events");
   EXPECT_EQ(c["launches"], GetParam() == "cpu" ? nlohmann::json() : nlohmann::json(1));
   EXPECT_GT(c["time_us"]["min"], 0);
@@ -74,6 +76,8 @@ TEST_P(Conformance, RefusesArgumentsThatDoNotFit) {
        {"['x', 'y']", "['x', 'y', 'i32(n)', 'x']", "['x', 'i32(n)', 'y']", "['x', 'y', 'f32(n)']"}) {
     // Metal does not list the parameters that a kernel leaves unused, so one too many cannot be told.
     if (on_metal() && has_text(arguments, "'x']")) continue;
+    // Buffers and push constants are counted apart.
+    if (on_vulkan() && has_text(arguments, "'y']") && has_text(arguments, "i32")) continue;
     const Ran ran = run(kTwiceSpec + kernel(fmt::format("entry = 'twice'\nargs = {}", arguments)), twice_source());
     EXPECT_EQ(ran.code, 2) << arguments << ran.shown();
     EXPECT_THAT(ran.err, HasSubstr(GetParam() == "cpu" ? "spec.toml:17" : "spec.toml:19")) << arguments;
@@ -108,6 +112,7 @@ TEST_P(Conformance, SweepsDefinesAndSkipsByWhere) {
 }
 
 TEST_P(Conformance, PassesEveryKindOfScalar) {
+  if (on_vulkan()) GTEST_SKIP() << "GLSL spells these otherwise, so Vulkan's own tests have them";
   // Metal has no doubles, and refuses a null that a kernel uses.
   const auto fitted = [](const std::string& text) {
     return on_metal()
@@ -176,8 +181,14 @@ TEST_P(Conformance, ArrangesLayouts) {
 }
 
 TEST_P(Conformance, MovesEveryPlainDtype) {
-  const Ran ran =
-      run(R"([axes]
+  const std::string in_bytes =
+      on_vulkan() ? "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
+                    "KERNEL move(uint8_t* x, uint8_t* y, int n) { EACH(i, n) y[i] = x[i]; }"
+                  : replace_all(
+                        "KERNEL move(GLOBAL void* x, GLOBAL void* y, int n) { EACH(i, n) ((GLOBAL char*)y)[i] = "
+                        "((GLOBAL char*)x)[i]; }",
+                        "void*", on_metal() ? "char*" : "void*");
+  const Ran ran = run(R"([axes]
 T = ["f64", "f32", "f16", "bf16", "f8e4m3", "f8e5m2", "i8", "u8", "i16", "i32", "u32", "i64", "bool"]
 [inputs]
 x = "T[301]"
@@ -186,9 +197,7 @@ y = "T[301]"
 [reference]
 formula = "y[i] = x[i]"
 )" + kernel("entry = 'move'\nargs = ['x', 'y', 'i32(301 * sizeof(T))']"),
-          replace_all("KERNEL move(GLOBAL void* x, GLOBAL void* y, int n) { EACH(i, n) ((GLOBAL char*)y)[i] = "
-                      "((GLOBAL char*)x)[i]; }",
-                      "void*", on_metal() ? "char*" : "void*"));
+                      in_bytes);
   EXPECT_EQ(ran.count("ok"), 13) << ran.shown();
 }
 
@@ -231,20 +240,22 @@ TEST_P(Conformance, ChecksAgainstAFunctionAndAgainstFiles) {
 }
 
 TEST_P(Conformance, CatchesStrayAccesses) {
-  // Fast math would drop the read that is multiplied by zero.
-  const std::string exact = on_metal() ? "\nflags = ['-fno-fast-math']" : "";
   const Ran ran = run_twice(twice_source(R"(
-  EACH(i, n) y[i] = 2 * x[i] + (FAULT == 3 && i == 7 ? 0 * x[n] : 0);
-  EACH(i, 1) { if (FAULT == 0) y[n + 2] = 1; if (FAULT == 1) y[-1] = 1; if (FAULT == 2) x[0] = 1; })"),
-                            {"check"}, "defines = { FAULT = [0, 1, 2, 3] }" + exact);
+  EACH(i, n) y[i] = 2 * x[i] + (FAULT == 3 && i == 7 ? 1e-30f * x[n] : 0);
+  EACH(i, 1) { if (FAULT == 0) y[n + 2] = 1; if (FAULT == 1) y[i - 1] = 1; if (FAULT == 2) x[0] = 1; })"),
+                            {"check"}, "defines = { FAULT = [0, 1, 2, 3] }");
   EXPECT_THAT(ran.reason("FAULT=0"), HasSubstr("3 elements past the end of y"));
-  EXPECT_THAT(ran.reason("FAULT=1"), HasSubstr("1 element before the start of y"));
+  // Vulkan's indices have no sign, and its drivers drop a write that far out.
+  if (!on_vulkan()) {
+    EXPECT_THAT(ran.reason("FAULT=1"), HasSubstr("1 element before the start of y"));
+  }
   EXPECT_THAT(ran.reason("FAULT=2"), HasSubstr("changed its input x"));
   EXPECT_THAT(ran.reason("FAULT=3"), AllOf(HasSubstr("y[7]"), HasSubstr("reads out of bounds")));
 }
 
 TEST_P(Conformance, LosesOnlyTheCaseThatFaultsOrHangs) {
   if (!may_hang()) GTEST_SKIP() << kWhyNoHang;
+  if (on_vulkan()) GTEST_SKIP() << "a shader has no address to fault at, and a software driver ends every loop";
   const Ran ran = run_twice(twice_source(R"(
   volatile GLOBAL float* at = x;
   if (FAULT == 1) at[1L << 44] = 1;

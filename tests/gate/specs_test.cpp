@@ -178,6 +178,7 @@ TEST_P(GateOnBackend, SharesBuffersBetweenSidesThatKeepState) {
 }
 
 KGAUGE_ON_EACH_BACKEND(GateOnBackend);
+KGAUGE_ON_VULKAN_TOO(GateOnBackend);
 
 }  // namespace
 }  // namespace kgauge

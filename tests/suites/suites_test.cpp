@@ -14,6 +14,8 @@ using testing::HasSubstr;
 
 // Only the Metal stand-in reads this.
 constexpr const char* kCheckAddressSpaces = "KGAUGE_STAND_IN=address_spaces";
+// Only Vulkan's loader reads this. The layer prints what it finds.
+constexpr const char* kValidate = "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation";
 
 // Those have one kernel for CUDA and one for the CPU, and shapes that must be multiples.
 bool has_plain_kernels(const std::string& op) {
@@ -25,34 +27,35 @@ class Suites : public OnBackend {
   void expect_all_sound(const Ran& ran) {
     EXPECT_EQ(ran.code, 0) << ran.shown();
     EXPECT_GT(ran.count("ok"), 0);
+    EXPECT_THAT(ran.err, testing::Not(HasSubstr("Validation")));
     EXPECT_EQ(ran.count("ok") + ran.count("skipped"), ran.json["cases"].size()) << ran.shown();
     for (const std::string& line : split(ran.out, '\n')) EXPECT_LE(text_width(line), kPageWidth) << line;
   }
-  static bool slow_to_compile() { return GetParam() == "opencl" || on_metal(); }
+  static bool slow_to_compile() { return GetParam() == "opencl" || on_metal() || on_vulkan(); }
   Ran check(Strings words) {
     words.insert(words.begin(), {"check", "--device", GetParam()});
-    return project.run(words, {kCheckAddressSpaces});
+    return project.run(words, {kCheckAddressSpaces, kValidate});
   }
 };
 
 TEST_P(Suites, ReluAndGemmPassFromAnyFolder) {
   expect_all_sound(project.run({"run", "relu", "gemm", "--device", GetParam(), "--axis", "n=256", "--axis",
                                 "M,N,K=128,256,200", "--samples", "6"},
-                               {kCheckAddressSpaces}));
+                               {kCheckAddressSpaces, kValidate}));
 }
 
 // Small shapes keep these quick where the device is a GPU and the reference is not. The [check] shapes still run.
 TEST_P(Suites, LlmPasses) {
   expect_all_sound(check({"llm", "--axis", slow_to_compile() ? "T=bf16" : "T=f16,bf16,f32", "--axis",
                           on_metal() ? "rows,d=2,1024" : "rows,d=64,1024", "--axis", "K,N=2048,512", "--axis",
-                          on_metal() ? "B,H,G,S,D=1,2,1,80,16" : "B,H,G,S,D=1,4,1,160,64"}));
+                          on_metal() || on_vulkan() ? "B,H,G,S,D=1,2,1,80,16" : "B,H,G,S,D=1,4,1,160,64"}));
 }
 TEST_P(Suites, QuantPasses) {
-  if (on_metal()) GTEST_SKIP() << "this suite has no Metal kernels";
+  if (on_metal() || on_vulkan()) GTEST_SKIP() << "this suite has no kernels for " << GetParam();
   expect_all_sound(check({"quant", "--axis", "M,K=64,8192"}));
 }
 TEST_P(Suites, OffloadPasses) {
-  if (on_metal()) GTEST_SKIP() << "this suite has no Metal kernels";
+  if (on_metal() || on_vulkan()) GTEST_SKIP() << "this suite has no kernels for " << GetParam();
   expect_all_sound(check(slow_to_compile() ? Strings{"offload", "--filter", "*T=f32"} : Strings{"offload"}));
 }
 
@@ -88,6 +91,7 @@ TEST_P(Suites, EachPlainKernelIsAStarterThatPasses) {
 }
 
 KGAUGE_ON_EACH_BACKEND(Suites);
+KGAUGE_ON_VULKAN_TOO(Suites);
 
 TEST(BuiltInOps, EachServeASpecThatHasOnlyAKernel) {
   const TempFolder folder;

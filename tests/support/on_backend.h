@@ -11,6 +11,9 @@ namespace kgauge {
 // Each KERNEL takes its values by reference, as Metal has it, and gets its thread's position.
 std::string in_metal(std::string source);
 
+// Each KERNEL's pointers become storage buffers, and its values push constants.
+std::string in_glsl(std::string source);
+
 // In a source, KERNEL starts a kernel, GLOBAL marks its pointers, and EACH(i, n) spreads a loop over all threads.
 class OnBackend : public testing::TestWithParam<std::string> {
  protected:
@@ -19,10 +22,12 @@ class OnBackend : public testing::TestWithParam<std::string> {
     KGAUGE_SKIP_WITHOUT(GetParam());
   }
   [[nodiscard]] static bool on_metal() { return GetParam() == "metal"; }
+  [[nodiscard]] static bool on_vulkan() { return GetParam() == "vulkan"; }
   [[nodiscard]] static bool may_hang() { return !on_metal() || kOnStandIn; }
   static constexpr const char* kWhyNoHang = "a kernel that hangs would freeze this Mac's screen";
 
   [[nodiscard]] static std::string source_name() {
+    if (on_vulkan()) return "k.comp";
     return GetParam() == "cpu" ? "k.cpp" : GetParam() == "cuda" ? "k.cu" : on_metal() ? "k.metal" : "k.cl";
   }
   // The start of a [[kernel]] that is built from the source. `keys` follow.
@@ -31,6 +36,7 @@ class OnBackend : public testing::TestWithParam<std::string> {
         {"cpu", {"", "", "0"}},
         {"cuda", {"__global__", "", "blockIdx.x * 64 + threadIdx.x"}},
         {"opencl", {"__kernel", "__global", "get_global_id(0)"}},
+        {"vulkan", {"", "", "int(gl_GlobalInvocationID.x)"}},
         {"metal", {"kernel", "device", "position"}}};
     const auto& [start, space, first] = words.at(GetParam());
     const bool cpu = GetParam() == "cpu";
@@ -39,7 +45,9 @@ class OnBackend : public testing::TestWithParam<std::string> {
         "#define EACH(i, n) for (int i = {}; i < (n); i += {})\n'''\n{}\n",
         source_name(), cpu ? "" : "grid = [4]\nblock = [64]\n", start, space, first, cpu ? 1 : 256, keys);
   }
-  void write_source(const std::string& source) { project.write(source_name(), on_metal() ? in_metal(source) : source); }
+  void write_source(const std::string& source) {
+    project.write(source_name(), on_metal() ? in_metal(source) : on_vulkan() ? in_glsl(source) : source);
+  }
   Ran run(const std::string& spec, const std::string& source, Strings words = {"check"}) {
     write_source(source);
     project.write("spec.toml", spec);
@@ -53,6 +61,10 @@ class OnBackend : public testing::TestWithParam<std::string> {
 #define KGAUGE_ON_EACH_BACKEND(Suite)                                                    \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("cpu", "opencl", "cuda", "metal"), \
                            [](const auto& named) { return named.param; })
+
+// For the suites whose kernels GLSL can spell.
+#define KGAUGE_ON_VULKAN_TOO(Suite) \
+  INSTANTIATE_TEST_SUITE_P(Also, Suite, testing::Values("vulkan"), [](const auto& named) { return named.param; })
 
 // y = 2x, as a spec without its kernel, a kernel's keys and its source.
 constexpr const char* kTwiceSpec = R"([axes]

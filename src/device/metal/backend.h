@@ -13,6 +13,7 @@ inline Backend metal_backend_outline() {
           .extensions = {".metal", ".metallib"},
           .has_lambdas = true,
           .has_constants = true,
+          .numbers_constants = true,
           .has_slots = true,
           .numbered = false,
           .flushes_f16 = true,
