@@ -26,6 +26,18 @@ if TYPE_CHECKING:
 
 # For one compile or one run of the reference, as on the command line.
 PATIENCE_S = 900.0
+NO_OPTIONS = {
+    "kwargs",
+    "outputs",
+    "scratch",
+    "backward",
+    "check",
+    "rotate",
+    "synchronize",
+    "dispatches",
+    "name",
+    "axes",
+}
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -96,6 +108,8 @@ class Judge:
         self, problem: str | os.PathLike[str], *, timeout: float = 60, timed: bool = True, **options: "Unpack[Options]"
     ) -> None:
         given = {"roofline": False, **checked(options, Options), "timed": timed}
+        for name in given.keys() & NO_OPTIONS:
+            raise TypeError(f"a Judge has no option '{name}', because the problem says that; leave it out")
         if not 0 < timeout < math.inf:
             raise ValueError(f"timeout={timeout!r} will not do; give a number of seconds above 0")
         self._timeout_s, self._count, self._pid = timeout, 0, 0

@@ -305,7 +305,9 @@ def test_a_judge_of_a_trace_takes_solutions_and_plain_source_and_outlives_a_hang
         judge("")
 
 
-def test_a_judge_refuses_a_problem_that_fails():
+def test_a_judge_refuses_a_problem_that_fails_and_an_option_that_it_would_ignore():
+    with pytest.raises(TypeError, match="backward"):
+        kgauge.Judge(RELU, backward=True)
     with pytest.raises(kgauge.Error, match="the problem itself failed: .*problem.py:8: IndexError"):
         kgauge.Judge(PROBLEM.format("x[99]"), device="cpu")
 
