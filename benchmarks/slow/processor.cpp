@@ -24,7 +24,8 @@ float with_exit(float x, const float* centres, int count) {
 
 }  // namespace
 
-void distances(const float* x, const float* centres, float* y, int n, int count, int way, int threaded) {
+void distances(const float* x, const float* centres, float* y, int n, int count, int way,
+               [[maybe_unused]] int threaded) {
   const auto distance = way == 0 ? in_lanes : way == 1 ? in_order : with_exit;
 #pragma omp parallel for if (threaded)
   for (int i = 0; i < n; ++i) y[i] = distance(x[i], centres, count);

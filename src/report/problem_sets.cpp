@@ -10,11 +10,9 @@
 namespace kgauge {
 namespace {
 
-using SetJson = nlohmann::ordered_json;
-
 struct Solution {
   const Result& result;
-  SetJson record;
+  Json record;
   const Timing* timing;  // null unless it was verified and timed
   const Timing* reference;
 
@@ -40,15 +38,14 @@ std::vector<Solution> solutions_in(const Report& report, const Scope& facts) {
   for (const Result& result : report.results) {
     const auto record = records.find(result.id);
     if (record == records.end() || result.status == Status::Skipped) continue;
-    solutions.push_back({result, SetJson::parse(format_value(record->second)),
+    solutions.push_back({result, Json::parse(format_value(record->second)),
                          result.status == Status::Ok ? shown_timing(result) : nullptr, references[point_of(result)]});
   }
   return solutions;
 }
 
-SetJson own_verdict(const Result& result) {
-  SetJson json{{"status", name_of(result.status)},
-               {"cause", result.cause ? SetJson(name_of(*result.cause)) : SetJson()}};
+Json own_verdict(const Result& result) {
+  Json json{{"status", name_of(result.status)}, {"cause", result.cause ? Json(name_of(*result.cause)) : Json()}};
   for (const Metric& metric : result.metrics) {
     if (metric.name == "own_kernels") json["library_only"] = metric.value == 0;
   }
@@ -56,9 +53,9 @@ SetJson own_verdict(const Result& result) {
 }
 
 // In milliseconds, and -1 where there is none.
-void add_runtime(SetJson& json, const std::string& key, const Timing* timing) {
+void add_runtime(Json& json, const std::string& key, const Timing* timing) {
   json[key] = timing != nullptr ? timing->median_us / 1000 : -1.0;
-  SetJson& stats = json[key + "_stats"] = SetJson::object();
+  Json& stats = json[key + "_stats"] = Json::object();
   if (timing == nullptr || timing->samples_us.empty()) return;
   const std::vector<double>& samples_us = timing->samples_us;
   double squares = 0;
@@ -70,18 +67,14 @@ void add_runtime(SetJson& json, const std::string& key, const Timing* timing) {
            {"num_trials", samples_us.size()}};
 }
 
-std::string dumped(const SetJson& json, int indent) {
-  return json.dump(indent, ' ', false, SetJson::error_handler_t::replace) + "\n";
-}
-
 std::string kernelbench_json(const std::vector<Solution>& solutions) {
-  SetJson all = SetJson::object();
+  Json all = Json::object();
   for (const Solution& solution : solutions) {
     const Result& result = solution.result;
-    SetJson json{{"sample_id", solution.record["sample_id"]},
-                 {"compiled", result.cause != Cause::Build},
-                 {"correctness", solution.is_right()},
-                 {"metadata", own_verdict(result)}};
+    Json json{{"sample_id", solution.record["sample_id"]},
+              {"compiled", result.cause != Cause::Build},
+              {"correctness", solution.is_right()},
+              {"metadata", own_verdict(result)}};
     json["metadata"].update({{"hardware", result.device_name}, {"device", result.device}, {"reason", result.reason}});
     add_runtime(json, "runtime", solution.timing);
     add_runtime(json, "ref_runtime", solution.reference);
@@ -107,17 +100,17 @@ std::string trace_json(const std::vector<Solution>& solutions, const Scope& fact
   for (const Solution& solution : solutions) {
     const Result& result = solution.result;
     const std::string status = trace_status(result);
-    SetJson evaluation{{"status", status},
-                       {"environment",
-                        {{"hardware", result.device_name},
-                         {"libs", {{"torch", fact_of(facts, "torch")}, {"kgauge", KGAUGE_VERSION}}}}},
-                       {"timestamp", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)))},
-                       {"log", result.reason},
-                       {"correctness", nullptr},
-                       {"performance", nullptr}};
+    Json evaluation{{"status", status},
+                    {"environment",
+                     {{"hardware", result.device_name},
+                      {"libs", {{"torch", fact_of(facts, "torch")}, {"kgauge", KGAUGE_VERSION}}}}},
+                    {"timestamp", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)))},
+                    {"log", result.reason},
+                    {"correctness", nullptr},
+                    {"performance", nullptr}};
     if (solution.is_right() || status == "INCORRECT_NUMERICAL") {
       const ErrorSize error = result.error.value_or(ErrorSize{});
-      SetJson extra = own_verdict(result);
+      Json extra = own_verdict(result);
       extra["error_of_bound"] = std::fmin(error.of_bound, std::numeric_limits<double>::max());
       evaluation["correctness"] = {{"max_absolute_error", std::fmin(error.max_abs, std::numeric_limits<double>::max())},
                                    {"extra", extra}};
@@ -128,7 +121,7 @@ std::string trace_json(const std::vector<Solution>& solutions, const Scope& fact
           {"reference_latency_ms", solution.reference != nullptr ? solution.reference->median_us / 1000 : 0},
           {"speedup_factor", solution.speedup()}};
     }
-    SetJson line = solution.record;
+    Json line = solution.record;
     line["evaluation"] = std::move(evaluation);
     lines += dumped(line, -1);
   }

@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -83,7 +84,7 @@ class Reader:
         self.names = {"kgauge": kgauge, "torch": torch, "x": torch.randn(8, 64)}
         self.names.update(my_softmax=lambda x: x.softmax(-1), my_relu=lambda x: x.clamp(min=0))
         who = {f"GIT_{role}_{key}": "kgauge" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
-        path = f"{Path(PROGRAM).parent}:{os.environ['PATH']}"
+        path = f"{Path(PROGRAM).parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
         self.variables = {**os.environ, **who, "GIT_CONFIG_GLOBAL": os.devnull, "PATH": path}
         if page.stem != "tutorial":
             self.furnish()
