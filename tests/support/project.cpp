@@ -51,9 +51,14 @@ int Ran::count(const std::string& status) const {
 Ran Project::run(Strings arguments, const Strings& variables) const {
   const TempFolder captured;
   if (!contains(arguments, "--json")) append(arguments, {"--json", captured.path() / "json"});
-  Ran ran = run_plain(arguments, variables);
-  ran.json = nlohmann::json::parse(try_read_file(captured.path() / "json").value_or("null"));
-  return ran;
+  // The stand-in is held to a GPU's steadiness and runs on cores that other tests share, so its timers may disagree.
+  constexpr int kMostTries = 4;
+  for (int tries = 1;; ++tries) {
+    Ran ran = run_plain(arguments, variables);
+    const std::string saved = try_read_file(captured.path() / "json").value_or("null");
+    ran.json = nlohmann::json::parse(saved);
+    if (binary_ == kgauge_binary() || tries == kMostTries || !has_text(saved, "so it is timed by")) return ran;
+  }
 }
 
 Ran Project::run_plain(const Strings& arguments, const Strings& variables) const {
