@@ -34,6 +34,7 @@ struct Sample {
   int device_copies = 0;  // copies and fills within the device
   int host_copies = 0;    // to or from the host
   bool side_stream = false;
+  bool on_default_stream = false;   // and not on the device's own, as PyTorch's work is
   bool uncounted = false;           // there were `kernels` or more
   bool lost = false;                // the work ran, and the driver gave no time for it
   double host_us = 0;               // that the host took to enqueue it, where that is measured

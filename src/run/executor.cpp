@@ -134,7 +134,7 @@ class TaskRun {
           candidate->attempt([&] { candidate->apply_condition(candidate->result.resources); });
       }
     }
-    if (task_.screening) candidates_.front().attempt([&] { drop_if_behind(candidates_.front(), *task_.screening); });
+    if (task_.screening) candidates_.front().attempt([&] { drop_if_behind(candidates_.front()); });
     if (options_.timed && !options_.verify.sanitize && candidates_.front().c.timed) time();
     on_phase_(Phase::Verify);
     for (Candidate& candidate : candidates_) candidate.check([&] { check_last(candidate); });
@@ -178,15 +178,22 @@ class TaskRun {
                                    set.staged->select(candidate.places), options_.verify, candidate.result, on_phase_);
     on_phase_(Phase::Verify);
     if (!options_.verify.tool.empty()) return verifier.launch_only();
-    paired() ? verifier.check_again(candidate.verified->checksum) : verifier.check_first_fill();
+    paired() ? verifier.check_again(candidate.verified->checksum) : verifier.check_first_fill(behind_us(candidate.device));
   }
 
-  // A single launch may hold the timer's own cost, which the margin covers.
-  static void drop_if_behind(Candidate& candidate, const Screening& screening) {
-    constexpr double kBehind = 2;
-    constexpr double kMarginUs = 20;
+  // The time past which a search drops a variant. A single launch may hold the timer's own cost, which the margin
+  // covers. A GPU's long launches are steady, but a trace adds up to 50 µs to one that fills it.
+  [[nodiscard]] double behind_us(const Device& device) const {
+    constexpr double kBehind = 2, kMarginUs = 20, kBehindOnGpu = 1.25, kMarginOnGpuUs = 60;
+    if (!task_.screening || !task_.screening->best_us) return INFINITY;
+    const double best_us = *task_.screening->best_us;
+    return std::min(kBehind * best_us + kMarginUs,
+                    device.info().is_gpu ? kBehindOnGpu * best_us + kMarginOnGpuUs : INFINITY);
+  }
+
+  void drop_if_behind(Candidate& candidate) const {
     const double time_us = candidate.verifier->fastest_launch_us();
-    if (!screening.best_us || !std::isfinite(time_us) || time_us <= kBehind * *screening.best_us + kMarginUs) return;
+    if (!std::isfinite(time_us) || time_us <= behind_us(candidate.device)) return;
     candidate.set_failure({Cause::QuickCheck, "it passed the quick check, and was too far behind to be timed further"});
     candidate.result.timing = {.samples_us = {time_us},
                                .median_us = time_us,

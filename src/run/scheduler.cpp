@@ -98,12 +98,14 @@ class Scheduler {
   }
 
   // No compiler competes with a timed kernel. On the processor, one would slow its checks and its threads' start too.
+  // A search's rough times on a GPU are not worth idle compilers.
   std::optional<Results> run_quietly(Task task) {
     const bool timed = supervisor_.options().timed && task.cases[0].timed;
     const bool on_processor = !supervisor_.device().info.is_gpu;
     std::shared_ptr<void> quiet = timed && on_processor ? builders_.suspend() : nullptr;
+    const bool is_rough = task.screening.has_value();
     return supervisor_.run(std::move(task), [&](Phase phase) {
-      if (!on_processor) quiet = phase == Phase::Time ? builders_.suspend() : nullptr;
+      if (!on_processor && !is_rough) quiet = phase == Phase::Time ? builders_.suspend() : nullptr;
     });
   }
 

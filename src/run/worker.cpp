@@ -125,6 +125,9 @@ void serve_as_worker(const DeviceName& name, const DeviceOptions& options, const
 }
 
 void serve_as_builder() {
+  // With a compiler on every core, the worker that feeds the device must still come first.
+  constexpr int kNiceness = 10;
+  ::setpriority(PRIO_PROCESS, 0, kNiceness);
   for (Parent parent;;) parent.send(compile_request(std::get<BuildRequest>(parent.next())));
 }
 

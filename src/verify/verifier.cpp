@@ -229,7 +229,7 @@ Sample Verifier::launch_and_judge(int poison, CheckedLaunch::Outputs outputs) {
   return sample;
 }
 
-void Verifier::check_first_fill() {
+void Verifier::check_first_fill(double hopeless_us) {
   begin(first_trial());
   sketching_ = true;
   std::vector<uint64_t> checksums;
@@ -239,6 +239,8 @@ void Verifier::check_first_fill() {
     if (!sample.lost) fastest_launch_us_ = std::min(fastest_launch_us_, sample.span_us);
     if (poison == 0) dump(launcher_.staged(), 0);
     add_unique(checksums, launcher_.checksum());
+    // The first launch may be slow for being the first.
+    if (poison > 0 && std::isfinite(fastest_launch_us_) && fastest_launch_us_ > hopeless_us) break;
   }
   result_.checksum = checksums[0];
   count_on_inputs(problem_, context_, inputs_, result_);

@@ -27,7 +27,8 @@ class Verifier {
            Result& result, OnPhase on_phase);
 
   // The first fill, three times over with different poison.
-  void check_first_fill();
+  // A kernel that takes longer than `hopeless_us` gets only two launches.
+  void check_first_fill(double hopeless_us = INFINITY);
   // Of those launches. Infinity if the timer lost them all.
   [[nodiscard]] double fastest_launch_us() const { return fastest_launch_us_; }
   [[nodiscard]] std::string timer_name() const { return launcher_.timer_info().name; }

@@ -44,7 +44,12 @@ void CudaContext::read(CUdeviceptr from, void* to, size_t size_bytes) const {
 
 void CudaContext::launch(CUfunction function, int64_t blocks, int threads, std::initializer_list<const void*> arguments,
                          int shared_bytes) const {
-  check_cuda(cuda().cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream(),
+  launch_on(stream(), function, blocks, threads, arguments, shared_bytes);
+}
+
+void CudaContext::launch_on(CUstream stream, CUfunction function, int64_t blocks, int threads,
+                            std::initializer_list<const void*> arguments, int shared_bytes) {
+  check_cuda(cuda().cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream,
                                    const_cast<void**>(arguments.begin()), nullptr),
              "launch one of kgauge's kernels");
 }
@@ -79,17 +84,17 @@ volatile CudaContext::Flags& CudaContext::flags() {
   return *static_cast<Flags*>(flags_.get());
 }
 
-void CudaContext::hold_stream(double limit_s) {
+void CudaContext::hold_stream(CUstream held, double limit_s) {
   const auto limit_ns = static_cast<unsigned long long>(limit_s * 1e9);
   const volatile unsigned* tickets = &flags().released;
   ++ticket_;
-  launch(support_.function("hold"), 1, 1, {&tickets, &ticket_, &limit_ns});
+  launch_on(held, support_.function("hold"), 1, 1, {&tickets, &ticket_, &limit_ns});
 }
 
 void CudaContext::release_stream() { flags().released = ticket_; }
 
 Pacer::Stream CudaContext::paced_stream() {
-  return {.hold = [this](double limit_s) { hold_stream(limit_s); },
+  return {.hold = [this](double limit_s) { hold_stream(timed_stream(), limit_s); },
           .release = [this] { release_stream(); },
           .gave_up = [this] { return flags().gave_up == ticket_; },
           .now_s = now_s};

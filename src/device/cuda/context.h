@@ -40,8 +40,13 @@ class CudaContext {
   // Those of the context and of the stream that bear on a later kernel's time, and which context is current.
   [[nodiscard]] std::string settings() const;
 
+  // Where the timers put their holds and events: with the work that they time. While a blocking stream is busy, each
+  // launch on the default stream waits for it anew, which adds over 1 µs.
+  [[nodiscard]] CUstream timed_stream() const { return times_default_stream_ ? nullptr : stream(); }
+  void time_default_stream(bool wanted) { times_default_stream_ = wanted; }
+
   // Launches that are enqueued between these two run back to back, with no wait for the host.
-  void hold_stream(double limit_s);
+  void hold_stream(CUstream held, double limit_s);
   void release_stream();
   Pacer::Stream paced_stream();
 
@@ -55,6 +60,8 @@ class CudaContext {
     unsigned long long longest_absence_ns;
   };
   volatile Flags& flags();
+  static void launch_on(CUstream stream, CUfunction function, int64_t blocks, int threads,
+                        std::initializer_list<const void*> arguments, int shared_bytes = 0);
 
   CUdevice device_;
   CUcontext context_;
@@ -62,6 +69,7 @@ class CudaContext {
   CudaImage support_;
   Handle<void*> flags_;
   unsigned ticket_ = 0;
+  bool times_default_stream_ = false;
 };
 
 }  // namespace kgauge

@@ -168,6 +168,7 @@ class CuptiTimer : public Timer {
       side_stream_seen_ |= samples[i].side_stream;
       pacer_.set_operations(kernels[i], samples[i].kernels + samples[i].device_copies + samples[i].host_copies);
     }
+    if (!samples.empty()) context_.time_default_stream(samples.back().on_default_stream);
     isolate_ = side_stream_seen_;
     return samples;
   }

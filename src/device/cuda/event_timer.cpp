@@ -73,11 +73,11 @@ class CudaEventTimer : public Timer {
   void record_between(Timed& timed, const std::function<void()>& work, bool may_hold) {
     double work_s = 0;
     const auto recorded = [&] {
-      check_cuda(cuda().cuEventRecord(timed.start.get(), context_.stream()), "record an event");
+      check_cuda(cuda().cuEventRecord(timed.start.get(), context_.timed_stream()), "record an event");
       const double start_s = now_s();
       work();
       work_s = now_s() - start_s;
-      check_cuda(cuda().cuEventRecord(timed.end.get(), context_.stream()), "record an event");
+      check_cuda(cuda().cuEventRecord(timed.end.get(), context_.timed_stream()), "record an event");
     };
     timed.enqueued.hold = pacer_.enqueue(kernel_, recorded, may_hold).hold;
     timed.enqueued.host_s = work_s;

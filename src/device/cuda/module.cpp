@@ -98,8 +98,7 @@ class KernelModule : public Module {
     context_.read(address, described.data(), size_bytes);
     for (size_t i = 0; i < parameters.size(); ++i) {
       parameters[i].kind = static_cast<Parameter::Kind>(described[i]);
-      if (const int pointee = described[described.size() / 2 + i]; pointee >= 0)
-        parameters[i].pointee = static_cast<DType>(pointee);
+      parameters[i].pointee = dtype_of_letters(described[described.size() / 2 + i]);
     }
     return parameters;
   }
@@ -135,6 +134,12 @@ class LauncherModule : public HostModule {
 };
 
 }  // namespace
+
+std::optional<DType> dtype_of_letters(int letters) {
+  std::string name;
+  for (; letters > 0; letters >>= 8) name += static_cast<char>(letters);
+  return name.empty() ? std::nullopt : parse_dtype(name);
+}
 
 std::string kernel_name_of(const std::string& symbol) {
   const Handle<char*> demangled(

@@ -34,7 +34,7 @@ class CudaQuietFaults : public QuietFaults {
     const void* copies = table.pointer();
     const auto count = static_cast<int>(from_to.size());
     // The hold makes sure that both are enqueued before the producer starts, however slow the host is.
-    context_.hold_stream(kHoldS);
+    context_.hold_stream(context_.stream(), kHoldS);
     context_.launch(context_.support().function("produce_late"), device_.info().units, kThreads,
                     {&copies, &count, &kDelayNs});
     call();

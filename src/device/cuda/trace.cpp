@@ -65,6 +65,7 @@ std::vector<Sample> samples_of(std::vector<Activity> activities, const std::vect
     sample.lost |= !has_time;
     ++(kind == Kind::Kernel ? sample.kernels : kind == Kind::HostCopy ? sample.host_copies : sample.device_copies);
     sample.side_stream |= !contains(ordered_streams, stream);
+    sample.on_default_stream |= stream == ordered_streams.back();
     operations[at].push_back(operation);
     if (!list_launches || kind != Kind::Kernel) continue;
     sample.launches.push_back({.name = std::string(operation.name),

@@ -5,6 +5,7 @@
 
 #include "base/embedded.h"
 #include "base/process.h"
+#include "device/cuda/kernels/signature.h"
 #include "device/cuda/module.h"
 #include "device/cuda/toolkit.h"
 #include "formula/emit.h"
@@ -39,6 +40,15 @@ class CudaCompiler : public testing::Test {
  private:
   TempFolder folder_;
 };
+
+TEST(CudaSignature, NamesTheDTypeThatEachPointerHolds) {
+  const signature::Of<void (*)(const double*, float*, __half*, __nv_bfloat16*, const int*, unsigned*, int64_t*, char*, int)>
+      described;
+  std::vector<std::optional<DType>> found;
+  for (const int letters : described.pointees) found.push_back(dtype_of_letters(letters));
+  EXPECT_THAT(found, testing::ElementsAre(DType::F64, DType::F32, DType::F16, DType::BF16, DType::I32, DType::U32,
+                                          DType::I64, std::nullopt, std::nullopt, std::nullopt));
+}
 
 TEST_F(CudaCompiler, TakesNvrtcForPlainDeviceCode) {
   const CudaBinary binary =

@@ -9,32 +9,33 @@ namespace kgauge::signature {
 // As Parameter::Kind.
 constexpr int kPointer = 1, kInteger = 2, kFloat = 3, kStruct = 4;
 
-// The type's place in DType, or -1.
+// A dtype's name, of up to four letters, with the first in the lowest byte.
+constexpr int letters(const char* name) { return *name == 0 ? 0 : *name | letters(name + 1) << 8; }
+
 template <typename T>
-constexpr int kDType = -1;
+constexpr int kDType = 0;
 template <>
-inline constexpr int kDType<const double> = 0;
+inline constexpr int kDType<const double> = letters("f64");
 template <>
-inline constexpr int kDType<const float> = 1;
+inline constexpr int kDType<const float> = letters("f32");
 template <>
-inline constexpr int kDType<const __half> = 2;
+inline constexpr int kDType<const __half> = letters("f16");
 template <>
-inline constexpr int kDType<const __nv_bfloat16> = 3;
+inline constexpr int kDType<const __nv_bfloat16> = letters("bf16");
 template <>
-inline constexpr int kDType<const int> = 9;
+inline constexpr int kDType<const int> = letters("i32");
 template <>
-inline constexpr int kDType<const unsigned> = 10;
+inline constexpr int kDType<const unsigned> = letters("u32");
 template <>
-inline constexpr int kDType<const long> = 11;
+inline constexpr int kDType<const long> = letters("i64");
 template <>
-inline constexpr int kDType<const long long> = 11;
+inline constexpr int kDType<const long long> = letters("i64");
 
 template <typename T>
 struct Describe {
-  static constexpr int kKind = __is_class(T) || __is_union(T)                 ? kStruct
-                               : kDType<const T> == 0 || kDType<const T> == 1 ? kFloat
-                                                                              : kInteger;
-  static constexpr int kPointee = -1;
+  static constexpr bool kIsFloat = kDType<const T> == letters("f64") || kDType<const T> == letters("f32");
+  static constexpr int kKind = __is_class(T) || __is_union(T) ? kStruct : kIsFloat ? kFloat : kInteger;
+  static constexpr int kPointee = 0;
 };
 template <typename T>
 struct Describe<T*> {
