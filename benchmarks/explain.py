@@ -28,6 +28,10 @@ NCU_METRICS = {
     "shared_wavefronts": "l1tex__data_pipe_lsu_wavefronts_mem_shared",
     "instructions": "smsp__inst_executed",
 }
+RECORDED_KEYS = (
+    *("id", "kernel", "status", "time_us", "busy_us", "host_us", "kernels", "flops", "bytes", "launches", "roofline"),
+    *("precision", "accumulate", "resources"),
+)
 Case = dict[str, Any]
 
 
@@ -43,15 +47,44 @@ def planted_line(source: Path, label: str) -> int | None:
     return next((i for i, line in enumerate(lines, 1) if label in line.partition("// planted:")[2].split()), None)
 
 
+def planted_lines(case: Case) -> list[int]:
+    lines = (planted_line(source, case["kernel"].split(".")[1]) for source in SLOW.glob("*.c*"))
+    return [line for line in lines if line]
+
+
 def is_right(case: Case) -> bool:
-    cause, label = case["kernel"].split(".")
+    cause = case["kernel"].split(".")[0]
     findings = case.get("findings") or []
     if not case["params"]["slow"]:
         return case["status"] == "ok" and all(finding["cause"] != cause for finding in findings)
     if not findings or findings[0]["cause"] != cause:
         return False
-    lines = [planted_line(source, label) for source in SLOW.glob("*.c*")]
-    return all(findings[0]["line"] and abs(findings[0]["line"] - line) <= 2 for line in lines if line)
+    return all(findings[0]["line"] and abs(findings[0]["line"] - line) <= 2 for line in planted_lines(case))
+
+
+def shortened(value: Any) -> Any:
+    """To four digits, and without what a reader takes to be there."""
+    if isinstance(value, dict):
+        return {key: shortened(each) for key, each in value.items() if each not in (None, [], "")}
+    if isinstance(value, list):
+        return [shortened(each) for each in value]
+    return json.loads(f"{value:.4g}") if isinstance(value, float) else value
+
+
+def record(saved: Path, recorded: Path) -> None:
+    """Keeps what the rules read, a case to a line, for tests/explain/recorded_test.cpp."""
+    document = json.loads(saved.read_text())
+    lines = []
+    for case in (case for case in document["cases"] if case["status"] == "ok"):
+        kept = {key: case[key] for key in RECORDED_KEYS}
+        kept["profile"] = {**case["profile"], "sources": None}
+        for kernel in kept["profile"]["kernels"]:
+            kernel["sites"] = [{**site, "file": Path(site["file"]).name} for site in kernel["sites"]]
+        kept["tensors"] = [{"name": tensor["name"], "type": tensor["type"]} for tensor in case["tensors"]]
+        kept["metrics"] = [{"name": "planted_line", "value": line} for line in planted_lines(case)]
+        lines.append(json.dumps(shortened(kept), separators=(",", ":")))
+    head = json.dumps({"schema": document["schema"], "ceilings": shortened(document["ceilings"])})
+    recorded.write_text(head[:-1] + ', "cases": [\n' + ",\n".join(lines) + "\n]}\n")
 
 
 def scores(cases: list[Case], title: str) -> Iterator[Figure]:
@@ -107,6 +140,7 @@ def figures(binary: Path, device: str, kept: Path, folder: Path) -> Iterator[Fig
     cases = explained(binary, kept / "counters.json", SLOW, "--device", device)
     yield from scores(cases, device)
     if device == "cuda":
+        record(kept / "counters.json", kept / "recorded.json")
         plain = explained(binary, kept / "no-counters.json", SLOW, "--device", device, "--no-counters")
         visible = [case for case in plain if not (case["params"]["slow"] and case["kernel"].startswith(NEED_COUNTERS))]
         yield from scores(visible, "without counters")

@@ -13,6 +13,7 @@ from figures import Figure, report
 from targets import ROOT, run_kgauge
 
 WAYS = ["a plain launch", "a dependent launch", "a full grid", "grid barriers", "a loop in a graph"]
+SUITES = ["relu", "gemm", "llm", "quant", "layers", "lowbit", "train"]
 # That the yardstick includes, and a time of one launch does not.
 GAP_US = 1.5
 
@@ -32,7 +33,7 @@ def figures(binary: Path, folder: Path) -> Iterator[Figure]:
         yield Figure(f"10 to 600 launches, {pause_us} µs apart: device time of each, µs", each_us)
         yield Figure("  its spread, %", [100 * (max(each_us) / min(each_us) - 1)], 20)
         yield Figure("  host time of each, µs", [case["host_us"] / case["params"]["launches"] for case in chains])
-    built_in = run_kgauge(binary, "relu", "gemm", "llm", "quant", "--no-roofline").cases
+    built_in = run_kgauge(binary, *SUITES, "--no-roofline").cases
     doubted = [case["id"] for case in built_in if case["method"]["timer"] != "cupti" or not case["second_opinion"]]
     yield Figure(f"of {len(built_in)} built-in cases, timers disagree on {' '.join(doubted)}", [len(doubted)], 0)
 

@@ -37,17 +37,17 @@ __global__ void shared(const float4* x, float* y, int width) {
   if (threadIdx.x == 0) y[blockIdx.x] = sum;
 }
 
-// All other warps wait while the first adds up their values.
+// All other warps of 1024 threads wait while the first adds up their values.
 template <bool kSlow>
 __global__ void leader(const float4* x, float* y, int width) {
-  __shared__ float parts[256];
+  __shared__ float parts[1024];
   const float4* row = x + blockIdx.x * width;
   if (!kSlow) return add_from_warp(y + blockIdx.x, share_of_row(row, width));
   float sum = 0;
-  for (int i = threadIdx.x; i < width; i += 256) {
+  for (int i = threadIdx.x; i < width; i += 1024) {
     parts[threadIdx.x] = total(row[i]);
     __syncthreads();
-    for (int k = 0; threadIdx.x < 32 && k < 256; ++k) sum += parts[k];
+    for (int k = 0; threadIdx.x < 32 && k < 1024; ++k) sum += parts[k];
     __syncthreads();  // planted: leader
   }
   if (threadIdx.x == 0) y[blockIdx.x] = sum;

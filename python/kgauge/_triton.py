@@ -1,6 +1,7 @@
 """The kernel object that `kgauge.autotune` returns."""
 
 import contextlib
+import contextvars
 import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -93,10 +94,15 @@ class VerifyingAutotuner(triton.runtime.Autotuner):  # type: ignore[misc]
 
     def compile_ahead(self, configs: Sequence[Any], named: Mapping[str, Any]) -> None:
         """What goes wrong here is met again, and reported, when its config is launched."""
-        with contextlib.suppress(Exception), ThreadPoolExecutor() as pool, triton.AsyncCompileMode(pool):
-            for config in configs:
-                with contextlib.suppress(Exception):
-                    self.launch(config, {**named, "warmup": True})
+
+        def compile_all() -> None:
+            with contextlib.suppress(Exception), ThreadPoolExecutor() as pool, triton.AsyncCompileMode(pool):
+                for config in configs:
+                    with contextlib.suppress(Exception):
+                        self.launch(config, {**named, "warmup": True})
+
+        # After a config that does not compile, Triton 3.6 leaves that mode on, in a context variable.
+        contextvars.copy_context().run(compile_all)
 
     def trial_of(self, config: Any, names: Sequence[str], settings: Mapping[str, Any]) -> Callable[..., Any]:
         def trial(arguments: dict[str, Any]) -> None:

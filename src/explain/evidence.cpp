@@ -33,6 +33,13 @@ double Evidence::stalled_on(std::initializer_list<double Stalls::*> reasons) con
   return sum / counters()->stalls.total();
 }
 
+std::optional<bool> Evidence::uses_tensor_cores() const {
+  // The compiler also moves constants into registers through that pipe.
+  constexpr double kLeastBusy = 0.03;
+  if (!profile.sites.empty()) return has({InstructionKind::Mma});
+  return counters() != nullptr ? std::optional(counters()->utilisation.tensor > kLeastBusy) : std::nullopt;
+}
+
 bool Evidence::is_sampled() const {
   double samples = 0;
   for (const Site& site : profile.sites) samples += site.samples.total();

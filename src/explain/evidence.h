@@ -25,6 +25,9 @@ struct Evidence {
   // Of warps' time.
   [[nodiscard]] double stalled_on(std::initializer_list<double Stalls::*> reasons) const;
 
+  // Empty if neither its code nor its counters are known.
+  [[nodiscard]] std::optional<bool> uses_tensor_cores() const;
+
   [[nodiscard]] bool is_sampled() const;
   [[nodiscard]] bool has(Kinds kinds) const { return hottest(kinds) != nullptr; }
   // By samples, or else by a guess at how often each runs and what it costs.

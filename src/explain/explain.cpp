@@ -12,6 +12,8 @@ namespace {
 constexpr double kAtRoof = 0.8;
 // Of a call's time.
 constexpr double kLeastCost = 0.12;
+// Above any share, since no change to a kernel gains anything while the host sets the pace.
+constexpr double kHostBoundCost = 2;
 
 struct Ranked {
   Lead lead;
@@ -42,7 +44,7 @@ std::optional<Lead> host_bound(const Timing& timing) {
   if (!is_host_bound(timing)) return std::nullopt;
   return Lead{
       Bottleneck::HostBound,
-      2,
+      kHostBoundCost,
       {},
       fmt::format("The host takes {:.4g} µs to make a call that keeps the device busy for {:.4g}. Take allocations and "
                   "queries out of the call, or replay it as a graph.",
@@ -58,7 +60,9 @@ std::optional<Lead> launch_gaps(const Result& result, double launch_us) {
   if (launches < 2) return std::nullopt;
   const double gaps_us = timing.median_us - timing.busy_us;
   // Each kernel also starts on an empty device, and ends on one.
-  const double cost = std::min((gaps_us + (launches - 1) * launch_us) / timing.median_us, 1 - 1.0 / launches);
+  double cost = std::min((gaps_us + (launches - 1) * launch_us) / timing.median_us, 1 - 1.0 / launches);
+  // Fewer launches relieve the host too.
+  if (is_host_bound(timing) && gaps_us / timing.median_us > 1 - timing.median_us / *timing.host_us) cost += kHostBoundCost;
   return Lead{
       Bottleneck::LaunchGaps,
       cost,

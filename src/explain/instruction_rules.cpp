@@ -31,8 +31,7 @@ std::optional<Lead> f64_arithmetic(const Evidence& e) {
 std::optional<Lead> no_tensor_cores(const Evidence& e) {
   constexpr double kLeastGain = 2;
   const std::optional<double> without_us = e.result.profile ? e.result.profile->without_tensor_us : std::nullopt;
-  const bool lacks = e.counters() != nullptr ? e.counters()->utilisation.tensor <= 0 && !e.has({InstructionKind::Mma})
-                                             : !e.profile.sites.empty() && !e.has({InstructionKind::Mma});
+  const bool lacks = !e.uses_tensor_cores().value_or(true);
   // A kernel that is quicker than that does not do the product, and only serves one that does.
   if (!lacks || !without_us || *without_us < kLeastGain * e.result.roofline->bound_us ||
       e.time_us < *without_us / kLeastGain)
@@ -64,7 +63,7 @@ std::optional<Lead> divergence(const Evidence& e) {
   if (active > kMostActive) return std::nullopt;
   const Utilisation& u = e.counters()->utilisation;
   return Lead{
-      Bottleneck::Divergence, (1 - active) * pace_of(std::max({u.issue, u.fma, u.alu, u.special})), diverging_line(e),
+      Bottleneck::Divergence, (1 - active) * pace_of(std::max({u.issue, u.fma, u.alu, u.special, u.l1})), diverging_line(e),
       fmt::format("On average {:.1f} of a warp's 32 threads take part in an instruction. Let the threads of a warp "
                   "take the same branch and the same number of trips.",
                   e.counters()->active_lanes * kWarpThreads),

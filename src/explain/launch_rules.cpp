@@ -16,8 +16,8 @@ double room_for_warps(const Evidence& e) { return std::clamp(1 - e.utilisation()
 
 // Such kernels keep their loads in flight with few warps, on purpose.
 bool hides_latency_itself(const Evidence& e) {
-  return e.has({InstructionKind::Mma, InstructionKind::AsyncCopy}) ||
-         (e.counters() != nullptr ? e.counters()->utilisation.tensor > 0 : e.is_compute_bound());
+  return e.has({InstructionKind::AsyncCopy}) || e.uses_tensor_cores().value_or(false) ||
+         (e.counters() == nullptr && e.is_compute_bound());
 }
 
 std::optional<Lead> too_few_blocks(const Evidence& e) {
@@ -82,7 +82,7 @@ std::optional<Lead> low_occupancy(const Evidence& e) {
           ? fmt::format("each block has {} of shared memory. Use less, or more threads in a block",
                         human_bytes(static_cast<double>(*r.shared_bytes)))
           : fmt::format("a block has only {}. Use blocks of 128 or more", count_of(*r.block_threads, "thread"));
-  return Lead{Bottleneck::LowOccupancy, std::min(1 - threads / kEnoughOccupancy, room_for_warps(e) + 0.1),
+  return Lead{Bottleneck::LowOccupancy, std::min(1 - threads / kEnoughOccupancy, room_for_warps(e)),
               e.profile.launch,
               fmt::format("A unit holds {} of the threads that it could, too few to hide latency, because {}.",
                           percent_text(threads), why),

@@ -16,6 +16,12 @@ constexpr double kLongestBuildS = 900;
 // Each builder whose compiler needs the device holds a context on it.
 constexpr size_t kMostContexts = 4;
 
+// glibc would hand NVRTC's heap back after each compile, and page faults are slow in a virtual machine.
+Command builder_command(const std::string& program) {
+  return {.arguments = {program, "worker", "--builder"},
+          .variables = {"MALLOC_TOP_PAD_=33554432", "MALLOC_MMAP_THRESHOLD_=33554432"}};
+}
+
 void forget_values(Argument& argument) {
   argument.bits = 0;
   argument.label.clear();
@@ -106,7 +112,7 @@ void Builders::serve(Slot& slot) {
     std::optional<Compiled> compiled;
     try {
       const bool is_new = !slot.process;
-      if (is_new) slot.process.emplace(Command{{spawner_.program, "worker", "--builder"}}, spawner_.folder.path());
+      if (is_new) slot.process.emplace(builder_command(spawner_.program), spawner_.folder.path());
       lock.unlock();
       compiled = await(*slot.process, *build, is_new);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the case's worker builds it

@@ -1,4 +1,4 @@
-// The rules, on figures that are made up to resemble each cause. None was recorded on a GPU.
+// The rules, on figures that are made up to show one cause at a time.
 #include <gmock/gmock.h>
 
 #include "explain/explain.h"

@@ -16,6 +16,8 @@ using testing::HasSubstr;
 constexpr const char* kCheckAddressSpaces = "KGAUGE_STAND_IN=address_spaces";
 // Only Vulkan's loader reads this. The layer prints what it finds.
 constexpr const char* kValidate = "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation";
+// A layer that is older than the driver does not know its newest features.
+constexpr const char* kAllowNewFeatures = "VK_LAYER_MESSAGE_ID_FILTER=VUID-VkDeviceCreateInfo-pNext-pNext";
 
 // Those have one kernel for CUDA and one for the CPU, and shapes that must be multiples.
 bool has_plain_kernels(const std::string& op) {
@@ -34,14 +36,14 @@ class Suites : public OnBackend {
   static bool slow_to_compile() { return GetParam() == "opencl" || on_metal() || on_vulkan(); }
   Ran check(Strings words) {
     words.insert(words.begin(), {"check", "--device", GetParam()});
-    return project.run(words, {kCheckAddressSpaces, kValidate});
+    return project.run(words, {kCheckAddressSpaces, kValidate, kAllowNewFeatures});
   }
 };
 
 TEST_P(Suites, ReluAndGemmPassFromAnyFolder) {
   expect_all_sound(project.run({"run", "relu", "gemm", "--device", GetParam(), "--axis", "n=256", "--axis",
                                 "M,N,K=128,256,200", "--samples", "6"},
-                               {kCheckAddressSpaces, kValidate}));
+                               {kCheckAddressSpaces, kValidate, kAllowNewFeatures}));
 }
 
 // Small shapes keep these quick where the device is a GPU and the reference is not. The [check] shapes still run.

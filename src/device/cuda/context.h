@@ -40,8 +40,8 @@ class CudaContext {
   // Those of the context and of the stream that bear on a later kernel's time, and which context is current.
   [[nodiscard]] std::string settings() const;
 
-  // Where the timers put their holds and events: with the work that they time. While a blocking stream is busy, each
-  // launch on the default stream waits for it anew, which adds over 1 µs.
+  // Where the timers put their holds and events: with the work that they time. On another stream, they make each
+  // launch on the default stream over 1 µs longer in a process that CUPTI has traced.
   [[nodiscard]] CUstream timed_stream() const { return times_default_stream_ ? nullptr : stream(); }
   void time_default_stream(bool wanted) { times_default_stream_ = wanted; }
 

@@ -10,30 +10,31 @@ namespace kgauge::signature {
 constexpr int kPointer = 1, kInteger = 2, kFloat = 3, kStruct = 4;
 
 // A dtype's name, of up to four letters, with the first in the lowest byte.
-constexpr int letters(const char* name) { return *name == 0 ? 0 : *name | letters(name + 1) << 8; }
+template <char kFirst, char kSecond, char kThird, char kFourth = 0>
+constexpr int kLetters = kFirst | kSecond << 8 | kThird << 16 | kFourth << 24;
 
 template <typename T>
 constexpr int kDType = 0;
 template <>
-inline constexpr int kDType<const double> = letters("f64");
+inline constexpr int kDType<const double> = kLetters<'f', '6', '4'>;
 template <>
-inline constexpr int kDType<const float> = letters("f32");
+inline constexpr int kDType<const float> = kLetters<'f', '3', '2'>;
 template <>
-inline constexpr int kDType<const __half> = letters("f16");
+inline constexpr int kDType<const __half> = kLetters<'f', '1', '6'>;
 template <>
-inline constexpr int kDType<const __nv_bfloat16> = letters("bf16");
+inline constexpr int kDType<const __nv_bfloat16> = kLetters<'b', 'f', '1', '6'>;
 template <>
-inline constexpr int kDType<const int> = letters("i32");
+inline constexpr int kDType<const int> = kLetters<'i', '3', '2'>;
 template <>
-inline constexpr int kDType<const unsigned> = letters("u32");
+inline constexpr int kDType<const unsigned> = kLetters<'u', '3', '2'>;
 template <>
-inline constexpr int kDType<const long> = letters("i64");
+inline constexpr int kDType<const long> = kLetters<'i', '6', '4'>;
 template <>
-inline constexpr int kDType<const long long> = letters("i64");
+inline constexpr int kDType<const long long> = kLetters<'i', '6', '4'>;
 
 template <typename T>
 struct Describe {
-  static constexpr bool kIsFloat = kDType<const T> == letters("f64") || kDType<const T> == letters("f32");
+  static constexpr bool kIsFloat = kDType<const T> == kLetters<'f', '6', '4'> || kDType<const T> == kLetters<'f', '3', '2'>;
   static constexpr int kKind = __is_class(T) || __is_union(T) ? kStruct : kIsFloat ? kFloat : kInteger;
   static constexpr int kPointee = 0;
 };
