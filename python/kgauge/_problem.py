@@ -1,6 +1,7 @@
 """A problem of a problem set, and a solution of it as a Subject."""
 
 import contextlib
+import random
 import re
 import sys
 import tempfile
@@ -9,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import numpy
 
 from kgauge._arguments import Arguments, Trial, try_out
 from kgauge._arrays import Array, dtype_of
@@ -29,6 +32,8 @@ from kgauge._tampering import Watch, require_joined_streams, tampering
 
 REFERENCE = "reference"
 LIBRARY_NOTE = "by their names, all of its kernels are PyTorch's or a vendor library's"
+# Of a random reference. A solution is wrong if its error is this many times their spread, and this share of the result.
+DRAWS, BEYOND_SPREAD, BEYOND_ROUNDING = 16, 8, 0.01
 
 
 @dataclass
@@ -203,8 +208,26 @@ class SolutionSubject(CallableSubject):
         text = without_commands(text)
         return text.removeprefix(f"{self.file}: ") if text.startswith(f"{self.file}: {self.file}") else text
 
+    def is_beyond_chance(self) -> bool:
+        """Whether it is much further from a random reference than that is from itself, under other seeds."""
+        torch = sys.modules["torch"]
+
+        def drawn(fn: Callable[..., Any], without: Sequence[int], seed: int) -> Array:
+            self.state.restore()
+            for set_seed in (torch.manual_seed, numpy.random.seed, random.seed):
+                set_seed(seed)
+            return torch.cat([r.double().flatten() for r in try_out(self.arguments, fn, without).results()])
+
+        with contextlib.suppress(Exception), contextlib.closing(self.state):
+            got, first = drawn(self.fn, (), 0), drawn(self.reference, self.without, 0)
+            spread = max((drawn(self.reference, self.without, seed) - first).norm() for seed in range(1, DRAWS))
+            return bool((got - first).norm() > max(BEYOND_SPREAD * spread, BEYOND_ROUNDING * first.norm()))
+        return False
+
     def instead(self, cause: str, reason: str) -> Subject | None:
         if self.unverified or cause != "mismatch" or not (self.is_random or self.solution is None):
+            return None
+        if self.is_random and self.solution is not None and self.is_beyond_chance():
             return None
         why = "is random, and from the same generator state they differ" if self.is_random else "fails its own check"
         reason = f"the reference {why} ({reason.splitlines()[0]})"

@@ -144,7 +144,6 @@ class SpecKernel(SpecSubject):
         passed = {place for function in self.functions for place in function.passed}
         self.returned = [i for i in self.outputs() if i not in passed]
         self.returnable = [i for i in self.outputs() if i not in passed or self.declared[i].input]
-        self.library = self.functions[-1].library
         if reference is not None:
             reference.kernels.append(self)
 
@@ -211,7 +210,7 @@ class SpecKernel(SpecSubject):
                     slot.arrays[place], _arrays.converted(ties.settled(slot.arrays[place]), slot.arrays[place])
                 )
             slot.gathered = True
-        if interprets_triton(self.sources):
+        if INTERPRETED_NOTE not in self.notes and interprets_triton(self.sources):
             self.note(INTERPRETED_NOTE)
 
 

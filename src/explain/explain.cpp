@@ -62,7 +62,8 @@ std::optional<Lead> launch_gaps(const Result& result, double launch_us) {
   // Each kernel also starts on an empty device, and ends on one.
   double cost = std::min((gaps_us + (launches - 1) * launch_us) / timing.median_us, 1 - 1.0 / launches);
   // Fewer launches relieve the host too.
-  if (is_host_bound(timing) && gaps_us / timing.median_us > 1 - timing.median_us / *timing.host_us) cost += kHostBoundCost;
+  if (is_host_bound(timing) && gaps_us / timing.median_us > 1 - timing.median_us / *timing.host_us)
+    cost += kHostBoundCost;
   return Lead{
       Bottleneck::LaunchGaps,
       cost,

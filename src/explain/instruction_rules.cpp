@@ -63,7 +63,8 @@ std::optional<Lead> divergence(const Evidence& e) {
   if (active > kMostActive) return std::nullopt;
   const Utilisation& u = e.counters()->utilisation;
   return Lead{
-      Bottleneck::Divergence, (1 - active) * pace_of(std::max({u.issue, u.fma, u.alu, u.special, u.l1})), diverging_line(e),
+      Bottleneck::Divergence, (1 - active) * pace_of(std::max({u.issue, u.fma, u.alu, u.special, u.l1})),
+      diverging_line(e),
       fmt::format("On average {:.1f} of a warp's 32 threads take part in an instruction. Let the threads of a warp "
                   "take the same branch and the same number of trips.",
                   e.counters()->active_lanes * kWarpThreads),

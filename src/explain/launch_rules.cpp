@@ -82,8 +82,7 @@ std::optional<Lead> low_occupancy(const Evidence& e) {
           ? fmt::format("each block has {} of shared memory. Use less, or more threads in a block",
                         human_bytes(static_cast<double>(*r.shared_bytes)))
           : fmt::format("a block has only {}. Use blocks of 128 or more", count_of(*r.block_threads, "thread"));
-  return Lead{Bottleneck::LowOccupancy, std::min(1 - threads / kEnoughOccupancy, room_for_warps(e)),
-              e.profile.launch,
+  return Lead{Bottleneck::LowOccupancy, std::min(1 - threads / kEnoughOccupancy, room_for_warps(e)), e.profile.launch,
               fmt::format("A unit holds {} of the threads that it could, too few to hide latency, because {}.",
                           percent_text(threads), why),
               1 / threads};

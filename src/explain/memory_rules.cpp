@@ -143,7 +143,8 @@ class MemoryRules {
     if (e_.result.bytes <= 0 || times < kLeastTimes || c_.utilisation.l1 < std::max(kLeastBusy, 0.9 * e_.utilisation()))
       return;
     // The loads that a warp repeats for its other branch are charged to divergence.
-    const double pace = std::min(c_.utilisation.l1 / kFullCache, 1.0) * (global + shared) / l1_cycles_ * c_.active_lanes;
+    const double pace =
+        std::min(c_.utilisation.l1 / kFullCache, 1.0) * (global + shared) / l1_cycles_ * c_.active_lanes;
     leads_.push_back({Bottleneck::Rereads, std::max(pace - e_.of_roof(), 0.0) * (1 - 1 / times),
                       e_.line_of({shared > global ? SharedLoad : GlobalLoad}),
                       fmt::format("It moves {:.0f} times the bytes that it must through {}, which is {} busy. {}",

@@ -83,6 +83,16 @@ Path folder_in(const Path& tree, const Revisions& revisions) {
   return is_folder(folder) ? folder : tree;
 }
 
+// `file` is run in each side's tree. A base that lacks it has nothing to run.
+Program& plan_file(const std::string& target, const Path& file, Revisions& revisions, const Both<Side>& fates,
+                   GatePlan& plan) {
+  const auto in_tree = [&](const Path& tree) { return Command{{tree / file}, folder_in(tree, revisions)}; };
+  Program& program = plan.programs.emplace_back(
+      Program{target, "", {in_tree(revisions.base()), in_tree(revisions.head_copy())}, fates});
+  if (fates.base.sound() && !is_file(revisions.base() / file)) program.fates.base = {};
+  return program;
+}
+
 void plan_program(const std::string& target, Revisions& revisions, const Both<Side>& fates, GatePlan& plan) {
   const Path file = revisions.relative(target);
   if (fates.head.sound() && !is_file(revisions.head_copy() / file)) {
@@ -91,20 +101,14 @@ void plan_program(const std::string& target, Revisions& revisions, const Both<Si
         "git ignores this program, and no --build makes it, so the sides have none; say how to make it: --build CMD {}",
         shell_quote(target));
   }
-  const auto in_tree = [&](const Path& tree) { return Command{{tree / file}, folder_in(tree, revisions)}; };
-  Program& program = plan.programs.emplace_back(
-      Program{target, file.filename(), {in_tree(revisions.base()), in_tree(revisions.head_copy())}, fates});
-  if (fates.base.sound() && !is_file(revisions.base() / file)) program.fates.base = {};
+  plan_file(target, file, revisions, fates, plan).name = file.filename();
 }
 
 void plan_calls(const std::string& target, Revisions& revisions, const Both<Side>& fates, GatePlan& plan) {
   const Path file = revisions.relative(target);
   if (!is_file(revisions.head_copy() / file))
     fail({target}, "git ignores this script, so the sides have none; take it out of .gitignore");
-  const auto in_tree = [&](const Path& tree) { return Command{{tree / file}, folder_in(tree, revisions)}; };
-  Program& program = plan.programs.emplace_back(
-      Program{target, "", {in_tree(revisions.base()), in_tree(revisions.head_copy())}, fates, true});
-  if (fates.base.sound() && !is_file(revisions.base() / file)) program.fates.base = {};
+  plan_file(target, file, revisions, fates, plan).is_python = true;
 }
 
 // Each side runs its own script on its own kernel. With no `target`, the scripts are the kernel's.

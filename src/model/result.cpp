@@ -114,6 +114,12 @@ void fields(Archive& archive, Result& result) {
   archive.unless_default("fingerprint", fingerprint);
 }
 
+double deviation_us(const Timing& timing) {
+  double squares = 0;
+  for (const double time_us : timing.samples_us) squares += std::pow(time_us - timing.mean_us, 2);
+  return std::sqrt(squares / static_cast<double>(timing.samples_us.size()));
+}
+
 bool is_host_bound(const Timing& timing) {
   // The device itself leaves a gap between two calls, and the host's time is a single reading.
   constexpr double kGapUs = 2, kMargin = 1.2;

@@ -68,6 +68,8 @@ struct Timing {
 
 // Whether calls one after another would wait for the host, and not for the device.
 bool is_host_bound(const Timing& timing);
+// The standard deviation of the samples, which other tools' formats ask for.
+double deviation_us(const Timing& timing);
 
 struct ErrorSize {
   double max_abs = 0;

@@ -18,17 +18,13 @@ double interpolated_quantile(const std::vector<double>& sorted, double share) {
 
 HubJson hub_timing(const Timing& timing) {
   std::vector<double> times_ms;
-  double squares = 0;
-  for (const double time_us : timing.samples_us) {
-    times_ms.push_back(time_us / 1000);
-    squares += std::pow((time_us - timing.mean_us) / 1000, 2);
-  }
+  for (const double time_us : timing.samples_us) times_ms.push_back(time_us / 1000);
   std::sort(times_ms.begin(), times_ms.end());
   const double q1 = interpolated_quantile(times_ms, 0.25);
   const double q3 = interpolated_quantile(times_ms, 0.75);
   const double reach = 1.5 * (q3 - q1);
   return {{"mean_ms", timing.mean_us / 1000},
-          {"std_ms", std::sqrt(squares / static_cast<double>(times_ms.size()))},
+          {"std_ms", deviation_us(timing) / 1000},
           {"min_ms", times_ms.front()},
           {"max_ms", times_ms.back()},
           {"q1_ms", q1},

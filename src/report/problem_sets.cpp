@@ -58,10 +58,8 @@ void add_runtime(Json& json, const std::string& key, const Timing* timing) {
   Json& stats = json[key + "_stats"] = Json::object();
   if (timing == nullptr || timing->samples_us.empty()) return;
   const std::vector<double>& samples_us = timing->samples_us;
-  double squares = 0;
-  for (const double time_us : samples_us) squares += std::pow(time_us - timing->mean_us, 2);
   stats = {{"mean", timing->mean_us / 1000},
-           {"std", std::sqrt(squares / static_cast<double>(samples_us.size())) / 1000},
+           {"std", deviation_us(*timing) / 1000},
            {"min", timing->min_us / 1000},
            {"max", *std::max_element(samples_us.begin(), samples_us.end()) / 1000},
            {"num_trials", samples_us.size()}};

@@ -178,7 +178,8 @@ class TaskRun {
                                    set.staged->select(candidate.places), options_.verify, candidate.result, on_phase_);
     on_phase_(Phase::Verify);
     if (!options_.verify.tool.empty()) return verifier.launch_only();
-    paired() ? verifier.check_again(candidate.verified->checksum) : verifier.check_first_fill(behind_us(candidate.device));
+    paired() ? verifier.check_again(candidate.verified->checksum)
+             : verifier.check_first_fill(behind_us(candidate.device));
   }
 
   // The time past which a search drops a variant. A single launch may hold the timer's own cost, which the margin

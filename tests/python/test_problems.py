@@ -194,6 +194,14 @@ def test_a_damaged_file_is_named_with_its_line(project, file, text, said):
         problems_in([str(project.path)], "")
 
 
+def test_a_solution_that_chance_cannot_excuse_is_wrong():
+    noisy = "self.linear(x) + 1e-4 * torch.randn(8, 32)"
+    with kgauge.Judge(PROBLEM.format(noisy), device="cpu", timed=False) as judge:
+        other_draws = "self.linear(x) + 1e-4 * torch.randn(2, 8, 32)[1]"
+        found = [judge(solution(result)).status for result in (noisy, other_draws, f"1.02 * ({noisy})", "0 * x")]
+    assert found == ["ok", "unverified", "wrong", "wrong"]
+
+
 def test_random_inputs_keep_to_the_domain_that_their_names_give():
     def drawn(name, dtype="bfloat16"):
         return random_input(name, "", [8, 8], dtype, "cpu")

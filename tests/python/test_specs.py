@@ -1,5 +1,8 @@
 """Kernels and references in Python, in a spec."""
 
+import subprocess
+import sys
+
 import pytest
 from conftest import ROOT, needs_gpu
 
@@ -175,6 +178,21 @@ def test_the_example_passes_on_the_cpu(project, monkeypatch):
     spec = str(ROOT / "examples/python/softmax/softmax.toml")
     _, cases = project.cases("check", spec, "--device", "cpu", "--axis", "num_warps=4", "--axis", "BLOCK=1024")
     assert {(c["kernel"], c["status"]) for c in cases.values()} == {(name, "ok") for name in ("torch", "triton", "jax")}
+
+
+def test_the_examples_triton_kernel_compiles_for_a_gpu(monkeypatch):
+    """The interpreter accepts much that the compiler does not."""
+    pytest.importorskip("triton")
+    monkeypatch.delenv("TRITON_INTERPRET", raising=False)
+    script = """
+import triton, triton.backends.compiler, triton_softmax
+types = {"x": "*fp32", "y": "*fp32", "d": "i32", "BLOCK": "constexpr"}
+source = triton.compiler.ASTSource(triton_softmax.softmax_kernel, types, {"BLOCK": 64})
+print(triton.compile(source, target=triton.backends.compiler.GPUTarget("cuda", 90, 32)).name)
+"""
+    folder = ROOT / "examples/python/softmax"
+    done = subprocess.run([sys.executable, "-Bc", script], cwd=folder, capture_output=True, text=True, check=False)
+    assert done.stdout == "softmax_kernel\n", done.stderr
 
 
 @needs_gpu

@@ -1,12 +1,10 @@
-from typing import Any
-
 import torch
 import triton
 import triton.language as tl
 
 
 @triton.jit  # type: ignore[untyped-decorator]
-def softmax_kernel(x: Any, y: Any, d: int, BLOCK: tl.constexpr) -> None:
+def softmax_kernel(x: tl.tensor, y: tl.tensor, d: tl.int32, BLOCK: tl.constexpr) -> None:
     columns = tl.arange(0, BLOCK)
     places = tl.program_id(0) * d + columns
     row = tl.load(x + places, mask=columns < d, other=-float("inf"))

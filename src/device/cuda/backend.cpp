@@ -138,9 +138,6 @@ class CudaDevice : public ReferenceDevice {
 
   [[nodiscard]] Artifact compile(const Code& code) const override { return compile_for_cuda(code, target_); }
   std::unique_ptr<Module> load(const Code& code, const Artifact& artifact) override {
-    // A trace that misses the loading gives a kernel the name of an unloaded one that had its handle.
-    context();
-    start_cupti();
     return load_cuda_module(context(), code, cuda_binary_of(code, artifact));
   }
   std::string settings() override { return context().settings(); }

@@ -6,6 +6,17 @@
 #include "base/error.h"
 
 namespace kgauge {
+namespace {
+
+// A later kernel may get the handle of an unloaded one, and CUPTI then calls it by the old name.
+void unload_if_memory_is_short(CUmodule module) {
+  size_t free_bytes = 0;
+  size_t all_bytes = 0;
+  cuda().cuMemGetInfo(&free_bytes, &all_bytes);
+  if (free_bytes < all_bytes / 2) cuda().cuModuleUnload(module);
+}
+
+}  // namespace
 
 CudaImage::CudaImage(const std::string& image) {
   std::array<char, 4096> log{};
@@ -20,7 +31,7 @@ CudaImage::CudaImage(const std::string& image) {
             "the driver refuses the code: {}; build it for this GPU, with a toolkit no newer than the driver\n{}",
             describe_cuda_result(result), log.data());
   }
-  module_ = {module, cuda().cuModuleUnload};
+  module_ = {module, unload_if_memory_is_short};
 }
 
 CUfunction CudaImage::function(const std::string& name) {

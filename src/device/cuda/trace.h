@@ -28,7 +28,8 @@ struct Bracket {
   Pacer::Enqueued enqueued;
 };
 
-// `ordered_streams` wait for each other, and the last is the default stream. Any other is a side stream. A record with no time makes its sample lost.
+// `ordered_streams` wait for each other, and the last is the default stream. Any other is a side stream. A record with
+// no time makes its sample lost.
 std::vector<Sample> samples_of(std::vector<Activity> activities, const std::vector<Bracket>& brackets,
                                const std::vector<uint32_t>& ordered_streams, bool list_launches = false);
 

@@ -25,7 +25,8 @@ VKAPI_ATTR VkBool32 VKAPI_CALL keep_error(VkDebugUtilsMessageSeverityFlagBitsEXT
                                           VkDebugUtilsMessageTypeFlagsEXT /*types*/,
                                           const VkDebugUtilsMessengerCallbackDataEXT* data, void* /*unused*/) {
   // A layer that is older than the driver does not know the driver's newest features.
-  if (data->pMessageIdName != nullptr && data->pMessageIdName == std::string_view("VUID-VkDeviceCreateInfo-pNext-pNext"))
+  if (data->pMessageIdName != nullptr &&
+      data->pMessageIdName == std::string_view("VUID-VkDeviceCreateInfo-pNext-pNext"))
     return VK_FALSE;
   const std::scoped_lock lock(errors_mutex);
   validation_errors.emplace_back(data->pMessage);

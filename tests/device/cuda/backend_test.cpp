@@ -211,6 +211,14 @@ __global__ void twice(const __grid_constant__ Map map, float* y) {
   EXPECT_EQ(ran.status(), "ok") << ran.shown();
 }
 
+TEST_F(Cuda, TracesEachKernelOfAWorkerUnderItsOwnName) {
+  const Ran ran = project.run({"explain", repository("benchmarks/slow/transpose.toml"),
+                               repository("benchmarks/slow/sum.toml"), "--no-counters", "--no-roofline"});
+  ASSERT_GT(ran.count("ok"), 10) << ran.shown();
+  for (const nlohmann::json& c : ran.json["cases"])
+    EXPECT_FALSE(c["profile"]["kernels"][0]["sites"].empty()) << c["id"];
+}
+
 TEST_F(Cuda, GivesASecondOpinionAndTheHostsTime) {
   const Ran ran =
       run_launcher("twice<<<8, 128, 0, stream>>>(x, y, n); for (clock_t t = clock(); clock() - t < 200;) {}");

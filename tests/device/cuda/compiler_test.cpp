@@ -42,7 +42,8 @@ class CudaCompiler : public testing::Test {
 };
 
 TEST(CudaSignature, NamesTheDTypeThatEachPointerHolds) {
-  const signature::Of<void (*)(const double*, float*, __half*, __nv_bfloat16*, const int*, unsigned*, int64_t*, char*, int)>
+  const signature::Of<void (*)(const double*, float*, __half*, __nv_bfloat16*, const int*, unsigned*, int64_t*, char*,
+                               int)>
       described;
   std::vector<std::optional<DType>> found;
   for (const int letters : described.pointees) found.push_back(dtype_of_letters(letters));

@@ -34,7 +34,8 @@ inline constexpr int kDType<const long long> = kLetters<'i', '6', '4'>;
 
 template <typename T>
 struct Describe {
-  static constexpr bool kIsFloat = kDType<const T> == kLetters<'f', '6', '4'> || kDType<const T> == kLetters<'f', '3', '2'>;
+  static constexpr bool kIsFloat =
+      kDType<const T> == kLetters<'f', '6', '4'> || kDType<const T> == kLetters<'f', '3', '2'>;
   static constexpr int kKind = __is_class(T) || __is_union(T) ? kStruct : kIsFloat ? kFloat : kInteger;
   static constexpr int kPointee = 0;
 };
