@@ -20,12 +20,15 @@ from typing import Any
 
 import torch
 from figures import Figure, report
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch_ops import OPS, call
 
 Case = dict[str, Any]
 DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32}
 LARGE_BYTES = 128e6
 POOL = 8
+# The suite's own, of 64 MB, and one of 500.
+PAGED_SHAPES = "32,32,8,64,16,128,128,32,8,128,16,128"
 # Some streams are within 1% of PyTorch's, so both sides get more samples than ±0.5% takes. Products get a short burst.
 STREAM_SAMPLES, BURST_SAMPLES = 64, 5
 
@@ -92,25 +95,36 @@ def streams(peers: list[float]) -> Iterator[Figure]:
             peers.append(fraction / speedup)
             yield Figure(f"{title(case)}, {case['bytes'] / 1e6:.0f} MB: % of the roof", [100 * fraction], least=90)
             yield Figure("  over PyTorch", [speedup], least=1)
+
+
+def decoding() -> Iterator[Figure]:
     for case in timed_cases("quant_matvec"):
-        least = 75 if case["params"]["Q"] in ("q4_K", "q8_0") else None
+        least = 50 if case["params"]["Q"] in ("q2_K", "q3_K", "iq2_xxs") else 75
         yield Figure(f"{title(case)}: % of the roof", [100 * case["roofline"]["fraction"]], least=least)
+    for case in timed_cases("paged_attention", "--filter", "mma", "--axis", f"B,H,G,L,P,D={PAGED_SHAPES}"):
+        yield Figure(f"{title(case)}: % of the roof", [100 * case["roofline"]["fraction"]], least=80)
 
 
 def products(peers: list[float]) -> Iterator[Figure]:
     cases = timed_cases("gemm", "--baseline", "cublas")
-    for case in cases:
-        if case["kernel"] == "cublas":
-            peers += [case["roofline"]["fraction"], case["roofline"]["bound_us"] / torch_us(case)]
-            yield Figure(f"{title(case)}: cuBLAS, µs", [case["time_us"]["median"]])
-        else:
-            tuned = case["kernel"] != "tiled" and case["params"]["M"] == 4096
-            least = (0.9 if case["params"]["T"] == "f32" else 0.95) if tuned else None
-            yield Figure(f"  {case['kernel']} over cuBLAS", [case["speedup"]], least=least)
-    for case in timed_cases("attention"):
-        theirs_us = torch_us(case)
-        peers.append(case["roofline"]["bound_us"] / theirs_us)
-        yield Figure(f"{title(case)}: over PyTorch", [theirs_us / case["time_us"]["median"]])
+    for case in (case for case in cases if case["kernel"] == "cublas"):
+        peers += [case["roofline"]["fraction"], case["roofline"]["bound_us"] / torch_us(case)]
+        best = max(
+            (other for other in cases if other["params"] == case["params"] and other is not case),
+            key=lambda other: other["speedup"],
+        )
+        yield Figure(f"{title(case)}: cuBLAS, µs", [case["time_us"]["median"]])
+        yield Figure(f"  {best['kernel']} over cuBLAS", [best["speedup"]], least=0.9)
+
+
+def attention(peers: list[float]) -> Iterator[Figure]:
+    for case in timed_cases("attention", "--filter", "flash", "--axis", "S=1024,4096", "--axis", "D=64,128"):
+        yield Figure(f"{title(case)}: µs", [case["time_us"]["median"]])
+        for backend, least in ((SDPBackend.FLASH_ATTENTION, 1), (SDPBackend.CUDNN_ATTENTION, 0.9)):
+            with sdpa_kernel(backend):
+                theirs_us = torch_us(case)
+            peers.append(case["roofline"]["bound_us"] / theirs_us)
+            yield Figure(f"  over {backend.name}", [theirs_us / case["time_us"]["median"]], least=least)
 
 
 def highest(peers: list[float]) -> Iterator[Figure]:
@@ -123,7 +137,7 @@ def main() -> int:
     peers: list[float] = []
     with tempfile.TemporaryDirectory() as folder:
         os.environ["KGAUGE_CACHE_DIR"] = folder
-        return report(chain(ceilings(), streams(peers), products(peers), highest(peers)))
+        return report(chain(ceilings(), streams(peers), decoding(), products(peers), attention(peers), highest(peers)))
 
 
 if __name__ == "__main__":

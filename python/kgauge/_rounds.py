@@ -1,5 +1,9 @@
 """Runs a script or a pytest file once for each round of a gate. src/gate/python_rounds.cpp is the other side."""
 
+import contextlib
+import functools
+import importlib.metadata
+import importlib.util
 import os
 import re
 import socket
@@ -15,10 +19,27 @@ from kgauge._forks import TRACER, Channel, end_as, import_ahead, next_fork
 CHANNEL = 3
 
 
+@functools.cache
+def installed_plugins() -> list[str]:
+    """The modules that pytest would load. One that is installed from the working tree is each side's own."""
+
+    def is_installed(module: str) -> bool:
+        spec = importlib.util.find_spec(module.partition(".")[0])
+        return spec is not None and str(spec.origin).startswith(_sides.INSTALLED)
+
+    if os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
+        return []
+    return [point.module for point in importlib.metadata.entry_points(group="pytest11") if is_installed(point.module)]
+
+
 def prepare(request: dict[str, Any]) -> None:
     text = Path(request["script"]).read_text("utf-8", "replace")
     named = [name for name in ("torch", "triton", "pytest") if re.search(rf"\b{name}\b", text)]
-    import_ahead(*named, *([TRACER] if "torch" in named else []))
+    import_ahead(*named, *([TRACER] if "torch" in named else []), *(installed_plugins() if "pytest" in named else []))
+    # Before a process's first launch, Triton hashes all of its own files, which takes most of a second.
+    if "triton" in sys.modules:
+        with contextlib.suppress(ImportError, AttributeError):
+            importlib.import_module("triton.runtime.cache").triton_key()
 
 
 def restart_if_variables_are_set(script: str) -> None:

@@ -16,8 +16,10 @@ double room_for_warps(const Evidence& e) { return std::clamp(1 - e.utilisation()
 
 // Such kernels keep their loads in flight with few warps, on purpose.
 bool hides_latency_itself(const Evidence& e) {
-  return e.has({InstructionKind::AsyncCopy}) || e.uses_tensor_cores().value_or(false) ||
-         (e.counters() == nullptr && e.is_compute_bound());
+  if (e.has({InstructionKind::AsyncCopy})) return true;
+  // A library's kernel shows no instructions, and may copy asynchronously.
+  if (e.uses_tensor_cores().value_or(false)) return e.is_compute_bound() || e.profile.sites.empty();
+  return e.counters() == nullptr && e.is_compute_bound();
 }
 
 std::optional<Lead> too_few_blocks(const Evidence& e) {

@@ -42,6 +42,8 @@ void override_axes(const std::vector<Spec*>& specs, const Selection& selection) 
       applied |= override_axis(*spec, option);
       for (const std::string& name : spec->axes.names()) add_unique(known, name);
     }
+    // Only as a last resort, since one spec's axis may share its name with another kernel's private value.
+    for (Spec* spec : applied ? std::vector<Spec*>{} : specs) applied |= override_derived(*spec, option);
     if (!applied && !selection.on_mistake && !selection.in_round)
       fail(option.where, "no spec here has an axis or a param '{}'; {}", option.key, suggest(option.key, known));
   }

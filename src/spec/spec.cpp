@@ -280,4 +280,20 @@ bool override_axis(Spec& spec, const Item& option) {
   return applied;
 }
 
+bool override_derived(Spec& spec, const Item& option) {
+  const Strings names = swept_names(option);
+  const auto is_named = [&](const Item& value) { return contains(names, value.key); };
+  bool applied = false;
+  for (KernelSpec& kernel : spec.kernels) {
+    for (Item& table : kernel.item.items) {
+      if (table.key != "let" || std::count_if(table.items.begin(), table.items.end(), is_named) < std::ssize(names))
+        continue;
+      std::erase_if(table.items, is_named);
+      kernel.variants.set(option, Sweep::Holds::Text);
+      applied = true;
+    }
+  }
+  return applied;
+}
+
 }  // namespace kgauge

@@ -39,5 +39,7 @@ std::vector<Spec> load_target(const std::string& target);
 
 // Gives the axes or params that `option` names its values. Returns false if the spec has none of them.
 bool override_axis(Spec& spec, const Item& option);
+// Makes params of the kernels' own `let` values that `option` names. Returns false if no kernel has them all.
+bool override_derived(Spec& spec, const Item& option);
 
 }  // namespace kgauge

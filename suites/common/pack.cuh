@@ -29,6 +29,18 @@ __device__ inline void round_pair(__nv_bfloat16* to, float a, float b) {
   *reinterpret_cast<__nv_bfloat162*>(to) = __floats2bfloat162_rn(a, b);
 }
 
+// Two values of a 16-bit type, as tensor cores take them.
+template <typename T>
+__device__ unsigned pair_bits(float a, float b) {
+  Pack<T, 2> pair;
+  round_pair(pair.lane, a, b);
+  return *reinterpret_cast<const unsigned*>(&pair);
+}
+template <typename T>
+constexpr bool kIsHalf = false;
+template <>
+inline constexpr bool kIsHalf<__half> = true;
+
 // Stores value(0) to value(kLanes - 1).
 template <int kLanes, typename T, typename Value>
 __device__ void store(T* to, Value value) {

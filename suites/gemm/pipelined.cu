@@ -1,13 +1,13 @@
-// An f32 matrix product in whole tiles of 128 by 256. Each thread keeps 8 by 16 sums, so it reads
-// little shared memory for each multiply-add, and the operands come through a ring of stages without passing a
-// register.
+// An f32 matrix product in whole tiles. In one of 128 by 256 each thread keeps 8 by 16 sums, so it reads little shared
+// memory for each multiply-add. The operands come through a ring of stages without passing a register.
 #include "../common/async_copy.cuh"
 #include "sums.cuh"
 
-constexpr int kRows = 128, kColumns = 256, kDepth = 8, kStages = 3;
-
-__global__ void __launch_bounds__(kThreads, 1)
+// A tile of 32 rows is the upper half of one of 64, with half of its threads.
+template <int kRows, int kColumns, int kDepth, int kStages, int kOwnThreads = (kRows < 64 ? kThreads / 2 : kThreads)>
+__global__ void __launch_bounds__(kOwnThreads, 1)
     product(const float* __restrict__ a, const float* __restrict__ b, float* __restrict__ c, int n, int k) {
+  static_assert(kRows * kDepth % kOwnThreads == 0 && kColumns * kDepth % (4 * kOwnThreads) == 0);
   // The slice of a is transposed as it is copied, and the padding spreads that over the banks.
   struct Stage {
     float a[kDepth][kRows + 4], b[kDepth][kColumns];
@@ -22,17 +22,17 @@ __global__ void __launch_bounds__(kThreads, 1)
   const auto fetch = [&](Stage& stage) {
     if (fetched < k) {
 #pragma unroll
-      for (int i = 0; i < kRows; i += kThreads / kDepth)
+      for (int i = 0; i < kRows; i += kOwnThreads / kDepth)
         start_copy<4>(&stage.a[a_depth][a_row + i], a + static_cast<long>(i) * k);
 #pragma unroll
-      for (int d = 0; d < kDepth; d += kThreads * 4 / kColumns)
+      for (int d = 0; d < kDepth; d += kOwnThreads * 4 / kColumns)
         start_copy<16>(&stage.b[b_depth + d][b_column], b + static_cast<long>(d) * n);
     }
     a += kDepth, b += static_cast<long>(kDepth) * n, fetched += kDepth;
     close_copies();
   };
 
-  Sums<kRows, kColumns> sums;
+  Sums<kRows * kThreads / kOwnThreads, kColumns> sums;
   int turn = 0;
   for (int stage = 0; stage < kStages - 1; ++stage) fetch(stages[stage]);
   await_copies<kStages - 2>();

@@ -62,23 +62,27 @@ TABLE float kLevels[16] = {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 
 FORMAT(32, 18) { return HALF_AT(b) * kLevels[nibble(b + 2, 16, first, j)]; }
 #elif defined(FORMAT_mxfp4)
 TABLE float kDoubledLevels[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
-FORMAT(32, 17) {
-  // 2^(b[0] - 128), which is subnormal for the two smallest.
+// 2^(exponent - 128), which is subnormal for the two smallest.
+FUNCTION float doubled_level_scale(int exponent) {
   const union {
     int bits;
     float value;
-  } scale = {b[0] < 2 ? 0x200000 << b[0] : (b[0] - 1) << 23};
-  return scale.value * kDoubledLevels[nibble(b + 1, 16, first, j)];
+  } scale = {exponent < 2 ? 0x200000 << exponent : (exponent - 1) << 23};
+  return scale.value;
 }
+FORMAT(32, 17) { return doubled_level_scale(b[0]) * kDoubledLevels[nibble(b + 1, 16, first, j)]; }
 #elif defined(FORMAT_q2_K)
 FORMAT(256, 84) {
   const int scale = b[first / 16] & 15, minimum = b[first / 16] >> 4;
   return HALF_AT(b + 80) * scale * two_bits(b + 16, first, j) - HALF_AT(b + 82) * minimum;
 }
 #elif defined(FORMAT_q3_K)
+FUNCTION int signed_scale(BYTES b, unsigned run) {
+  return ((b[104 + run % 4] >> run / 4 * 2 & 3) << 4 | nibble(b + 96, 8, run, 0)) - 32;
+}
 FORMAT(256, 110) {
-  const int run = first / 16, scale = (b[104 + run % 4] >> run / 4 * 2 & 3) << 4 | nibble(b + 96, 8, run, 0);
-  return HALF_AT(b + 108) * (scale - 32) * ((one_bit(b, first, j) << 2 | two_bits(b + 32, first, j)) - 4);
+  return HALF_AT(b + 108) * signed_scale(b, first / 16) *
+         ((one_bit(b, first, j) << 2 | two_bits(b + 32, first, j)) - 4);
 }
 #elif defined(FORMAT_q4_K)
 FORMAT(256, 144) { return with_k_scales(b, first, nibble(b + 16, 32, first, j)); }

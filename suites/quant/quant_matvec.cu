@@ -1,66 +1,71 @@
-// y = W x for a quantised W, in f32 throughout: x is not quantised.
+// y = W x for a quantised W, as accurately as in f32.
 //
 // Blocks of a format are not aligned, so rows are copied to a ring in shared memory as plain bytes, four at a time.
 // Each thread keeps 32 elements of x in registers, and uses them on all of its block's rows.
 #include "../common/async_copy.cuh"
 #include "../common/pack.cuh"
-#include "formats.h"
+#include "shares.cuh"
 
-constexpr int kShare = 32;
+constexpr int kParts = kBlockValues / kShare;
 
-#if defined(FORMAT_q4_K)
-// A thread takes 16 bytes of codes, whose nibbles are two runs of 16 values with different scales.
-__device__ inline int column_of(int thread, int i) { return thread / 2 * 64 + thread % 2 * 16 + i / 16 * 32 + i % 16; }
-
-__device__ inline float dot(const unsigned char* row, unsigned thread, const float (&x)[kShare]) {
-  const uint4* block = reinterpret_cast<const uint4*>(row + thread / 8 * kBlockBytes);
-  const uint4 head = block[0], codes = block[1 + thread % 8];
-  const unsigned words[] = {codes.x, codes.y, codes.z, codes.w}, shift = thread / 2 % 2 * 16;
-  // Both runs' scales at once, a byte each.
-  const bool early = thread % 8 < 4;
-  const unsigned scales = (early ? head.y & 0x3F3F3F3F : (head.w & 0x0F0F0F0F) | (head.y >> 2 & 0x30303030)) >> shift;
-  const unsigned minimums =
-      (early ? head.z & 0x3F3F3F3F : (head.w >> 4 & 0x0F0F0F0F) | (head.z >> 2 & 0x30303030)) >> shift;
-  float scaled = 0, offset = 0;
-#pragma unroll
-  for (int run = 0; run < 2; ++run) {
-    float x_sum = 0;  // the same for every row, so it is computed once
-    for (int i = 0; i < 16; ++i) x_sum += x[16 * run + i];
-    // One byte permutation makes the float 128 + code, where a conversion would take several times as long.
-    float sum = -128 * x_sum;
-    for (int i = 0; i < 16; ++i)
-      sum += x[16 * run + i] *
-             __uint_as_float(__byte_perm(words[i / 4] >> 4 * run & 0x0F0F0F0F, 0x43000000, 0x7044 | i % 4 << 8));
-    scaled += sum * float(scales >> 8 * run & 255);
-    offset += x_sum * float(minimums >> 8 * run & 255);
-  }
-  const float2 factors = __half22float2(*reinterpret_cast<const __half2*>(&head.x));
-  return factors.x * scaled - factors.y * offset;
+// c + the products of four unsigned bytes and four others.
+__device__ inline int dot_bytes(unsigned a, unsigned b, int c, bool signed_b) {
+  if (signed_b) asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
+  return signed_b ? c : __dp4a(a, b, static_cast<unsigned>(c));
 }
-#else
-__device__ inline int column_of(int thread, int i) { return thread * kShare + i; }
 
-__device__ inline float dot(const unsigned char* row, unsigned thread, const float (&x)[kShare]) {
-  const unsigned char* block = row + thread / (kBlockValues / kShare) * kBlockBytes;
-  float sum = 0;
-#if defined(FORMAT_q8_0)
-  // Whole words are read. In every other block the codes start in the middle of one.
-  const unsigned* words = reinterpret_cast<const unsigned*>(block - thread % 2 * 2);
+// The elements of x that meet one scale, as integers of 23 bits against the largest. A code then needs no conversion,
+// and one instruction multiplies four of them by one byte of their elements.
+template <int kWords>
+struct FixedPoint {
+  unsigned bytes[3][kWords];  // the lowest first; the highest has the sign
+  int offsets[3] = {};        // that take kZero off each code
+  float unit, sum = 0;
+
+  __device__ void set(const float* x) {
+    constexpr float kLargest = 4194300, kRounder = 12582912, kLeastPeak = 1e-30f;
+    // As integers, so that a NaN is the largest and reaches the result.
+    int peak_bits = __float_as_int(kLeastPeak);
 #pragma unroll
-  for (int i = 0; i < kShare; ++i) {
-    const unsigned codes = __funnelshift_rc(words[i / 4], words[i / 4 + 1], 16 + thread % 2 * 16) ^ 0x80808080;
-    // One byte permutation makes the float 2^23 + 128 + code, where a conversion would take several times as long.
-    sum += x[i] * (__uint_as_float(__byte_perm(codes, 0x4B000000, 0x7440 | i % 4)) - 8388736.0f);
+    for (int i = 0; i < 4 * kWords; ++i) peak_bits = max(peak_bits, __float_as_int(x[i]) & 0x7FFFFFFF), sum += x[i];
+    const float scale = kLargest / __int_as_float(peak_bits);
+    unit = 1 / scale;
+#pragma unroll
+    for (int w = 0; w < kWords; ++w) {
+      unsigned whole[4];
+      for (int i = 0; i < 4; ++i)
+        whole[i] = __float_as_int(fmaf(x[4 * w + i], scale, kRounder)) - __float_as_int(kRounder);
+      for (int b = 0; b < 3; ++b) {
+        const unsigned places = b < 2 ? 0x5140 : 0x7362;
+        bytes[b][w] = __byte_perm(__byte_perm(whole[0], whole[1], places), __byte_perm(whole[2], whole[3], places),
+                                  b % 2 ? 0x7632 : 0x5410);
+        offsets[b] -= dot_bytes(0x01010101U * kZero, bytes[b][w], 0, b == 2);
+      }
+    }
   }
-  return sum * HALF_AT(block);
-#else
+
+  [[nodiscard]] __device__ float dot(const unsigned* codes) const {
+    int sums[] = {offsets[0], offsets[1], offsets[2]};
 #pragma unroll
-  for (int i = 0; i < kShare; ++i)
-    sum += x[i] * decode(block, thread % (kBlockValues / kShare) * kShare + i / 16 * 16, i % 16);
-  return sum;
-#endif
+    for (int i = 0; i < 3 * kWords; ++i)
+      sums[i % 3] = dot_bytes(codes[i / 3], bytes[i % 3][i / 3], sums[i % 3], i % 3 == 2);
+    return (65536.0f * sums[2] + (256 * sums[1] + sums[0])) * unit;
+  }
+};
+
+constexpr int kScales = kHasTwoScales ? 2 : 1;
+using Elements = FixedPoint<kShare / 4 / kScales>[kScales];
+
+__device__ inline float dot(const unsigned char* row, const Elements& x) {
+  const Share share = share_of({row, threadIdx.x / kParts * kBlockBytes}, threadIdx.x % kParts);
+  float total = 0;
+#pragma unroll
+  for (int run = 0; run < kScales; ++run) {
+    total += share.scales[run] * x[run].dot(share.codes + 4 * run);
+    if (kHasMinimum) total -= share.minimums[run] * x[run].sum;
+  }
+  return total;
 }
-#endif
 
 // Adds up four values over a warp. Each step halves the values that a thread carries, so lane 8 r ends with sum r.
 __device__ inline float sum_four(const float (&values)[4]) {
@@ -73,59 +78,76 @@ __device__ inline float sum_four(const float (&values)[4]) {
   return sum;
 }
 
-constexpr int kThreads = 128, kStages = 2;
-
-template <int kRows>
+// kAligned says that a row's bytes are a multiple of 16, and kWhole that each block has all its rows and whole spans.
+template <int kThreads, int kRows, int kStages, bool kAligned, bool kWhole>
 __global__ void __launch_bounds__(kThreads, 512 / kThreads)
     matvec(const unsigned char* __restrict__ w, const float* __restrict__ x, float* __restrict__ y, int m, int k) {
   constexpr int kSpan = kThreads * kShare, kSpanBytes = kSpan / kBlockValues * kBlockBytes, kBatches = kRows / 4;
-  __shared__ __align__(16) unsigned char stages[kStages][4][kSpanBytes];
+  static_assert(kBatches % kStages == 0);
+  // Copies are quickest into whole lines. A read may go one word past a row.
+  __shared__ __align__(128) unsigned char stages[kStages][4][kSpanBytes / 128 * 128 + 128];
   __shared__ float of_warp[kThreads / 32][kRows];
-  const int top = blockIdx.x * kRows, rows = min(kRows, m - top), row_bytes = k / kBlockValues * kBlockBytes;
+  const int top = blockIdx.x * kRows, rows = kWhole ? kRows : min(kRows, m - top),
+            row_bytes = k / kBlockValues * kBlockBytes;
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   w += static_cast<long>(top) * row_bytes;
 
-  // Step s is batch s % kBatches of the rows, in span s / kBatches of the columns. A quarter of the threads copy each
-  // row.
-  const auto fetch = [&](unsigned step) {
-    constexpr int kTeam = kThreads / 4;
-    const int row = step % kBatches * 4 + threadIdx.x / kTeam, start = step / kBatches * kSpanBytes;
-    const int bytes = row < rows ? min(kSpanBytes, row_bytes - start) : 0;
-    unsigned char* to = stages[step % kStages][threadIdx.x / kTeam];
-    const unsigned char* from = w + (row * row_bytes + start);
-    if (row_bytes % 16 == 0) {
+  // A step is a batch of four rows in one span of the columns. A quarter of the threads copy each row.
+  constexpr int kTeam = kThreads / 4;
+  const int own_row = threadIdx.x / kTeam, own_byte = threadIdx.x % kTeam * 16;
+  int batch_row = 0, start = 0;
+  w += own_row * row_bytes + own_byte;
+  const auto fetch = [&](int stage) {
+    unsigned char* to = stages[stage][own_row] + own_byte;
+    const unsigned char* from = w + (batch_row * row_bytes + start);
+    const int bytes = (kWhole                       ? kSpanBytes
+                       : batch_row + own_row < rows ? min(kSpanBytes, row_bytes - start)
+                                                    : 0) -
+                      own_byte;
 #pragma unroll
-      for (int first = 0; first < kSpanBytes; first += 16 * kTeam) {
-        if (const int at = first + threadIdx.x % kTeam * 16; at < bytes) start_copy<16>(to + at, from + at);
-      }
-    } else {
-#pragma unroll 1
-      for (int at = threadIdx.x % kTeam; at < bytes; at += kTeam) to[at] = from[at];
+    for (int at = 0; at < kSpanBytes && start < row_bytes; at += 16 * kTeam) {
+      if (kAligned && at < bytes) start_copy<16>(to + at, from + at);
+      for (int i = at; !kAligned && i < min(at + 16, bytes); ++i) to[i] = from[i];
     }
     close_copies();
+    batch_row += 4;
+    if (batch_row == kRows) batch_row = 0, start += kSpanBytes;
   };
 
-  unsigned step = 0;
   for (int early = 0; early < kStages - 1; ++early) fetch(early);
+  for (int i = lane; i < kRows; i += 32) of_warp[warp][i] = 0;
+#ifdef HAS_TABLES
+  fill_tables();
+#endif
   for (int first = 0; first < k; first += kSpan) {
-    const bool inside = first + column_of(threadIdx.x, 0) < k;
-    float share[kShare];
+    const int own = first + threadIdx.x / kParts * kBlockValues;
+    const bool inside = kWhole || own < k;
+    // In the order of the columns where a thread has a whole block, so that they are loaded four at a time.
+    float loaded[kShare], ordered[kShare];
 #pragma unroll
     for (int i = 0; i < kShare; i += 4) {
-      const auto pack = inside ? load<4>(x + first + column_of(threadIdx.x, i)) : Pack<float>{};
-      for (int j = 0; j < 4; ++j) share[i + j] = pack[j];
+      const auto pack =
+          inside ? load<4>(x + own + (kParts == 1 ? i : column_of(threadIdx.x % kParts, i))) : Pack<float>{};
+      for (int j = 0; j < 4; ++j) loaded[i + j] = pack[j];
     }
-#pragma unroll 1
-    for (int batch = 0; batch < kBatches; ++batch, ++step) {
-      await_copies<kStages - 2>();
-      fetch(step + kStages - 1);
-      float dots[4];
 #pragma unroll
-      for (int r = 0; r < 4; ++r) dots[r] = dot(stages[step % kStages][r], threadIdx.x, share);
-      for (float& each : dots) each = inside ? each : 0;
-      const float sum = sum_four(dots);
-      float& total = of_warp[warp][4 * batch + lane / 8];
-      if (lane % 8 == 0) total = first == 0 ? sum : total + sum;
+    for (int i = 0; i < kShare; ++i) ordered[i] = loaded[kParts == 1 ? column_of(0, i) : i];
+    Elements elements;
+#pragma unroll
+    for (int run = 0; run < kScales; ++run) elements[run].set(ordered + 16 * run);
+#pragma unroll 1
+    for (int lap = 0; lap < kBatches; lap += kStages) {
+#pragma unroll
+      for (int stage = 0; stage < kStages; ++stage) {
+        await_copies<kStages - 2>();
+        fetch((stage + kStages - 1) % kStages);
+        float dots[4];
+#pragma unroll
+        for (int r = 0; r < 4; ++r) dots[r] = dot(stages[stage][r], elements);
+        for (float& each : dots) each = inside ? each : 0;
+        const float sum = sum_four(dots);
+        if (lane % 8 == 0) of_warp[warp][4 * (lap + stage) + lane / 8] += sum;
+      }
     }
   }
   __syncthreads();

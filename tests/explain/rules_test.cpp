@@ -138,6 +138,16 @@ TEST_F(Rules, NameLatencyOnlyWhereNothingElseExplainsIt) {
   EXPECT_EQ(found(), "low-occupancy:0");
 }
 
+TEST_F(Rules, ExcuseFewWarpsOnTensorCoresOnlyIfTheirLoadsAreAsynchronous) {
+  result.resources[0].blocks = 256;
+  result.resources[0].occupancy = 0.25;
+  result.resources[0].waves = 0.12;
+  add_line(5, InstructionKind::Mma);
+  EXPECT_THAT(found(), testing::StartsWith("too-few-blocks"));
+  add_line(4, InstructionKind::AsyncCopy);
+  EXPECT_THAT(found(), testing::Not(HasSubstr("too-few-blocks")));
+}
+
 TEST_F(Rules, SeeBlocksOfUnevenWork) {
   counters().active_units = 0.4;
   EXPECT_EQ(found(), "tail:0");

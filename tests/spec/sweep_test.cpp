@@ -178,6 +178,14 @@ TEST_F(AxisOption, ReplacesAnAxisAGroupOrAParam) {
   EXPECT_EQ(with("K=1"), "unknown");
 }
 
+TEST_F(AxisOption, MakesAParamOfAKernelsOwnValue) {
+  Spec spec = parse("axes.n = 8" + kCpuKernel + "let = { tile = 'n / 2', tiles = 'n / tile' }");
+  EXPECT_FALSE(override_derived(spec, parse_axis_option("tile,n=1,2")));
+  EXPECT_TRUE(override_derived(spec, parse_axis_option("tile=1,2")));
+  EXPECT_EQ(points_of(spec), "n=8,tile=1 n=8,tile=2");
+  EXPECT_EQ(spec.kernels[0].item.find("let")->entries().size(), 1);
+}
+
 TEST_F(AxisOption, ErrorsStartWithTheOption) {
   EXPECT_EQ(error("M"), "--axis M: there is no '='; write --axis n=512,1024");
   EXPECT_EQ(error("M=1,"), "--axis M=1,: a value is missing; write --axis n=512,1024");

@@ -92,6 +92,17 @@ TEST_P(Suites, EachPlainKernelIsAStarterThatPasses) {
   EXPECT_GE(ran.count("ok"), 2 * ops);
 }
 
+// Each of the ways that their tuned values choose between, at ragged shapes too.
+TEST_P(Suites, TunedKernelsPassInEachOfTheirForms) {
+  if (GetParam() != "cuda") GTEST_SKIP() << "only CUDA's kernels are tuned";
+  expect_all_sound(
+      check({"attention", "--filter", "flash", "--axis", "B,H,G,S,D=1,2,1,2100,64,3,48,2,333,128,1,1,1,1,64"}));
+  expect_all_sound(check({"paged_attention", "--filter", "mma", "--axis", "B,H,G,L,P,D=5,6,2,9,16,64,3,8,1,7,48,128"}));
+  expect_all_sound(check({"gemm", "--filter", "wgmma", "--filter", "pipelined", "--axis", "T=bf16,f32", "--axis",
+                          "M,N,K=96,64,48,1000,1032,72,1024,1024,80,2000,2056,136,2048,2048,24"}));
+  expect_all_sound(check({"quant_matvec", "--axis", "M,K=13001,16640", "--axis", "Q=q4_0,mxfp4,iq2_xxs"}));
+}
+
 KGAUGE_ON_EACH_BACKEND(Suites);
 KGAUGE_ON_VULKAN_TOO(Suites);
 

@@ -111,7 +111,7 @@ TEST_F(CudaCompiler, BuildsEachKernelOfTheSuitesAndItsReference) {
     for (const Spec& spec : load_target(target)) {
       for (const Case& c : expand_spec(spec, absent_device(parse_device_name("cuda"), "")).cases) {
         const Value* format = find_value(c.axes, "Q");
-        const bool own_path = format != nullptr && contains(Strings{"q4_K", "q8_0"}, format_value(*format));
+        const bool own_path = c.benchmark == "quant_matvec";
         if (!c.implementation.codes.empty())
           cases.try_emplace(c.benchmark + c.kernel + (own_path ? format_value(*format) : ""), c);
       }
