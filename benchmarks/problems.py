@@ -1,7 +1,7 @@
 """How well kgauge judges problems in KernelBench's format: each against itself, and with three planted faults.
 
-Usage: python benchmarks/problems.py LEVEL_FOLDER.. [--sample 100] [--device cuda]. The rates of KernelBench's own
-check, torch.allclose at 1e-4 on the problem's inputs, are given beside kgauge's.
+Usage: python benchmarks/problems.py LEVEL_FOLDER.. [--sample 100] [--shard 1/3] [--device cuda]. The rates of
+KernelBench's own check, torch.allclose at 1e-4 on the problem's inputs, are given beside kgauge's.
 """
 
 import argparse
@@ -21,6 +21,13 @@ class ModelNew(Model):
     def forward(self, *args):
         y = super().forward(*args)
         return {}
+"""
+# A Judge starts with a problem that opens.
+FIRST = """
+import torch
+Model = torch.nn.ReLU
+def get_init_inputs(): return []
+def get_inputs(): return [torch.rand(8)]
 """
 
 
@@ -44,25 +51,41 @@ def caught_by_allclose(problem: Path, device: str) -> dict[str, bool]:
     return {name: caught[name] for name in changing}
 
 
+def try_faults(judge: kgauge.Judge, problem: Path, theirs: dict[str, bool], counts: Counter[tuple[str, str]]) -> None:
+    names = ("itself", *(name for name in theirs if name != "itself"))
+    for name in names:
+        counts.update({(name, "all"): 1, (name, "theirs"): theirs.get(name, 0)})
+    try:
+        judge.open(problem)
+    except kgauge.Error as error:
+        print(f"{problem.parent.name}/{problem.name} did not open: {error}", flush=True)
+        return
+    for name in names:
+        found = judge(problem.read_text() + SOLUTION.format(FAULTS[name]))
+        if found.status == ("ok" if name == "itself" else "wrong"):
+            counts[name, "ours"] += 1
+        else:
+            print(f"{problem.parent.name}/{problem.name}, {name}: {found.status}: {found.reason}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("levels", type=Path, nargs="+")
     parser.add_argument("--sample", type=int, default=250)
+    parser.add_argument("--shard", default="1/1", help="I/N: the I-th of N parts of the sample")
     parser.add_argument("--device", default="cuda")
     flags = parser.parse_args()
     torch.set_grad_enabled(False)
     problems = sorted(path for level in flags.levels for path in level.glob("*.py"))
+    part, parts = map(int, flags.shard.split("/"))
+    sample = random.Random(0).sample(problems, min(flags.sample, len(problems)))[part - 1 :: parts]
+    theirs = {problem: caught_by_allclose(problem, flags.device) for problem in sample}
+    torch.cuda.empty_cache()
     counts: Counter[tuple[str, str]] = Counter()
-    for problem in random.Random(0).sample(problems, min(flags.sample, len(problems))):
-        theirs = caught_by_allclose(problem, flags.device)
-        torch.cuda.empty_cache()
-        with kgauge.Judge(problem, device=flags.device, timed=False, timeout=600) as judge:
-            for name in ("itself", *theirs):
-                found = judge(problem.read_text() + SOLUTION.format(FAULTS[name]))
-                as_expected = found.status == ("ok" if name == "itself" else "wrong")
-                counts.update({(name, "all"): 1, (name, "ours"): as_expected, (name, "theirs"): theirs.get(name, 0)})
-                if not as_expected:
-                    print(f"{problem.parent.name}/{problem.name}, {name}: {found.status}: {found.reason}", flush=True)
+    with kgauge.Judge(FIRST, device=flags.device, timed=False, timeout=600) as judge:
+        for problem in sample:
+            try_faults(judge, problem, theirs[problem], counts)
+            print(problem.name, *(f"{n}: {counts[n, 'ours']}/{counts[n, 'all']}" for n in FAULTS), flush=True)
     print(f"{counts['itself', 'ours']} of {counts['itself', 'all']} pass against themselves")
     for name in [*FAULTS][1:]:
         total, ours, others = (counts[name, whose] for whose in ("all", "ours", "theirs"))

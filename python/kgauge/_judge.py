@@ -114,8 +114,9 @@ class Judge:
             raise ValueError(f"timeout={timeout!r} will not do; give a number of seconds above 0")
         self._timeout_s, self._count, self._pid = timeout, 0, 0
         self._folder = tempfile.TemporaryDirectory(prefix="kgauge-")
-        path = self._file_of(problem, "problem")
-        self._start = json.loads(json.dumps({"problem": path, "options": given}, default=os.fspath))
+        self._start = json.loads(json.dumps({"options": given}, default=os.fspath))
+        self.references: list[Result] = []
+        """The reference's own result on each workload."""
         ours, theirs = socket.socketpair()
         with theirs:
             server = subprocess.Popen(
@@ -131,12 +132,25 @@ class Judge:
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._receive(PATIENCE_S)
-            answer = self._ask(None, PATIENCE_S)
-            self.references: list[Result] = [] if isinstance(answer, Judgement) else answer
-            """The reference's own result on each workload."""
-            if (failed := answer if isinstance(answer, Judgement) else answer[-1]).status not in ("ok", "unverified"):
-                raise Error(failed.reason)
+            self.open(problem)
             on_failure.pop_all()
+
+    def open(self, problem: str | os.PathLike[str]) -> None:
+        """Turns to another problem, in a new worker. It saves the seconds that a new Judge takes to import PyTorch."""
+        self._require_alive()
+        if self._pid:
+            self._stop_worker()
+        self.references, self._start["problem"] = [], self._file_of(problem, "problem")
+        answer = self._ask(None, PATIENCE_S)
+        if isinstance(answer, Judgement):
+            raise Error(answer.reason)
+        if answer[-1].status not in ("ok", "unverified"):
+            raise Error(answer[-1].reason)
+        self.references = answer
+
+    def _require_alive(self) -> None:
+        if not self._close.alive:
+            raise Error("this Judge is closed; make another")
 
     def _file_of(self, source: Source, name: str) -> str:
         if isinstance(source, os.PathLike) or (
@@ -209,8 +223,9 @@ class Judge:
 
     def __call__(self, source: Source) -> Judgement:
         """`source` is a candidate's text or its path, or a solution.json as text or as a dict."""
-        if not self._close.alive:
-            raise Error("this Judge is closed; make another")
+        self._require_alive()
+        if not self.references:
+            raise Error("this Judge's last problem did not open; open another")
         self._count += 1
         file = self._file_of(source, f"candidate_{self._count}")
         answer = self._ask(file, self._timeout_s)

@@ -60,4 +60,4 @@ class ProblemSets(Catalogue):
             if problem.name == name and {axis: str(size) for axis, size in problem.axes.items()} == axes:
                 opened = OpenProblem(problem, self.device, seed, enter)
                 return [opened.subject(kernel, problem.solutions.get(kernel), {}) for kernel in kernels]
-        raise Error("no workload has these axes; choose among them with --filter, or add one to the file")
+        raise Error("this workload is no longer in its file; run again")

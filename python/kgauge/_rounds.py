@@ -21,7 +21,10 @@ CHANNEL = 3
 
 @functools.cache
 def installed_plugins() -> list[str]:
-    """The modules that pytest would load. One that is installed from the working tree is each side's own."""
+    """The modules that pytest would load, and their projects' packages, which some import only at the end.
+
+    One that is installed from the working tree is each side's own.
+    """
 
     def is_installed(module: str) -> bool:
         spec = importlib.util.find_spec(module.partition(".")[0])
@@ -29,7 +32,9 @@ def installed_plugins() -> list[str]:
 
     if os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
         return []
-    return [point.module for point in importlib.metadata.entry_points(group="pytest11") if is_installed(point.module)]
+    points = importlib.metadata.entry_points(group="pytest11")
+    projects = [point.dist.name.replace("-", "_") for point in points if point.dist]
+    return [module for module in (*(point.module for point in points), *projects) if is_installed(module)]
 
 
 def prepare(request: dict[str, Any]) -> None:

@@ -33,11 +33,30 @@ std::vector<Spec> load_specs(const Strings& targets, const Selection& selection)
   return specs;
 }
 
-void override_axes(const std::vector<Spec*>& specs, const Selection& selection) {
+// A problem's workloads are fixed points, so an axis that they have chooses among them.
+void choose_workloads(std::vector<Spec>& specs, const Selection& selection) {
   for (const std::string& text : selection.axes) {
     const Item option = parse_axis_option(text);
-    Strings known;
-    bool applied = false;
+    bool chosen = false;
+    const size_t dropped = std::erase_if(specs, [&](const Spec& spec) {
+      Spec asked = spec;
+      if (!override_axis(asked, option)) return false;
+      const bool wanted = contains(asked.axes.points(), spec.axes.points().at(0));
+      chosen |= wanted;
+      return !wanted;
+    });
+    if (dropped > 0 && !chosen && !selection.on_mistake && !selection.in_round)
+      fail(option.where, "no workload has {}; choose from those that `kgauge list` shows, or add one to the file",
+           text);
+  }
+}
+
+// `fixed` are the axes of workloads.
+void override_axes(const std::vector<Spec*>& specs, const Strings& fixed, const Selection& selection) {
+  for (const std::string& text : selection.axes) {
+    const Item option = parse_axis_option(text);
+    Strings known = fixed;
+    bool applied = std::ranges::all_of(swept_names(option), [&](const auto& name) { return contains(fixed, name); });
     for (Spec* spec : specs) {
       applied |= override_axis(*spec, option);
       for (const std::string& name : spec->axes.names()) add_unique(known, name);
@@ -71,10 +90,15 @@ Job::Job(const Spawner& spawner, Selection selection, const RunOptions& options)
       device_list_(list_devices(selection_.devices)) {
   groups_ = load_groups();
   std::vector<Spec*> specs;
+  Strings fixed;
   for (Group& group : groups_) {
-    for (Spec& spec : group.specs) specs.push_back(&spec);
+    for (Spec& spec : group.specs) {
+      if (!group.is_script) specs.push_back(&spec);
+      for (const std::string& name : group.is_script ? spec.axes.names() : Strings{}) add_unique(fixed, name);
+    }
+    if (group.is_script) choose_workloads(group.specs, selection_);
   }
-  override_axes(specs, selection_);
+  override_axes(specs, fixed, selection_);
   for (Spec& spec : groups_[0].specs) place_python_kernels(spec, device_list_.names());
   for (Group& group : groups_) {
     if (!group.supervisors.empty() || group.specs.empty()) continue;

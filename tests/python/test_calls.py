@@ -8,6 +8,7 @@ import kgauge
 import numpy
 import pytest
 from conftest import NASTY, QUICK, ROOT
+from kgauge import _rounds, _sides
 
 X = numpy.linspace(-1, 1, 64, dtype="f4")
 TWICE = "y[i] = 2 * x[i]"
@@ -159,3 +160,15 @@ def test_the_calls_of_any_command_are_gated(project):
     project.write("kernel.py", KERNEL.format(0, 16))
     _, found = verdicts(project, "--run", f"'{sys.executable}' bench.py", "--trials", "1")
     assert found == {"lambda/lambda/input=f32[16]": "CORRECTNESS"}
+
+
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_only_installed_plugins_and_their_packages_are_imported_ahead(project, monkeypatch, is_installed):
+    project.write("late_one-1.dist-info/METADATA", "Name: late-one\n")
+    project.write("late_one-1.dist-info/entry_points.txt", "[pytest11]\nlate = _late_plugin\n")
+    project.write("_late_plugin.py", "")
+    project.write("late_one.py", "")
+    monkeypatch.syspath_prepend(project.path)
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", raising=False)
+    monkeypatch.setattr(_sides, "INSTALLED", (str(project.path),) if is_installed else ())
+    assert _rounds.installed_plugins.__wrapped__() == (["_late_plugin", "late_one"] if is_installed else [])

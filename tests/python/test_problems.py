@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import json
+import re
 import sys
 from types import SimpleNamespace
 from unittest.mock import MagicMock
@@ -177,6 +178,14 @@ def test_a_data_set_tells_workloads_of_one_shape_apart(project):
     }
 
 
+def test_an_axis_chooses_among_the_workloads(project):
+    write_trace(project, "definition.json", "workload.jsonl")
+    project.write("workload.jsonl", "\n".join(json.dumps({"axes": {"m": m}, "inputs": INPUTS}) for m in (4, 5, 6)))
+    listed = project.run("list", ".", "--device", "cpu", "--axis", "m=4,6,7").stdout
+    assert re.findall(r"m=\d", listed) == ["m=4", "m=6"]
+    assert "no workload has m=7; " in project.run("list", ".", "--device", "cpu", "--axis", "m=7").stderr
+
+
 @pytest.mark.parametrize(
     ("file", "text", "said"),
     [
@@ -192,6 +201,16 @@ def test_a_damaged_file_is_named_with_its_line(project, file, text, said):
     project.write(file, text)
     with pytest.raises(kgauge.Error, match=said):
         problems_in([str(project.path)], "")
+
+
+def test_a_judge_turns_to_another_problem_even_after_one_that_fails():
+    with kgauge.Judge(RELU, device="cpu", timed=False) as judge:
+        with pytest.raises(kgauge.Error, match="IndexError"):
+            judge.open(PROBLEM.format("x[99]"))
+        with pytest.raises(kgauge.Error, match="did not open"):
+            judge(solution())
+        judge.open(PROBLEM.format("self.linear(x)"))
+        assert (judge(solution()).status, judge(solution("self.linear(x)")).status) == ("wrong", "ok")
 
 
 def test_a_solution_that_chance_cannot_excuse_is_wrong():
