@@ -33,39 +33,19 @@ std::vector<Spec> load_specs(const Strings& targets, const Selection& selection)
   return specs;
 }
 
-// A problem's workloads are fixed points, so an axis that they have chooses among them.
-void choose_workloads(std::vector<Spec>& specs, const Selection& selection) {
-  for (const std::string& text : selection.axes) {
-    const Item option = parse_axis_option(text);
-    bool chosen = false;
-    const size_t dropped = std::erase_if(specs, [&](const Spec& spec) {
-      Spec asked = spec;
-      if (!override_axis(asked, option)) return false;
-      const bool wanted = contains(asked.axes.points(), spec.axes.points().at(0));
-      chosen |= wanted;
-      return !wanted;
-    });
-    if (dropped > 0 && !chosen && !selection.on_mistake && !selection.in_round)
-      fail(option.where, "no workload has {}; choose from those that `kgauge list` shows, or add one to the file",
-           text);
-  }
-}
-
-// `fixed` are the axes of workloads.
-void override_axes(const std::vector<Spec*>& specs, const Strings& fixed, const Selection& selection) {
-  for (const std::string& text : selection.axes) {
-    const Item option = parse_axis_option(text);
-    Strings known = fixed;
-    bool applied = std::ranges::all_of(swept_names(option), [&](const auto& name) { return contains(fixed, name); });
-    for (Spec* spec : specs) {
-      applied |= override_axis(*spec, option);
-      for (const std::string& name : spec->axes.names()) add_unique(known, name);
-    }
-    // Only as a last resort, since one spec's axis may share its name with another kernel's private value.
-    for (Spec* spec : applied ? std::vector<Spec*>{} : specs) applied |= override_derived(*spec, option);
-    if (!applied && !selection.on_mistake && !selection.in_round)
-      fail(option.where, "no spec here has an axis or a param '{}'; {}", option.key, suggest(option.key, known));
-  }
+// A problem's workloads are fixed points, so an axis that they have chooses among them. Returns whether any has it.
+bool choose_workloads(std::vector<Spec>& workloads, const Item& option, const std::string& text, bool must_match) {
+  bool chosen = false;
+  const size_t dropped = std::erase_if(workloads, [&](const Spec& spec) {
+    Spec asked = spec;
+    if (!override_axis(asked, option)) return false;
+    const bool wanted = contains(asked.axes.points(), spec.axes.points().at(0));
+    chosen |= wanted;
+    return !wanted;
+  });
+  if (dropped > 0 && !chosen && must_match)
+    fail(option.where, "no workload has {}; choose from those that `kgauge list` shows, or add one to the file", text);
+  return chosen || dropped > 0;
 }
 
 std::vector<DeviceName> chosen_devices(std::vector<DeviceName> names, const std::vector<Spec>& specs) {
@@ -89,16 +69,7 @@ Job::Job(const Spawner& spawner, Selection selection, const RunOptions& options)
       options_(options),
       device_list_(list_devices(selection_.devices)) {
   groups_ = load_groups();
-  std::vector<Spec*> specs;
-  Strings fixed;
-  for (Group& group : groups_) {
-    for (Spec& spec : group.specs) {
-      if (!group.is_script) specs.push_back(&spec);
-      for (const std::string& name : group.is_script ? spec.axes.names() : Strings{}) add_unique(fixed, name);
-    }
-    if (group.is_script) choose_workloads(group.specs, selection_);
-  }
-  override_axes(specs, fixed, selection_);
+  for (const std::string& text : selection_.axes) apply_axis(text);
   for (Spec& spec : groups_[0].specs) place_python_kernels(spec, device_list_.names());
   for (Group& group : groups_) {
     if (!group.supervisors.empty() || group.specs.empty()) continue;
@@ -110,6 +81,27 @@ Job::Job(const Spawner& spawner, Selection selection, const RunOptions& options)
     }
   }
   if (!selection_.for_search) assign_cases();
+}
+
+void Job::apply_axis(const std::string& text) {
+  const Item option = parse_axis_option(text);
+  const bool must_match = !selection_.on_mistake && !selection_.in_round;
+  Strings known;
+  bool applied = false;
+  std::vector<Spec*> specs;
+  for (Group& group : groups_) {
+    if (group.is_script) applied |= choose_workloads(group.specs, option, text, must_match);
+    for (Spec& spec : group.specs) {
+      for (const std::string& name : spec.axes.names()) add_unique(known, name);
+      if (!group.is_script) specs.push_back(&spec);
+    }
+  }
+  for (Spec* spec : specs) applied |= override_axis(*spec, option);
+  if (applied) return;
+  // Only as a last resort, since one spec's axis may share its name with another kernel's private value.
+  for (Spec* spec : specs) applied |= override_derived(*spec, option);
+  if (!applied && must_match)
+    fail(option.where, "no spec here has an axis or a param '{}'; {}", option.key, suggest(option.key, known));
 }
 
 // The devices of a pool get the same cases at the same positions.

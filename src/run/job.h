@@ -76,6 +76,7 @@ class Job {
   Group program_group(const std::string& target);
   Group script_group(const Strings& targets, const std::string& device);
   std::vector<Group> load_groups();
+  void apply_axis(const std::string& text);
   void assign_cases();
   // `assignment` is that of the first case, and is left at the position after the last.
   void add_cases(const std::vector<Spec>& specs, CaseAssignment& assignment, Owners& owners);
