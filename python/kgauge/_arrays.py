@@ -32,6 +32,8 @@ DTYPES = {
 }
 # Of an array, from which spare copies are worth avoiding.
 LARGE_BYTES = 1 << 29
+# Of a GPU's memory, PyTorch may keep this much that it does not use.
+CACHED_SHARE = 1 / 32
 NAMES = {ours: theirs for theirs, ours in DTYPES.items()}
 
 
@@ -189,10 +191,18 @@ def poison_free_memory(like: "Blank", byte: int) -> None:
         block[...] = byte
 
 
+def gpu_memory_bytes(arrays: Sequence[Array]) -> int:
+    """Of the CUDA device on which PyTorch has one of these, or 0."""
+    device = next((array.device for array in arrays if is_torch(array) and array.is_cuda), None)
+    return 0 if device is None else int(sys.modules["torch"].cuda.get_device_properties(device).total_memory)
+
+
 def release_cached(arrays: Sequence[Array]) -> None:
     """Beside large arrays, the core needs the memory that PyTorch would keep for itself."""
-    if any(is_torch(array) and array.is_cuda and size_bytes(array) >= LARGE_BYTES for array in arrays):
-        sys.modules["torch"].cuda.empty_cache()
+    if memory_bytes := gpu_memory_bytes(arrays):
+        cuda = sys.modules["torch"].cuda
+        if cuda.memory_reserved() - cuda.memory_allocated() > CACHED_SHARE * memory_bytes:
+            cuda.empty_cache()
 
 
 class Blank:

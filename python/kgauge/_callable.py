@@ -297,6 +297,8 @@ class CallableSubject(Subject):
         # Which ties are settled may change.
         for slot in self.slots:
             slot.gathered &= not (self.own_checks or (self.callable_reference and self.callable_reference.ties))
+            if slot.gathered:  # the reference may need the room
+                slot.result = None
         flats = [
             flat if device_of(flat) == device_of(own) else moved(flat, device_of(own))
             for flat, own in zip(self.flats_in(inputs), self.arguments.flats, strict=True)

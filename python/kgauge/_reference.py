@@ -8,13 +8,17 @@ from typing import Any
 
 from kgauge import _perturbed
 from kgauge._arguments import Trial
-from kgauge._arrays import Array, dtype_of, is_float, is_torch, moved
+from kgauge._arrays import Array, dtype_of, gpu_memory_bytes, is_float, is_torch, moved
 from kgauge._core import Error
 from kgauge._errors import Wrong, described
 from kgauge._scales import Expectation, Level, Unsound, from_dtype_alone
 
 # The most elements in any tensor of a tile. A replay holds about ten such, in fp64.
 TILE_ELEMENTS = 1 << 23
+# A large GPU would wait for the launches of such tiles, so its own have an element for so many bytes of its memory.
+GPU_BYTES_AN_ELEMENT = 1 << 11
+# Each tile converts all of a model's weights again, so it has at least this share of their elements.
+SHARE_OF_WEIGHTS = 0.25
 
 # A part of every result, as an index; and what is expected there.
 Part = tuple[Any, list[Expectation]]
@@ -30,7 +34,7 @@ class Reference:
     traceable: bool = False
     has_f64: bool = True
     longest_sum: float = 1
-    largest: int = 0  # of the tensors on its tape
+    tile_count: int = 0  # if it is large enough to be cut
     ties: dict[int, Any] = field(default_factory=dict)
     own_results: list[Array] = field(default_factory=list)  # kept if `keeps_results`
     keeps_results: bool = False
@@ -53,7 +57,7 @@ class Reference:
             from kgauge._traced import Untraceable
 
             try:
-                tiled = self.largest > 2 * TILE_ELEMENTS and not self.keeps_results
+                tiled = self.tile_count > 2 and not self.keeps_results
                 if not (tiled and (yield from self.tiles(prepared_call()(), arrays, dtypes, level))):
                     yield ..., self.traced(prepared_call(), dtypes, level)
                 return
@@ -102,7 +106,7 @@ class Reference:
         from kgauge._tiles import cuts_of
 
         assert self.on_arrays is not None
-        calls = cuts_of(self.on_arrays, arrays, whole, math.ceil(self.largest / TILE_ELEMENTS))
+        calls = cuts_of(self.on_arrays, arrays, whole, self.tile_count)
         whole.clear()
         for where, call in calls:
             expectations = self.traced(call(), dtypes, level)
@@ -131,6 +135,16 @@ class Reference:
         return [from_dtype_alone(result, dtype, level, longest) for result, dtype in zip(results, dtypes, strict=True)]
 
 
+def tile_count_of(tape: Any, arrays: Sequence[Array]) -> int:
+    """From the largest tensor that cutting the arguments would make smaller."""
+    weights = tape.leaves.keys() - {tape.view_of(array).storage for array in arrays if is_torch(array)}
+    views = [view for step in tape.steps for view in step.results + step.reads]
+    heaviest = max((view.size for view in views if view.storage in weights), default=0)
+    largest = max((view.size for view in views if view.storage not in weights), default=0)
+    tile = max(TILE_ELEMENTS, gpu_memory_bytes(arrays) / GPU_BYTES_AN_ELEMENT, SHARE_OF_WEIGHTS * heaviest)
+    return math.ceil(largest / tile)
+
+
 def survey(reference: Reference, call: Callable[[], Trial]) -> tuple[Trial, Any]:
     """Runs the reference once, on a tape if PyTorch is loaded. Returns what it gave, and its work if known."""
     if "torch" not in sys.modules:
@@ -142,5 +156,7 @@ def survey(reference: Reference, call: Callable[[], Trial]) -> tuple[Trial, Any]
     given = tape.record(call)
     results = given.results()
     reference.traceable = tape.whole and any(is_torch(r) or tape.find(r) is not None for r in results)
-    reference.largest = max((view.size for step in tape.steps for view in step.results + step.reads), default=0)
-    return given, work_of(tape, given) if reference.traceable else None
+    if not reference.traceable:
+        return given, None
+    reference.tile_count = tile_count_of(tape, given.arrays)
+    return given, work_of(tape, given)

@@ -8,10 +8,10 @@ from typing import Any
 import numpy
 
 from kgauge._arguments import held_by
-from kgauge._arrays import Array, size_bytes
+from kgauge._arrays import Array, gpu_memory_bytes, size_bytes
 
-# More than this is kept on the host.
-MOST_DEVICE_BYTES = 1 << 30
+# Weights that take more of a GPU's memory are kept on the host, where they are slow to compare.
+MOST_DEVICE_SHARE, ALWAYS_ON_DEVICE_BYTES = 1 / 8, 1 << 30
 
 
 def generators() -> list[Any]:
@@ -30,7 +30,8 @@ class State:
         self.modules = [*{id(part): part for module in held for part in module.modules()}.values()]
         self.buffers = [dict(module._buffers) for module in self.modules]
         tensors = [t for m in self.modules for t in (*m._parameters.values(), *m._buffers.values()) if t is not None]
-        device = "cpu" if sum(map(size_bytes, tensors)) > MOST_DEVICE_BYTES else None
+        room_bytes = max(MOST_DEVICE_SHARE * gpu_memory_bytes(tensors), ALWAYS_ON_DEVICE_BYTES)
+        device = "cpu" if sum(map(size_bytes, tensors)) > room_bytes else None
         self.values: list[tuple[Array, Array]] = [(t, t.detach().to(device or t.device, copy=True)) for t in tensors]
         weights = [item for owner in owners for item in held_by(owner) if getattr(item, "requires_grad", False)]
         self.gradients = [(t, t.grad) for t in (*tensors, *weights) if t.is_leaf]

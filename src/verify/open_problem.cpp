@@ -46,8 +46,9 @@ std::vector<Block> OpenProblem::inputs(const Trial& trial) {
   fill_saved_inputs(*problem_, context_, made);
   int64_t bytes = 0;
   for (const Block& block : made) bytes += block.size_bytes;
-  // Added fills are many, and soon made again.
-  if (!trial.key.empty() && !trial.is_added() && has_room_for(bytes)) inputs_[trial.key] = made;
+  // Added fills are many, and soon made again. Given arrays have only to be copied.
+  if (!trial.key.empty() && !trial.is_added() && !has_given_floats(*problem_) && has_room_for(bytes))
+    inputs_[trial.key] = made;
   return made;
 }
 

@@ -170,6 +170,25 @@ def test_a_large_reference_is_evaluated_in_tiles_if_its_rows_are_apart(device, m
         return c
 
     monkeypatch.setattr(_reference, "TILE_ELEMENTS", 1000)
+    monkeypatch.setattr(_reference, "GPU_BYTES_AN_ELEMENT", 1 << 40)
     a, b = torch.randn(2, 64, 64, device=device)
     assert status(reference, a, b, reference=reference) == "ok"
     assert "row 50 wrong" in bench(one_row_off, a, b, reference=reference).reason
+
+
+def test_heavy_weights_alone_do_not_cut_a_reference_into_tiles(device, monkeypatch):
+    def rows_seen(rows):
+        seen = set()
+
+        def reference(x):
+            seen.add(len(x))
+            return layer(x)
+
+        assert status(layer, torch.randn(rows, 64, device=device), reference=reference) == "ok"
+        return seen
+
+    monkeypatch.setattr(_reference, "TILE_ELEMENTS", 100)
+    monkeypatch.setattr(_reference, "GPU_BYTES_AN_ELEMENT", 1 << 40)
+    layer = torch.nn.Linear(64, 64, device=device).requires_grad_(False)
+    assert rows_seen(16) == {16}
+    assert rows_seen(64) == {64, 16}
