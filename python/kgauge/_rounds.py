@@ -1,7 +1,9 @@
 """Runs a script or a pytest file once for each round of a gate. src/gate/python_rounds.cpp is the other side."""
 
+import atexit
 import contextlib
 import functools
+import gc
 import importlib.metadata
 import importlib.util
 import os
@@ -9,6 +11,7 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +68,16 @@ def restart_if_variables_are_set(script: str) -> None:
     os.putenv = watched
 
 
+def end_quickly() -> None:
+    """As Python would, but for taking PyTorch apart, which is a third of a short run."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    gc.collect()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
+
+
 def main() -> None:
     channel = Channel(socket.socket(fileno=CHANNEL))
     channel.socket.set_inheritable(False)
@@ -75,7 +88,12 @@ def main() -> None:
         for stream in (1, 2):
             os.dup2(log.fileno(), stream)
     restart_if_variables_are_set(request["script"])
-    _sides.run_script(Path(request["script"]))
+    try:
+        _sides.run_script(Path(request["script"]))
+    except SystemExit as ending:
+        if ending.code:
+            raise
+    end_quickly()
 
 
 if __name__ == "__main__":

@@ -133,7 +133,7 @@ std::string display_path(const Path& path) {
   return relative.empty() || *relative.begin() == ".." ? path.lexically_normal().string() : relative.string();
 }
 
-TempFolder::TempFolder() : TempFolder(environment("TMPDIR", "/tmp")) {}
+TempFolder::TempFolder() : TempFolder(environment(kTempVariable, environment("TMPDIR", "/tmp"))) {}
 
 TempFolder::TempFolder(const Path& parent) {
   std::string name = (fs::absolute(parent) / "kgauge-XXXXXX").string();

@@ -29,9 +29,13 @@ void require_writable(const Path& path);
 // Relative to the working folder when it lies below it: how messages name a file.
 std::string display_path(const Path& path);
 
+// Names the folder for kgauge's own temporary files in a process that will not remove them. TMPDIR would not do, as
+// libraries keep their caches there.
+constexpr const char* kTempVariable = "KGAUGE_TEMP_FOLDER";
+
 class TempFolder {
  public:
-  // Under TMPDIR, unless a `parent` is given.
+  // Under that folder or TMPDIR, unless a `parent` is given.
   explicit TempFolder(const Path& parent);
   TempFolder();
   TempFolder(const TempFolder&) = delete;

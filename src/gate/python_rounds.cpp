@@ -11,7 +11,9 @@ PythonRounds::PythonRounds(const Path& folder) : log_(folder / "script.log") { s
 
 void PythonRounds::start() {
   constexpr double kLongestStartS = 300;
-  interpreter_.emplace(Command{python_module_command("_rounds")});
+  Command command{python_module_command("_rounds")};
+  command.variables = {fmt::format("{}={}", kTempVariable, log_.parent_path().string())};
+  interpreter_.emplace(command);
   if (!answer(kLongestStartS)) fail({}, "{}", python_worker_advice());
 }
 

@@ -12,7 +12,7 @@ constexpr const char* kTreesVariable = "KGAUGE_GATE_TREES";
 // The other side is kgauge._rounds.
 class PythonRounds {
  public:
-  // Fails if the package cannot be started. `folder` gets what the script prints.
+  // Fails if the package cannot be started. `folder` gets what the script prints, and its temporary files.
   explicit PythonRounds(const Path& folder);
 
   // The command's one argument is the script. Ctrl-C ends it with Interrupted.

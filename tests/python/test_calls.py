@@ -153,6 +153,25 @@ def test_a_script_that_crashes_or_hangs_blocks(project, ending, said):
     assert set(found.values()) == {"CORRECTNESS"} and said in done.stdout
 
 
+ENDS_LATE = """
+import atexit, threading, time, kgauge, numpy
+log = open({!r}, "a")
+atexit.register(lambda: log.write("exit "))
+threading.Thread(target=lambda: (time.sleep(0.2), log.write("thread "))).start()
+kgauge.bench(lambda x: x + x, numpy.arange(4, dtype="f4"), reference="y[i] = 2 * x[i]", samples=3)
+"""
+
+
+def test_a_round_ends_as_python_would_and_leaves_no_files(project, monkeypatch, tmp_path_factory):
+    log, temporary = project.path / "log.txt", tmp_path_factory.mktemp("temporary")
+    project.write("bench.py", ENDS_LATE.format(str(log)))
+    project.commit()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    verdicts(project, "bench.py", "--trials", "5")
+    assert log.read_text() == "thread exit " * 10
+    assert not [*temporary.iterdir()]
+
+
 def test_the_calls_of_any_command_are_gated(project):
     project.write("bench.py", SCRIPT.format(""))
     project.write("kernel.py", KERNEL.format(0, 0))
