@@ -26,22 +26,12 @@ kg::Judgement judge_element(const OutputCheck& check, int64_t index) {
   return kg::judge(check.accuracy(), bytes.data(), place % values, kg::expected_at(check.accuracy(), words.data(), 0));
 }
 
-std::pair<kg::Tally, std::vector<kg::Mark>> mark_elements(const OutputCheck& check) {
+std::pair<kg::Tally, Marks> mark_elements(const OutputCheck& check) {
   const Block marked = check.context.allocate(element_count(check.tensor.shape));
   kg::CompareJob marking = check.job();
   marking.marks = marked.pointer<kg::Mark>();
   const kg::Tally found = check.context.compare(marking, 1);
-  return {found, check.context.read<kg::Mark>(marked)};
-}
-
-std::vector<int64_t> sample_of_wrong(const kg::Tally& found, const std::vector<kg::Mark>& marks) {
-  std::vector<int64_t> elements;
-  const int64_t step =
-      ceil_div(found.wrong > 0 ? static_cast<int64_t>(found.wrong) : std::ssize(marks), kSampledElements);
-  for (int64_t i = 0, seen = 0; i < std::ssize(marks); ++i) {
-    if ((marks[i] != kg::kSound || found.wrong == 0) && seen++ % step == 0) elements.push_back(i);
-  }
-  return elements;
+  return {found, Marks(check.context, check.tensor.shape, marked)};
 }
 
 bool passes_transposed(const OutputCheck& check) {
@@ -114,10 +104,7 @@ void OutputCheck::add_facts(const kg::Tally& tally, TensorFacts& facts) const {
   facts.mean_bound = tally.bounds / elements;
 }
 
-std::vector<int64_t> OutputCheck::some_wrong() const {
-  const auto [found, marks] = mark_elements(*this);
-  return sample_of_wrong(found, marks);
-}
+std::vector<int64_t> OutputCheck::some_wrong() const { return mark_elements(*this).second.sample(kSampledElements); }
 
 std::vector<double> OutputCheck::errors_at(const std::vector<int64_t>& elements) const {
   std::vector<double> errors;
@@ -136,23 +123,23 @@ Explanation OutputCheck::explain() const {
   const auto wrong = static_cast<int64_t>(found.wrong);
 
   std::vector<kg::Judgement> sample;
-  for (const int64_t index : sample_of_wrong(found, marks)) sample.push_back(judge_element(*this, index));
-  const std::string pattern = describe_marks(tensor.shape, marks);
+  for (const int64_t index : marks.sample(kSampledElements)) sample.push_back(judge_element(*this, index));
+  const std::string pattern = marks.describe();
   const kg::Judgement worst = judge_element(*this, worst_item(found));
   const int digits = tensor.dtype == DType::F64 || kg::is_integer(tensor.dtype) ? 17 : 9;
   Strings lines{fmt::format("{} of {} of {} {} wrong{}", wrong, count_of(elements, "element"), tensor.name,
                             wrong == 1 ? "is" : "are", pattern.empty() ? "" : ": " + pattern),
                 fmt::format("the worst is {}{} = {:.{}g}{}, expected {:.{}g} with a bound of {:.3g}", tensor.name,
                             format_shape(unflatten(tensor.shape, worst_item(found))), worst.got, digits,
-                            marks[worst_item(found)] == kg::kUnwritten ? " (the poison)" : "", worst.expected, digits,
-                            worst.bound)};
+                            marks.at(worst_item(found)) == kg::kUnwritten ? " (the poison)" : "", worst.expected,
+                            digits, worst.bound)};
   if (passes_transposed(*this)) {
     lines.push_back(fmt::format(
         "the output is right if read transposed: swap the indices, or declare a `layout` for {}", tensor.name));
   } else if (const std::string values = describe_values(sample); !values.empty()) {
     lines.push_back(values);
   }
-  return {lines, map_marks(tensor, marks), !pattern.empty() || lines.size() > 2};
+  return {lines, marks.map(tensor.name), !pattern.empty() || lines.size() > 2};
 }
 
 void dump_output(const OutputCheck& check, const Path& folder) {

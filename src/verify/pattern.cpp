@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "stats/summary.h"
 
@@ -15,20 +16,9 @@ namespace {
 // Two wrong positions are always evenly spaced, and two values always nearly share something.
 constexpr size_t kLeastForPattern = 4;
 
-// `hit` says which positions along one dimension have a wrong element.
-std::string describe_positions(const std::vector<bool>& hit, const std::string& noun) {
-  const auto extent = static_cast<int64_t>(hit.size());
-  int64_t first = -1;
-  int64_t last = -1;
-  int64_t count = 0;
-  int64_t period = 0;
-  for (int64_t i = 0; i < extent; ++i) {
-    if (!hit[i]) continue;
-    if (first < 0) first = i;
-    period = std::gcd(period, i - first);
-    last = i;
-    ++count;
-  }
+// Those of `extent` along one dimension that have a wrong element.
+std::string describe_positions(const kg::Positions& positions, int64_t extent, const std::string& noun) {
+  const auto [count, first, last, period] = positions;
   const std::string amount = count == 1 ? noun : count_of(count, noun);
   const int64_t length = last - first + 1;
   if (count == extent) return "";
@@ -42,26 +32,6 @@ std::string describe_positions(const std::vector<bool>& hit, const std::string& 
   // Some elements of a wrong stretch are right by chance, as where both values are zero.
   if (2 * length <= extent && 4 * count >= length) return fmt::format("{} of {}s {} to {}", count, noun, first, last);
   return "";
-}
-
-std::string describe_place(const Shape& shape, const std::vector<kg::Mark>& marks) {
-  std::vector<std::vector<bool>> hit;
-  for (const int64_t extent : shape) hit.emplace_back(extent);
-  std::vector<bool> flat(marks.size());
-  Shape index(shape.size());
-  for (size_t i = 0; i < marks.size(); ++i) {
-    flat[i] = marks[i] != kg::kSound;
-    for (size_t dim = 0; dim < shape.size() && flat[i]; ++dim) hit[dim][index[dim]] = true;
-    for (size_t dim = shape.size(); dim-- > 0 && ++index[dim] == shape[dim];) index[dim] = 0;
-  }
-  Strings parts;
-  for (size_t dim = 0; dim < shape.size() && shape.size() > 1; ++dim) {
-    const size_t from_end = shape.size() - dim;
-    const std::string part = describe_positions(hit[dim], from_end == 1 ? "column" : from_end == 2 ? "row" : "slice");
-    if (!part.empty())
-      parts.insert(parts.begin(), from_end > 2 ? fmt::format("{} along dimension {}", part, dim) : part);
-  }
-  return parts.empty() ? describe_positions(flat, "element") : join(parts, " of the ");
 }
 
 // The middle of `measure` over the values, if nearly all are within a tenth of `scale(middle)` of it.
@@ -80,16 +50,78 @@ std::optional<double> shared_by(const std::vector<kg::Judgement>& wrong, Measure
 
 }  // namespace
 
-std::string describe_marks(const Shape& shape, const std::vector<kg::Mark>& marks) {
+Marks::Marks(const VerificationContext& context, Shape shape, Block marks)
+    : context_(context), shape_(std::move(shape)), marks_(std::move(marks)) {
+  constexpr int64_t kMostRows = 64, kMostColumns = 128;
+  const int64_t elements = element_count(shape_), columns = shape_.empty() ? 1 : shape_.back();
+  const int64_t cell_rows = ceil_div(elements / columns, kMostRows), cell_columns = ceil_div(columns, kMostColumns);
+  const int64_t across = ceil_div(columns, cell_columns), items = ceil_div(elements, kg::kStretchElements);
+  const Block stretches = context.allocate(items * int64_t{sizeof(kg::Positions)});
+  const Block cells = context.allocate(ceil_div(elements / columns, cell_rows) * across * int64_t{sizeof(cells_[0])});
+  const Block hits = context.allocate(shape_.size() > 1 ? std::reduce(shape_.begin(), shape_.end()) : 1);
+  for (const Block& counts : {cells, hits}) context.device().set(counts, 0);
+  job_ = {.marks = marks_.pointer<kg::Mark>(),
+          .stretches = stretches.pointer<kg::Positions>(),
+          .hits = shape_.size() > 1 ? hits.pointer<kg::u8>() : nullptr,
+          .cells = cells.pointer<kg::u64>(),
+          .elements = elements,
+          .columns = columns,
+          .cell_rows = cell_rows,
+          .cell_columns = cell_columns,
+          .cells_across = across,
+          .rank = static_cast<int>(shape_.size())};
+  std::copy(shape_.begin(), shape_.end(), job_.shape);
+  context.run("locate", &job_, items);
+  stretches_ = context.read<kg::Positions>(stretches);
+  hits_ = context.read<uint8_t>(hits);
+  cells_ = context.read<std::array<int64_t, kg::kMarkKinds>>(cells);
+  for (const kg::Positions& stretch : stretches_) kg::add_later(wrong_, stretch);
+}
+
+kg::Mark Marks::at(int64_t element) const { return context_.read<kg::Mark>(marks_.part(element, 1))[0]; }
+
+std::vector<int64_t> Marks::sample(int64_t count) const {
+  std::vector<int64_t> elements;
+  const int64_t step = ceil_div(wrong_.count > 0 ? wrong_.count : job_.elements, count);
+  for (int64_t i = 0; wrong_.count == 0 && i < job_.elements; i += step) elements.push_back(i);
+  int64_t before = 0;
+  for (const kg::Positions& stretch : stretches_) {
+    int64_t seen = std::exchange(before, before + stretch.count);
+    if (ceil_div(seen, step) * step >= before) continue;
+    const auto marks = context_.read<kg::Mark>(marks_.part(stretch.first, stretch.last - stretch.first + 1));
+    for (int64_t i = 0; i < std::ssize(marks); ++i) {
+      if (marks[i] != kg::kSound && seen++ % step == 0) elements.push_back(stretch.first + i);
+    }
+  }
+  return elements;
+}
+
+std::string Marks::describe_place() const {
+  Strings parts;
+  auto hit = hits_.begin();
+  for (size_t from_end = 1; from_end <= shape_.size() && shape_.size() > 1; ++from_end) {
+    const size_t dim = shape_.size() - from_end;
+    kg::Positions wrong{};
+    for (int64_t i = 0; i < shape_[dim]; ++i) kg::add_later(wrong, {*hit++, i, i, 0});
+    const std::string part = describe_positions(wrong, shape_[dim],
+                                                from_end == 1   ? "column"
+                                                : from_end == 2 ? "row"
+                                                                : "slice");
+    if (!part.empty()) parts.push_back(from_end > 2 ? fmt::format("{} along dimension {}", part, dim) : part);
+  }
+  return parts.empty() ? describe_positions(wrong_, job_.elements, "element") : join(parts, " of the ");
+}
+
+std::string Marks::describe() const {
   constexpr std::array kManners{"", "never written", "NaN or infinite", "zero", "wrong"};
   std::array<int64_t, kManners.size()> counts{};
-  for (const kg::Mark mark : marks) ++counts.at(mark);
-  const int64_t wrong = static_cast<int64_t>(marks.size()) - counts[kg::kSound];
+  for (const auto& cell : cells_) std::transform(cell.begin(), cell.end(), counts.begin(), counts.begin(), std::plus());
+  const int64_t wrong = wrong_.count;
   const auto all = std::find(counts.begin() + 1, counts.end(), wrong) - counts.begin();
   const bool plain = all >= kg::kOff;
   const std::string manner = plain ? kManners.back() : kManners.at(all);
   // The place of a single element is given with its value, unless it is at the very end of a row or a tensor.
-  const std::string place = describe_place(shape, marks);
+  const std::string place = describe_place();
   if (!place.empty() && (wrong > 1 || place.starts_with("last "))) return place + " " + manner;
   if (wrong == 1) return plain ? "" : "it is " + manner;
   if (!plain) return "all of them " + manner;
@@ -97,21 +129,17 @@ std::string describe_marks(const Shape& shape, const std::vector<kg::Mark>& mark
   return counts[kg::kNotFinite] > 0 ? fmt::format("{} of them NaN or infinite", counts[kg::kNotFinite]) : "";
 }
 
-WrongMap map_marks(const Tensor& tensor, const std::vector<kg::Mark>& marks) {
-  constexpr int64_t kMostRows = 64, kMostColumns = 128;
+WrongMap Marks::map(const std::string& name) const {
   constexpr std::string_view kSome = ".unzw", kAll = ".UNZW";  // in the order of kg::Mark
-  const int64_t columns = tensor.shape.empty() ? 1 : tensor.shape.back();
-  const int64_t rows = std::ssize(marks) / columns;
-  WrongMap map{tensor.name, tensor.shape, ceil_div(rows, kMostRows), ceil_div(columns, kMostColumns)};
+  const int64_t columns = job_.columns, rows = job_.elements / columns;
+  WrongMap map{name, shape_, job_.cell_rows, job_.cell_columns};
+  auto cell = cells_.begin();
   for (int64_t top = 0; top < rows; top += map.cell_rows) {
     std::string& line = map.cells.emplace_back();
-    for (int64_t left = 0; left < columns; left += map.cell_columns) {
-      std::array<int64_t, kSome.size()> counts{};
-      for (int64_t i = top; i < std::min(top + map.cell_rows, rows); ++i) {
-        for (int64_t j = left; j < std::min(left + map.cell_columns, columns); ++j) ++counts.at(marks[i * columns + j]);
-      }
-      const auto commonest = std::max_element(counts.begin() + 1, counts.end());
-      line += (counts[kg::kSound] > 0 ? kSome : kAll)[*commonest > 0 ? commonest - counts.begin() : 0];
+    for (int64_t left = 0; left < columns; left += map.cell_columns, ++cell) {
+      const int64_t size = std::min(map.cell_rows, rows - top) * std::min(map.cell_columns, columns - left);
+      const auto commonest = std::max_element(cell->begin(), cell->end()) - cell->begin();
+      line += (std::reduce(cell->begin(), cell->end()) < size ? kSome : kAll)[commonest];
     }
   }
   return map;

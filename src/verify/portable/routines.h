@@ -1,11 +1,13 @@
 // The verifier's entry points. This file is compiled only at run time.
 #pragma once
 
+#include "verify/portable/locate.h"
 #include "verify/portable/plant.h"
 #include "verify/portable/quantised.h"
 
 KG_ROUTINE(fill, kg::FillJob, kg::fill_items)
 KG_ROUTINE(compare, kg::CompareJob, kg::compare_items)
+KG_ROUTINE(locate, kg::LocateJob, kg::locate_items)
 KG_ROUTINE(plant, kg::PlantJob, kg::plant_items)
 KG_ROUTINE(find_largest, kg::LargestJob, kg::find_largest)
 KG_ROUTINE(differ, kg::DifferJob, kg::differ_items)
