@@ -16,7 +16,7 @@ from kgauge import _core
 
 # Apple's frameworks do not survive a fork.
 CAN_FORK = sys.platform == "linux"
-# PyTorch imports this when a reference is first traced, which takes a second or two.
+# Behind `torch.compile`, custom operators and optimisers. It takes seconds to import.
 TRACER = "torch._dynamo"
 COLD_FLAG = "--start-cold="
 

@@ -6,6 +6,7 @@ import functools
 import gc
 import importlib.metadata
 import importlib.util
+import mmap
 import os
 import re
 import socket
@@ -20,6 +21,10 @@ from kgauge._errors import LIBRARIES
 from kgauge._forks import TRACER, Channel, end_as, import_ahead, next_fork
 
 CHANNEL = 3
+# Some are imported by a first launch, and some only if the script asks. Each takes long.
+LATE_MODULES = (TRACER, "sympy", "triton.experimental.gluon.nvidia.hopper")
+# For each, whether an earlier round came to import it. The forks share this memory.
+were_imported = mmap.mmap(-1, len(LATE_MODULES))
 
 
 @functools.cache
@@ -43,7 +48,8 @@ def installed_plugins() -> list[str]:
 def prepare(request: dict[str, Any]) -> None:
     text = Path(request["script"]).read_text("utf-8", "replace")
     named = [name for name in ("torch", "triton", "pytest") if re.search(rf"\b{name}\b", text)]
-    import_ahead(*named, *([TRACER] if "torch" in named else []), *(installed_plugins() if "pytest" in named else []))
+    late = [name for name, was in zip(LATE_MODULES, were_imported[:], strict=True) if was]
+    import_ahead(*named, *late, *(installed_plugins() if "pytest" in named else []))
     # Before a process's first launch, Triton hashes all of its own files, which takes most of a second.
     if "triton" in sys.modules:
         with contextlib.suppress(ImportError, AttributeError):
@@ -66,6 +72,10 @@ def restart_if_variables_are_set(script: str) -> None:
 
     log = os.dup(1)  # pytest may have taken the streams by then
     os.putenv = watched
+
+
+def is_imported_from_installed(name: str) -> bool:
+    return str(getattr(sys.modules.get(name), "__file__", "")).startswith(_sides.INSTALLED)
 
 
 def end_quickly() -> None:
@@ -93,6 +103,7 @@ def main() -> None:
     except SystemExit as ending:
         if ending.code:
             raise
+    were_imported[:] = bytes(map(is_imported_from_installed, LATE_MODULES))
     end_quickly()
 
 

@@ -3,6 +3,7 @@
 Tensors are known by their storage, so views and updates in place need no rules, and autograd's work is on the tape too.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from kgauge._arrays import Array
+from kgauge._forks import TRACER
 
 # A leaf this small is always copied, since batch norm updates its statistics without saying so.
 SMALL_LEAF_BYTES = 1 << 16
@@ -107,6 +109,13 @@ class PlainForms(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
 
 
 class Tape(TorchDispatchMode):  # type: ignore[misc]
+    def __new__(cls, copies_leaves: bool = False) -> "Tape":
+        return object.__new__(UncompiledTape if TRACER in sys.modules else cls)
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
+
     def __init__(self, copies_leaves: bool = False) -> None:
         super().__init__()
         self.copies_leaves = copies_leaves  # they may change before it is replayed
@@ -184,3 +193,14 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         if isinstance(result, torch.Tensor):
             return self.view_of(result)
         return self.scalars.get(result.item()) if result.shape == () else None
+
+
+class UncompiledTape(Tape):
+    """PyTorch hides it from `torch.compile`. To do so it would import the compiler, which takes seconds."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return True
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return super().__torch_dispatch__(op, types, args, kwargs)

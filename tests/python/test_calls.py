@@ -1,5 +1,6 @@
 """`check`, `sweep`, the pytest plugin, and the gate on scripts and pytest files of calls."""
 
+import os
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -170,6 +171,15 @@ def test_a_round_ends_as_python_would_and_leaves_no_files(project, monkeypatch, 
     verdicts(project, "bench.py", "--trials", "5")
     assert log.read_text() == "thread exit " * 10
     assert not [*temporary.iterdir()]
+
+
+def test_a_slow_import_is_made_ahead_once_a_round_has_needed_it(project):
+    log = project.path / "log.txt"
+    noting = f"import sys; print('sympy' in sys.modules, file=open({str(log)!r}, 'a')); import sympy\n"
+    project.write("bench.py", noting + ENDS_LATE.format(os.devnull))
+    project.commit()
+    verdicts(project, "bench.py", "--trials", "2")
+    assert log.read_text().split() == ["False", "True", "True", "True"]
 
 
 def test_the_calls_of_any_command_are_gated(project):
