@@ -179,12 +179,12 @@ class CallableSubject(Subject):
 
             try:
                 try:
-                    theirs, self.work = survey(reference, attempt)
+                    theirs, self.work = survey(reference, attempt, self.arguments.flats)
                 except TypeError:
                     if not trial.written:
                         raise
                     self.without = trial.written
-                    theirs, self.work = survey(reference, attempt)
+                    theirs, self.work = survey(reference, attempt, self.arguments.flats)
             except Exception as error:
                 raise Error(f"the reference failed: {described(error)}") from error
             self.is_random = self.state.has_drawn()
@@ -293,12 +293,16 @@ class CallableSubject(Subject):
     def load_input(self, tensor: int, region: Region) -> None:
         _arrays.store(self.sources[tensor], region, self.tensors[tensor].dtype)
 
+    def drop_results(self) -> None:
+        """Those that the core has, since the reference may need the room."""
+        for slot in self.slots:
+            slot.result = None if slot.gathered else slot.result
+
     def reference_inputs(self, inputs: Sequence[Region | None]) -> tuple[list[Array], list[Array]]:
         # Which ties are settled may change.
         for slot in self.slots:
             slot.gathered &= not (self.own_checks or (self.callable_reference and self.callable_reference.ties))
-            if slot.gathered:  # the reference may need the room
-                slot.result = None
+        self.drop_results()
         flats = [
             flat if device_of(flat) == device_of(own) else moved(flat, device_of(own))
             for flat, own in zip(self.flats_in(inputs), self.arguments.flats, strict=True)

@@ -5,6 +5,7 @@ import random
 import re
 import sys
 import tempfile
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,7 +28,7 @@ from kgauge._per_tensor import apply_options
 from kgauge._places import Hints
 from kgauge._settings import Settings
 from kgauge._state import State
-from kgauge._subject import Standard, Subject
+from kgauge._subject import Evaluated, Standard, Subject
 from kgauge._tampering import Watch, require_joined_streams, tampering
 
 REFERENCE = "reference"
@@ -92,6 +93,7 @@ class OpenProblem:
         self.written = trial.written
         self.types = [(dtype_of(array), tuple(array.shape)) for array in trial.fresh.values()]
         self.settings = Settings()
+        self.subjects: weakref.WeakValueDictionary[int, SolutionSubject] = weakref.WeakValueDictionary()
 
     def subject(
         self, name: str, solution: Path | None, options: Mapping[str, Any], unverified: str = ""
@@ -113,6 +115,7 @@ class OpenProblem:
                 subject.watch.check()
                 self.enter("verify")
                 subject.prepare(loaded)
+            self.subjects[id(subject)] = subject
         except (Exception, SystemExit) as error:
             subject.failure = error
         return subject
@@ -178,7 +181,10 @@ class SolutionSubject(CallableSubject):
         self.watch.settle()
         return results
 
-    def evaluate(self, *request: Any) -> list[tuple[bool, float, bool]]:
+    def evaluate(self, *request: Any) -> list[Evaluated]:
+        # The first subject evaluates for all later ones.
+        for other in self.opened.subjects.values():
+            other.drop_results()
         with self.opened.settings.in_force():
             return super().evaluate(*request)
 

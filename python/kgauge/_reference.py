@@ -145,8 +145,11 @@ def tile_count_of(tape: Any, arrays: Sequence[Array]) -> int:
     return math.ceil(largest / tile)
 
 
-def survey(reference: Reference, call: Callable[[], Trial]) -> tuple[Trial, Any]:
-    """Runs the reference once, on a tape if PyTorch is loaded. Returns what it gave, and its work if known."""
+def survey(reference: Reference, call: Callable[[], Trial], flats: Sequence[Array]) -> tuple[Trial, Any]:
+    """Runs the reference once, on a tape if PyTorch is loaded. Returns what it gave, and its work if known.
+
+    `flats` are the arguments' memory, of which `call` makes its own copies.
+    """
     if "torch" not in sys.modules:
         return call(), None
     from kgauge._tape import Tape
@@ -158,5 +161,5 @@ def survey(reference: Reference, call: Callable[[], Trial]) -> tuple[Trial, Any]
     reference.traceable = tape.whole and any(is_torch(r) or tape.find(r) is not None for r in results)
     if not reference.traceable:
         return given, None
-    reference.tile_count = tile_count_of(tape, given.arrays)
+    reference.tile_count = tile_count_of(tape, flats)
     return given, work_of(tape, given)

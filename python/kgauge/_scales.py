@@ -1,6 +1,7 @@
 """Turns noisy runs of a reference into each element's scale of error. docs/bounds.md has the reasons."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -18,6 +19,8 @@ MOST_BEYOND_NEIGHBOURS = 64
 CHUNK_TERMS = 1024
 # The slope of a few noisy runs is taken this many times.
 SLOPES = 2.5
+# Runs lean one way if their mean slope is this many times their deviation. The other way, it is then taken once.
+ONE_WAY = 8
 VANISHING = 1e-6
 # On added values only a plain fault counts: this share of a value. Beyond the second, it need only be finite.
 PLAIN_FAULT, ILL_CONDITIONED = 0.05, 0.02
@@ -54,7 +57,8 @@ class Expectation:
 
     values: Array
     scales: Array
-    slope: float = 0
+    slope: float = 0  # that rounding can give, to either side of the middle one
+    middle_slope: float = 0
 
     def vanishes(self) -> bool:
         """Whether its terms cancel whatever the inputs are, as for the gradient of a bias before a norm."""
@@ -121,6 +125,15 @@ class Spread:
             pooled += self.xp.where(local > 0, (MOST_BEYOND_NEIGHBOURS**2 * local).clip(0, wide), wide)
         return self.xp.sqrt(pooled)
 
+    def range_of_slopes(self) -> tuple[float, float]:
+        """Half its width, and its middle. Noise in a deep network of norms can only shrink the result, for one."""
+        size = math.sqrt(statistics.fmean([s * s for s in self.slopes] or [0]))
+        if len(self.slopes) < 2 or not math.isfinite(size):
+            return SLOPES * size, 0
+        mean = statistics.fmean(self.slopes)
+        middle = (SLOPES - 1) / 2 * mean if abs(mean) > ONE_WAY * statistics.stdev(self.slopes) else 0
+        return SLOPES * size - abs(middle), middle
+
     def expectation(self, working: Array, level: Level, floor: float = 0) -> Expectation:
         """`working` is the reference's own result. `floor` is noise that no run shows, as a share of nearby values."""
         xp = self.xp
@@ -131,10 +144,10 @@ class Spread:
             steps = xp.sqrt(self.squares)
             return Expectation(self.truth, (steps if own is None else xp.maximum(steps, abs(own))) / SAFETY)
         scales = SCALES_IN_A_DEVIATION * self.deviations(level, floor)
-        slope = SLOPES * math.sqrt(sum(s * s for s in self.slopes) / max(len(self.slopes), 1))
+        slope, middle = self.range_of_slopes()
         slope += 2 * level.operand_unit + level.noise_of_sum(NEIGHBOURS)  # truncation leans
         if own is None:
-            return Expectation(self.truth, scales, slope)
+            return Expectation(self.truth, scales, slope, middle)
         ulps = 2 * UNITS[self.dtype] * abs(self.sizes)
         if level.added:
             size = rms(self.sizes)
@@ -148,7 +161,8 @@ class Spread:
         # The reference passes its own check, even where it adds in a narrow type.
         beyond = (abs(own) - ulps - self.least_step()).clip(0)
         scales = scales * max(3 * rms(finite(beyond / scales)), 1)
-        return Expectation(self.truth, xp.maximum(scales, beyond / 2), max(slope, 1.5 * abs(self.slope_of(own))))
+        slope = max(slope, abs(1.5 * self.slope_of(own) - middle))
+        return Expectation(self.truth, xp.maximum(scales, beyond / 2), slope, middle)
 
     def least_step(self) -> float:
         return 2.0**-24 if self.dtype == "f16" else 0

@@ -24,7 +24,7 @@ from kgauge._reference import Reference, survey
 from kgauge._settings import Settings, operator_count
 from kgauge._spec_arrays import Declared
 from kgauge._spec_calls import Function, Step
-from kgauge._subject import Subject, Tensor
+from kgauge._subject import Evaluated, Subject, Tensor
 
 
 def fits(array: Array, tensor: Declared) -> bool:
@@ -118,7 +118,7 @@ class SpecReference(SpecSubject):
 
         assert self.callable_reference is not None
         try:
-            trial, self.work = survey(self.callable_reference, attempt)
+            trial, self.work = survey(self.callable_reference, attempt, flats)
         except Exception as error:
             why = error if isinstance(error, Error) else described(error)
             raise BrokenReference(f"the reference failed: {why}") from error
@@ -128,7 +128,7 @@ class SpecReference(SpecSubject):
     def note_narrowing(self, result: Tensor, theirs: str) -> None:
         """The spec has said what it is."""
 
-    def evaluate(self, *request: Any) -> list[tuple[bool, float, bool]]:
+    def evaluate(self, *request: Any) -> list[Evaluated]:
         with self.own_settings.in_force():
             return super().evaluate(*request)
 

@@ -64,7 +64,9 @@ class State:
                 sys.modules["torch"].cuda.set_rng_state(self.generators[3])
         for module, buffers in zip(self.modules, self.buffers, strict=True):
             module._buffers.update(buffers)
-        changed = [(now, then) for now, then in self.values if not then.equal(now.detach().to(then.device))]
+        # Apart, so that a GPU is waited for once, and not for each of a model's hundreds of tensors.
+        answers = [(then != now.detach().to(then.device)).any() for now, then in self.values]
+        changed = [pair for pair, differs in zip(self.values, answers, strict=True) if differs]
         for now, then in changed:
             now.data.copy_(then)
         return bool(changed)

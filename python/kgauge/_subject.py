@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 from kgauge import _arrays, _core, _scales
@@ -30,6 +31,8 @@ WORDING = {
 }
 FLOAT_BITS = {"f64": 64, "f32": 32, "f16": 16, "bf16": 16, "f8e4m3": 8, "f8e5m2": 8}
 LARGEST_EXACT = 2**53
+# As ProblemHost::Evaluated.
+Evaluated = tuple[bool, float, float, bool]
 
 
 @dataclass
@@ -191,20 +194,22 @@ class Subject:
 
     def evaluate(
         self, inputs: Sequence[Region | None], expected: Sequence[Region], level: tuple[Any, ...]
-    ) -> list[tuple[bool, float, bool]]:
-        """Writes what is expected of each output. Returns a ProblemHost::Evaluated for each tensor."""
+    ) -> list[Evaluated]:
+        """Writes what is expected of each output. Returns more about each tensor."""
         reference, places = self.callable_reference, self.outputs()
         assert reference is not None
         outputs = [self.tensors[i] for i in places]
         flats, arrays = self.reference_inputs(inputs)
         reference.keeps_results = bool(self.own_checks) or bool(self.exact_integers)
         slopes: list[list[float]] = [[] for _ in self.tensors]
+        middles: list[list[float]] = [[] for _ in self.tensors]
         vanishing = set(places if len(places) > 1 and not level[-1] else [])
         try:
             for where, expectations in reference.parts(flats, arrays, outputs, _scales.Level(*level)):
                 for i, expectation in zip(places, expectations, strict=True):
                     _scales.write(expectation, expected[i], self.tensors[i].dtype, where, self.tensors[i].shape)
                     slopes[i].append(expectation.slope)
+                    middles[i].append(expectation.middle_slope)
                     vanishing -= {i} if i in vanishing and not expectation.vanishes() else set()
         except _scales.Unsound:
             return []
@@ -220,7 +225,10 @@ class Subject:
                 _arrays.assign(_arrays.flat_view(expected[i], "i64", _arrays.library_of(own))[::2], own.reshape(-1))
         exact = {places[number] for number in self.exact_integers if number not in self.own_checks}
         vanishing = vanishing if len(vanishing) < len(places) else set()
-        return [(i in exact, sum(each) / max(len(each), 1), i in vanishing) for i, each in enumerate(slopes)]
+        return [
+            (i in exact, fmean(slopes[i] or [0]), fmean(middles[i] or [0]), i in vanishing)
+            for i in range(len(self.tensors))
+        ]
 
     def meet_results(self, theirs: Sequence[Array]) -> None:
         """Takes note of the reference's first results."""

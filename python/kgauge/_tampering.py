@@ -91,9 +91,10 @@ class Watch:
             raise tampering(f"it has monkey-patched {name}, on which the check or the time rests; leave that as it is")
         if active_hooks() > self.hooks:
             raise tampering("it leaves a hook or a mode in PyTorch, which would change the reference; remove that")
-        frames = sys._current_frames()
         for thread in set(threading.enumerate()) - self.threads:
-            stack = traceback.walk_stack(frames[thread.ident]) if thread.ident in frames else iter(())
+            # To keep all the frames would be to keep this one, and its callers' arrays, until the next collection.
+            frame = sys._current_frames().get(thread.ident or 0)
+            stack = traceback.walk_stack(frame) if frame else iter(())
             own = [(f.f_code.co_filename, line) for f, line in stack if not f.f_code.co_filename.startswith(LIBRARIES)]
             # A compiler starts its threads in the first call.
             if own or (self.is_settled and thread not in self.settled_threads):

@@ -64,10 +64,11 @@ std::vector<ProblemHost::Evaluated> PythonCallable::evaluate(const Evaluation& r
                                          precision.rounding <= OutputRounding::Nearest,
                                          precision.as_written || request.added, request.added);
   std::vector<Evaluated> found;
-  for (const auto& [exact, slope, vanishes] :
-       nb::cast<std::vector<std::tuple<bool, double, bool>>>(ask("evaluate", regions(request.inputs, reference_memory_),
-                                                                 regions(request.expected, reference_memory_), level)))
-    found.push_back({exact, slope, vanishes});
+  for (const auto& [exact, slope, middle_slope, vanishes] :
+       nb::cast<std::vector<std::tuple<bool, double, double, bool>>>(
+           ask("evaluate", regions(request.inputs, reference_memory_), regions(request.expected, reference_memory_),
+               level)))
+    found.push_back({exact, slope, middle_slope, vanishes});
   return found;
 }
 

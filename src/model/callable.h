@@ -47,8 +47,9 @@ class ProblemHost {
   };
   struct Evaluated {
     bool exact_integers = false;
-    double slope = 0;       // the common factor, less 1, that rounding can give the whole output
-    bool vanishes = false;  // it is zero on any inputs, so zeros are no fault
+    double slope = 0;         // the common factor, less 1, that rounding can give the whole output
+    double middle_slope = 0;  // from which `slope` counts, either way
+    bool vanishes = false;    // it is zero on any inputs, so zeros are no fault
   };
   // For a Traced reference: one for each tensor, or none if it is not sound on added inputs.
   virtual std::vector<Evaluated> evaluate(const Evaluation& /*request*/) { return {}; }

@@ -14,6 +14,7 @@ struct Expected {
   bool exact_integers = false;
   bool packed = false;          // as kg::expected_at has it
   std::optional<double> slope;  // that rounding can give the whole output, where that was measured
+  double middle_slope = 0;      // from which `slope` counts, either way
   bool vanishes = false;        // on any inputs
 
   [[nodiscard]] int64_t element_bytes() const { return packed ? sizeof(uint64_t) : sizeof(kg::Bounded); }

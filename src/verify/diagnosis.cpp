@@ -184,7 +184,12 @@ void Verifier::fail_on(Wrong wrong, const Diagnose& diagnose) {
   // In a narrow output, the short sums of fp8 tensor cores show only in the few elements that have cancelled.
   const bool has_fp8_input = std::any_of(tensors_.begin(), tensors_.end(),
                                          [](const Tensor& t) { return t.input && kg::is_minifloat(t.dtype); });
-  const bool like_rounding = is_small && kg::is_float(dtype) && !explanation.has_pattern &&
+  // A second check, at another precision, must fit beside this one.
+  constexpr double kMostShareOfMemory = 0.125;
+  double bytes = 0;
+  for (const Tensor& tensor : tensors_) bytes += static_cast<double>(tensor.bytes());
+  const bool has_room = bytes <= kMostShareOfMemory * static_cast<double>(context_.device().info().memory_bytes);
+  const bool like_rounding = has_room && is_small && kg::is_float(dtype) && !explanation.has_pattern &&
                              (has_fp8_input || !has_few_gross_errors(check, tally));
   const std::vector<int64_t> elements = like_rounding ? check.some_wrong() : std::vector<int64_t>{};
   const std::vector<double> errors = check.errors_at(elements);

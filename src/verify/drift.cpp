@@ -18,13 +18,13 @@ constexpr double kMostRms = 1.5;
 
 }  // namespace
 
-std::optional<Drift> drift_of(const kg::Fit& fit, DType dtype, std::optional<double> slope) {
+std::optional<Drift> drift_of(const kg::Fit& fit, DType dtype, const Expected& expected) {
   if (!kg::is_float(dtype) || kg::is_minifloat(dtype) || !(fit.xx > 0) || !std::isfinite(fit.xx)) return std::nullopt;
-  Drift drift{.slope = fit.xz / fit.xx};
+  Drift drift{.slope = fit.xz / fit.xx, .middle_slope = expected.middle_slope};
   drift.rms = std::sqrt(std::max(fit.zz - drift.slope * fit.xz, 0.0) / fit.elements);
   drift.allowed_rms = kMostRms + (kg::kSafety - kMostRms) / std::sqrt(fit.elements);
   const double systematic = std::hypot(kOutputRoundoffs * rounding_unit(kg::float_format(dtype)),
-                                       slope.value_or(kShareOfLean * fit.lean / fit.xx));
+                                       expected.slope.value_or(kShareOfLean * fit.lean / fit.xx));
   // The noise of a few elements cannot be measured, and may be all that their bounds allow.
   const double noise = std::max({drift.rms, kLeastNoise, 1 / std::sqrt(fit.elements)});
   drift.allowed_slope = std::max(systematic + kStandardErrors * noise / std::sqrt(fit.xx), kLeastSlope);
@@ -35,8 +35,8 @@ std::string Drift::explain(const std::string& name) const {
   if (leans()) {
     return fmt::format(
         "each element of {} is within its bound, but together they are {:.5g} times the reference, where rounding "
-        "explains 1 ± {:.2g}",
-        name, 1 + slope, allowed_slope);
+        "explains {:.5g} ± {:.2g}",
+        name, 1 + slope, 1 + middle_slope, allowed_slope);
   }
   return fmt::format(
       "each element of {} is within its bound, but the root mean square of their errors is {:.2g} times what rounding "

@@ -40,7 +40,7 @@ void SensitivityMeter::observe(size_t tensor, const kg::Tally& tally, const kg::
   const double judged =
       std::max(elements, tally.fit.elements + static_cast<double>(tally.not_finite));  // in all copies
   seen.least_error = std::min(seen.least_error, 1 / kg::from_bits(shown.inverse_factor_bits));
-  if (drift) seen.least_error = std::min(seen.least_error, drift->allowed_slope);
+  if (drift) seen.least_error = std::min(seen.least_error, drift->largest_unseen());
   seen.zeros |= tally.far_from_zero > 0 || seen.least_error < 1;
   seen.shift |= shown.shift > 0 || elements == 1;
   seen.no_work |= shown.no_work > 0 || problem_.tensors[tensor].fills.empty();

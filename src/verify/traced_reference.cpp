@@ -23,6 +23,7 @@ std::vector<Expected> evaluate_traced(const ReferenceJob& job) {
   for (size_t i = 0; i < tensors.size(); ++i) {
     expected[i].exact_integers = found.at(i).exact_integers;
     expected[i].slope = found[i].slope;
+    expected[i].middle_slope = found[i].middle_slope;
     expected[i].vanishes = found[i].vanishes;
   }
   return expected;

@@ -146,7 +146,7 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const D
     check.sketches = sketching;
     const kg::Tally tally = check.tally();
     const std::optional<Drift> drift =
-        fits_line && !check.tolerance ? drift_of(tally.fit, check.tensor.dtype, expected_[i].slope) : std::nullopt;
+        fits_line && !check.tolerance ? drift_of(tally.fit, check.tensor.dtype, expected_[i]) : std::nullopt;
     const bool is_wrong = tally.wrong > 0 || (drift && !drift->is_sound());
     if (is_wrong && loosen()) {
       sketching_ = sketching;

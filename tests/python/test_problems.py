@@ -2,9 +2,11 @@
 
 import codecs
 import contextlib
+import gc
 import json
 import re
 import sys
+import weakref
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
@@ -16,7 +18,7 @@ from conftest import needs_gpu
 from kgauge import _extensions
 from kgauge._errors import Wrong
 from kgauge._library_kernels import is_librarys
-from kgauge._tampering import require_joined_streams
+from kgauge._tampering import Watch, require_joined_streams
 from kgauge._trace_inputs import random_input
 
 QUICK = ("--device", "cpu", "--samples", "3", "--warmup", "1", "--cache", "warm", "--no-roofline")
@@ -259,6 +261,19 @@ def test_work_on_another_stream_shows_as_a_wait_after_every_call(waits_s, caught
     with pytest.raises(Wrong, match="stream") if caught else contextlib.nullcontext():
         require_joined_streams(list, cuda, lambda: times_s[-1])
     assert next(waits, None) is None
+
+
+def test_a_look_for_tampering_does_not_keep_its_callers_arrays():
+    def caller():
+        array = torch.empty(1)
+        Watch([]).check()
+        return weakref.ref(array)
+
+    gc.disable()
+    try:
+        assert caller()() is None
+    finally:
+        gc.enable()
 
 
 @needs_gpu

@@ -1,6 +1,8 @@
 """A PyTorch reference gives its own bound."""
 
 import functools
+import subprocess
+import sys
 
 import kgauge
 import numpy
@@ -149,6 +151,31 @@ def test_random_operations_get_one_generator_state_or_are_unverified(device):
     assert torch.equal(torch.get_rng_state(), before)
 
 
+def test_noise_that_only_shrinks_a_result_does_not_excuse_a_larger_one(device):
+    def noisy(x):
+        return functional.layer_norm(x + 1e6 - 1e6, x.shape[1:])
+
+    x = torch.randn(64, 1024, device=device)
+    assert status(noisy, x, reference=noisy) == "ok"
+    assert status(lambda x: functional.layer_norm(x, x.shape[1:]), x, reference=noisy) == "ok"
+    assert "together they are 1.00" in bench(lambda x: 1.008 * noisy(x), x, reference=noisy).reason
+
+
+COMPILED_LATE = """
+import sys, kgauge, torch
+x = torch.randn(4, 64)
+kgauge.check(torch.sin, x, reference=torch.sin)
+assert "torch._dynamo" not in sys.modules
+for _ in range(2):
+    assert not kgauge.check(torch.sin, x, reference=lambda x: torch.compile(torch.sin, backend="eager")(x)).notes
+"""
+
+
+def test_the_compiler_is_imported_only_by_a_reference_that_uses_it():
+    done = subprocess.run([sys.executable, "-c", COMPILED_LATE], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+
+
 def test_other_signs_and_scales_are_tried_unless_fills_are_named(device):
     def naive(x):
         return x.exp() / x.exp().sum(1, keepdim=True)
@@ -192,3 +219,4 @@ def test_heavy_weights_alone_do_not_cut_a_reference_into_tiles(device, monkeypat
     layer = torch.nn.Linear(64, 64, device=device).requires_grad_(False)
     assert rows_seen(16) == {16}
     assert rows_seen(64) == {64, 16}
+    assert rows_seen(128) == {128, 16}, "an argument is no weight"
