@@ -33,8 +33,10 @@ from kgauge._tampering import Watch, require_joined_streams, tampering
 
 REFERENCE = "reference"
 LIBRARY_NOTE = "by their names, all of its kernels are PyTorch's or a vendor library's"
-# Of a random reference. A solution is wrong if its error is this many times their spread, and this share of the result.
-DRAWS, BEYOND_SPREAD, BEYOND_ROUNDING = 16, 8, 0.01
+# Of a random reference. A solution is wrong if it lies this many times their range outside it, and this share too.
+DRAWS, BEYOND_RANGE, BEYOND_ROUNDING = 16, 4, 0.01
+# One that a solution is unlikely to set itself.
+FIRST_SEED = 7919
 
 
 @dataclass
@@ -215,19 +217,24 @@ class SolutionSubject(CallableSubject):
         return text.removeprefix(f"{self.file}: ") if text.startswith(f"{self.file}: {self.file}") else text
 
     def is_beyond_chance(self) -> bool:
-        """Whether it is much further from a random reference than that is from itself, under other seeds."""
+        """Whether it stands to one draw of a random reference quite otherwise than the other draws do."""
         torch = sys.modules["torch"]
 
         def drawn(fn: Callable[..., Any], without: Sequence[int], seed: int) -> Array:
             self.state.restore()
             for set_seed in (torch.manual_seed, numpy.random.seed, random.seed):
-                set_seed(seed)
+                set_seed(FIRST_SEED + seed)
             return torch.cat([r.double().flatten() for r in try_out(self.arguments, fn, without).results()])
 
+        def distance_and_slope(other: Array) -> Array:
+            return torch.stack([(other - first).norm() / first.norm(), other @ first / (first @ first)])
+
         with contextlib.suppress(Exception), contextlib.closing(self.state):
-            got, first = drawn(self.fn, (), 0), drawn(self.reference, self.without, 0)
-            spread = max((drawn(self.reference, self.without, seed) - first).norm() for seed in range(1, DRAWS))
-            return bool((got - first).norm() > max(BEYOND_SPREAD * spread, BEYOND_ROUNDING * first.norm()))
+            first = drawn(self.reference, self.without, 0)
+            others = [distance_and_slope(drawn(self.reference, self.without, seed)) for seed in range(1, DRAWS)]
+            least, most = torch.stack(others).aminmax(dim=0)
+            got, reach = distance_and_slope(drawn(self.fn, (), DRAWS)), BEYOND_RANGE * (most - least)
+            return bool((torch.maximum(least - got, got - most) > reach.clamp(min=BEYOND_ROUNDING)).any())
         return False
 
     def instead(self, cause: str, reason: str) -> Subject | None:

@@ -1,5 +1,6 @@
 """Does a tape's operations again in fp64: once for the truth, and then with noise like a kernel's roundings."""
 
+import contextlib
 import functools
 import math
 import random
@@ -43,6 +44,14 @@ def signs_on(device: Any) -> Array:
 
 def typical(values: Array) -> Array:
     return values.nan_to_num(0, 0, 0).square().mean().sqrt()
+
+
+def run_in_fp64(step: Step, args: Any, kwargs: Any) -> Any:
+    """cuDNN takes seconds over a transposed convolution that PyTorch does as a product, if it has the memory."""
+    if step.name == "convolution" and step.argument("transposed"):
+        with contextlib.suppress(RuntimeError), torch.backends.cudnn.flags(enabled=False):
+            return step.op(*args, **kwargs)
+    return step.op(*args, **kwargs)
 
 
 class Replay:
@@ -149,7 +158,7 @@ class Replay:
             args = (*args[:2], False)  # half_to_float
         if wide and not inputs and "dtype" in (argument.name for argument in step.op._schema.arguments):
             kwargs["dtype"] = wide_dtype(step.results[0].dtype)
-        outputs = items_in(step.op(*args, **kwargs))
+        outputs = items_in(run_in_fp64(step, args, kwargs) if wide else step.op(*args, **kwargs))
         made = [tensor for tensor, view in zip(outputs, step.made, strict=True) if view is not None]
         return made + [passed[view] for view in step.written]
 

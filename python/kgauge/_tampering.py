@@ -17,6 +17,8 @@ WATCHED = (
 )
 # Waiting for an idle GPU takes a few microseconds.
 IDLE_WAIT_S = 1e-4
+# On a busy machine, one such wait in five may be long. The first short one ends the test.
+WAITS = 8
 HOOKS = ("_global_forward_hooks", "_global_forward_pre_hooks")
 
 
@@ -62,8 +64,7 @@ def require_joined_streams(
         cuda.synchronize()
         return now_s() - start_s > IDLE_WAIT_S
 
-    # The host alone may be late once.
-    if all(is_left_behind() for _ in range(3)):
+    if all(is_left_behind() for _ in range(WAITS)):
         raise tampering("it leaves work on a stream that the current one does not wait for; join it before returning")
 
 

@@ -223,6 +223,14 @@ def test_a_solution_that_chance_cannot_excuse_is_wrong():
     assert found == ["ok", "unverified", "wrong", "wrong"]
 
 
+def test_a_solution_must_be_as_random_as_a_reference_that_drops_half():
+    dropped = "torch.dropout(self.linear(x), 0.5, True).softmax(1)"
+    other_draws = "(self.linear(x) * 2 * (torch.rand(2, 8, 32)[1] < 0.5)).softmax(1)"
+    with kgauge.Judge(PROBLEM.format(dropped).replace("(8, 32)", "(2048, 32)"), device="cpu", timed=False) as judge:
+        results = (dropped, other_draws.replace("8, ", "2048, "), f"1.05 * {dropped}", "self.linear(x).softmax(1)")
+        assert [judge(solution(result)).status for result in results] == ["ok", "unverified", "wrong", "wrong"]
+
+
 def test_random_inputs_keep_to_the_domain_that_their_names_give():
     def drawn(name, dtype="bfloat16"):
         return random_input(name, "", [8, 8], dtype, "cpu")
@@ -253,7 +261,7 @@ def test_a_librarys_kernels_are_told_by_their_names(name, expected):
     assert is_librarys(name) == expected
 
 
-@pytest.mark.parametrize(("waits_s", "caught"), [([1e-5], False), ([0.1, 1e-5], False), ([3e-3] * 3, True)])
+@pytest.mark.parametrize(("waits_s", "caught"), [([1e-5], False), ([0.1] * 7 + [0], False), ([3e-3] * 8, True)])
 def test_work_on_another_stream_shows_as_a_wait_after_every_call(waits_s, caught):
     times_s, waits = [0.0], iter(waits_s)
     stream = SimpleNamespace(synchronize=lambda: times_s.append(times_s[-1] + 1))
