@@ -100,6 +100,7 @@ class Reference:
                     if host or not isinstance(error, torch.OutOfMemoryError):
                         raise Untraceable(str(error).partition("\n")[0]) from error
                 host = True
+                self.note("the GPU had no room for the reference in fp64, so that ran on the host, which is slow")
 
     def tiles(self, whole: list[Array], arrays: Sequence[Array], dtypes: Sequence[str], level: Level) -> Any:
         """Yields the parts of a reference whose rows do not depend on each other. Returns whether it is one."""

@@ -9,7 +9,7 @@ import numpy
 import pytest
 import torch
 from conftest import QUICK
-from kgauge import _reference
+from kgauge import _reference, _traced
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -201,6 +201,19 @@ def test_a_large_reference_is_evaluated_in_tiles_if_its_rows_are_apart(device, m
     a, b = torch.randn(2, 64, 64, device=device)
     assert status(reference, a, b, reference=reference) == "ok"
     assert "row 50 wrong" in bench(one_row_off, a, b, reference=reference).reason
+
+
+def test_a_replay_that_does_not_fit_the_device_goes_to_the_host_and_says_so(device, monkeypatch):
+    def on_host_only(*request):
+        if not request[-1]:
+            raise torch.OutOfMemoryError
+        return expect(*request)
+
+    expect, x = _traced.expect, torch.randn(8, 64, device=device)
+    monkeypatch.setattr(_traced, "expect", on_host_only)
+    result = bench(torch.sin, x, reference=torch.sin)
+    assert result.ok and any("ran on the host" in note for note in result.notes)
+    assert status(lambda x: 1.01 * x.sin(), x, reference=torch.sin) == "wrong"
 
 
 def test_heavy_weights_alone_do_not_cut_a_reference_into_tiles(device, monkeypatch):
