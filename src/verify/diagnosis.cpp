@@ -193,6 +193,7 @@ void Verifier::fail_on(Wrong wrong, const Diagnose& diagnose) {
                              (has_fp8_input || !has_few_gross_errors(check, tally));
   const std::vector<int64_t> elements = like_rounding ? check.some_wrong() : std::vector<int64_t>{};
   const std::vector<double> errors = check.errors_at(elements);
+  check.got = wrong.kept = {};  // the launches may need the room
   const Strings diagnosis = diagnose(seen);
   const bool takes_rounding = kg::is_minifloat(dtype) || (kg::is_integer(dtype) && !check.expected.exact_integers);
   std::string hint = is_small && takes_rounding ? rounding_hint(dtype) : "";

@@ -148,7 +148,10 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const D
     const std::optional<Drift> drift =
         fits_line && !check.tolerance ? drift_of(tally.fit, check.tensor.dtype, expected_[i]) : std::nullopt;
     const bool is_wrong = tally.wrong > 0 || (drift && !drift->is_sound());
-    if (is_wrong && loosen()) {
+    if (is_wrong && problem_.reference.kind == Reference::Kind::Traced && !precision_.as_written &&
+        !trial_.is_added()) {
+      check.expected = {};  // to make room for the next
+      loosen();
       sketching_ = sketching;
       return judge(copies, first, count, diagnose);
     }
@@ -170,13 +173,11 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const D
     if (is_wrong) {
       const OutputCheck worst = tally.wrong > 0 ? check.worst_copy(tally) : check;
       const int64_t copy = first + (worst.got.offset_bytes - check.got.offset_bytes) / check.stride_bytes;
-      Wrong wrong{i, worst, tally, drift};
-      // Further launches write over it.
-      const Block kept = context_.allocate(worst.got.size_bytes);
-      context_.device().copy(worst.got, kept);
-      wrong.check.got = kept;
+      Wrong wrong{i, worst, tally, drift, context_.allocate(worst.got.size_bytes)};
+      context_.device().copy(worst.got, wrong.kept);
+      wrong.check.got = wrong.kept;
       dump(copies, copy);
-      fail_on(wrong, diagnose);
+      fail_on(std::move(wrong), diagnose);
     }
     if (sketching) check.add_facts(described, result_.tensors.at(i));
     if (expected_[i].vanishes) meter_.excuse(i);
@@ -190,8 +191,7 @@ void Verifier::judge(const Copies& copies, int64_t first, int64_t count, const D
   planted_ = true;
 }
 
-bool Verifier::loosen() {
-  if (problem_.reference.kind != Reference::Kind::Traced || precision_.as_written || trial_.is_added()) return false;
+void Verifier::loosen() {
   precision_.as_written = result_.precision.as_written = true;
   expected_.clear();
   expected_ = reference();
@@ -203,7 +203,6 @@ bool Verifier::loosen() {
     reference_digest_ = 0;
     for (TensorFacts& facts : result_.tensors) facts.sketches.clear();
   }
-  return true;
 }
 
 uint64_t Verifier::staged_count(kg::u64 kg::Tally::*which) {

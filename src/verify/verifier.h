@@ -67,7 +67,7 @@ class Verifier {
     return unsettled_.empty() ? expected_ : unsettled_;
   }
   // A kernel that fails at f32 inside gets a second try, at the level of a traced reference as it is written.
-  bool loosen();
+  void loosen();
   // Over all outputs of the last checked launch.
   uint64_t staged_count(kg::u64 kg::Tally::*which);
   void check_new_values();
@@ -89,6 +89,7 @@ class Verifier {
     OutputCheck check;  // of one copy
     kg::Tally tally;
     std::optional<Drift> drift;
+    Block kept;  // what `check` reads, since further launches write over the output
   };
   [[noreturn]] void fail_on(Wrong wrong, const Diagnose& diagnose);
   Strings diagnose_launch(uint64_t seen, int poison);

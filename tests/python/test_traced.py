@@ -3,6 +3,7 @@
 import functools
 import subprocess
 import sys
+from pathlib import Path
 
 import kgauge
 import numpy
@@ -214,6 +215,25 @@ def test_a_replay_that_does_not_fit_the_device_goes_to_the_host_and_says_so(devi
     result = bench(torch.sin, x, reference=torch.sin)
     assert result.ok and any("ran on the host" in note for note in result.notes)
     assert status(lambda x: 1.01 * x.sin(), x, reference=torch.sin) == "wrong"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_wrong_result_takes_no_more_memory_than_a_right_one():
+    def most_blocks(factor):
+        def counted(x, factor=1):
+            spans = [line.split()[0].split("-") for line in Path("/proc/self/maps").read_text().splitlines()]
+            sizes = [int(end, 16) - int(start, 16) for start, end in spans]
+            counts.append((sizes.count(x.nbytes), sizes.count(2 * x.nbytes)))
+            return factor * x.sin()
+
+        counts = []
+        found = status(functools.partial(counted, factor=factor), x, reference=counted, rotate=False)
+        return found, [*map(max, zip(*counts, strict=True))]
+
+    x = torch.randn(37, 1 << 14)
+    _, blocks = most_blocks(1)
+    assert blocks[1] == 1, "the expected values"
+    assert most_blocks(2) == ("wrong", blocks)
 
 
 def test_heavy_weights_alone_do_not_cut_a_reference_into_tiles(device, monkeypatch):
