@@ -48,6 +48,7 @@ def installed_plugins() -> list[str]:
 def prepare(request: dict[str, Any]) -> None:
     text = Path(request["script"]).read_text("utf-8", "replace")
     named = [name for name in ("torch", "triton", "pytest") if re.search(rf"\b{name}\b", text)]
+    named += ["triton"] if "torch" in named else []  # the kernels may be in another file
     late = [name for name, was in zip(LATE_MODULES, were_imported[:], strict=True) if was]
     import_ahead(*named, *late, *(installed_plugins() if "pytest" in named else []))
     # Before a process's first launch, Triton hashes all of its own files, which takes most of a second.
