@@ -61,7 +61,7 @@ def test_the_result_says_at_which_level_it_passes(device):
     x = torch.randn(999, device=device).bfloat16()
     assert "as_written" not in bench(torch.clone, x, reference=eager).to_dict()
     loose = bench(eager, x, reference=eager)
-    assert loose.ok and loose.as_written and "as written" in loose.notes[0]
+    assert loose.ok and loose.as_written and any("as written" in note for note in loose.notes)
     assert status(eager, x, reference=lambda x: (x.float() + 8) - 8) == "wrong"
 
 
