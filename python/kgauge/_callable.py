@@ -296,12 +296,11 @@ class CallableSubject(Subject):
     def drop_results(self) -> None:
         """Those that the core has, since the reference may need the room."""
         for slot in self.slots:
+            # Which ties are settled may change, and such a result is then gathered again.
+            slot.gathered &= not (self.own_checks or (self.callable_reference and self.callable_reference.ties))
             slot.result = None if slot.gathered else slot.result
 
     def reference_inputs(self, inputs: Sequence[Region | None]) -> tuple[list[Array], list[Array]]:
-        # Which ties are settled may change.
-        for slot in self.slots:
-            slot.gathered &= not (self.own_checks or (self.callable_reference and self.callable_reference.ties))
         self.drop_results()
         flats = [
             flat if device_of(flat) == device_of(own) else moved(flat, device_of(own))

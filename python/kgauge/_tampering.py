@@ -17,7 +17,7 @@ WATCHED = (
 )
 # Waiting for an idle GPU takes a few microseconds.
 IDLE_WAIT_S = 1e-4
-# On a busy machine, one such wait in five may be long. The first short one ends the test.
+# On a busy machine such a wait may be long by itself. The first short one ends the test.
 WAITS = 8
 HOOKS = ("_global_forward_hooks", "_global_forward_pre_hooks")
 

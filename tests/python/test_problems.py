@@ -215,6 +215,12 @@ def test_a_judge_turns_to_another_problem_even_after_one_that_fails():
         assert (judge(solution()).status, judge(solution("self.linear(x)")).status) == ("wrong", "ok")
 
 
+def test_wrong_indices_are_judged_by_their_values_at_both_levels():
+    with kgauge.Judge(PROBLEM.format("self.linear(x).argmax(1)"), device="cpu", timed=False) as judge:
+        found = judge(solution("self.linear(x).argmin(1)"))
+    assert found.cause == "mismatch" and "8 of 8 elements of result are wrong" in found.reason
+
+
 def test_a_solution_that_chance_cannot_excuse_is_wrong():
     noisy = "self.linear(x) + 1e-4 * torch.randn(8, 32)"
     with kgauge.Judge(PROBLEM.format(noisy), device="cpu", timed=False) as judge:
