@@ -227,10 +227,11 @@ class SolutionSubject(CallableSubject):
             return torch.cat([r.double().flatten() for r in try_out(self.arguments, fn, without).results()])
 
         def distance_and_slope(other: Array) -> Array:
-            return torch.stack([(other - first).norm() / first.norm(), other @ first / (first @ first)])
+            return torch.stack([(other - first).norm() / size, other @ first / size**2])
 
         with contextlib.suppress(Exception), contextlib.closing(self.state):
             first = drawn(self.reference, self.without, 0)
+            size = float(first.norm()) or 1.0
             others = [distance_and_slope(drawn(self.reference, self.without, seed)) for seed in range(1, DRAWS)]
             least, most = torch.stack(others).aminmax(dim=0)
             got, reach = distance_and_slope(drawn(self.fn, (), DRAWS)), BEYOND_RANGE * (most - least)

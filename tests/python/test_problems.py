@@ -229,6 +229,11 @@ def test_a_solution_that_chance_cannot_excuse_is_wrong():
     assert found == ["ok", "unverified", "wrong", "wrong"]
 
 
+def test_chance_does_not_excuse_values_where_a_random_reference_gives_zeros():
+    with kgauge.Judge(PROBLEM.format("torch.dropout(0 * x, 0.5, True)"), device="cpu", timed=False) as judge:
+        assert judge(solution()).status == "wrong"
+
+
 def test_a_solution_must_be_as_random_as_a_reference_that_drops_half():
     dropped = "torch.dropout(self.linear(x), 0.5, True).softmax(1)"
     other_draws = "(self.linear(x) * 2 * (torch.rand(2, 8, 32)[1] < 0.5)).softmax(1)"
