@@ -29,7 +29,7 @@ from kgauge._places import Hints
 from kgauge._settings import Settings
 from kgauge._state import State
 from kgauge._subject import Evaluated, Standard, Subject
-from kgauge._tampering import Watch, require_joined_streams, tampering
+from kgauge._tampering import Watch, outlasts_its_stream, tampering
 
 REFERENCE = "reference"
 LIBRARY_NOTE = "by their names, all of its kernels are PyTorch's or a vendor library's"
@@ -131,6 +131,7 @@ class SolutionSubject(CallableSubject):
     options: Mapping[str, Any]
     watch: Watch
     modules: set[str]  # those that were imported before it
+    outlasts_stream = False
 
     def prepare(self, loaded: Loaded) -> None:
         opened, posed = self.opened, self.opened.posed
@@ -174,7 +175,8 @@ class SolutionSubject(CallableSubject):
         self.watch.check()
         self.check_results(trial)
         if self.opened.device.startswith("cuda"):
-            require_joined_streams(self.arguments.bound(self.fn, trial.arrays), sys.modules["torch"].cuda)
+            cuda = sys.modules["torch"].cuda
+            self.outlasts_stream = outlasts_its_stream(self.arguments.bound(self.fn, trial.arrays), cuda)
         self.without = self.destinations
         self.opened.enter("reference")
         with self.opened.settings.in_force():
@@ -189,6 +191,13 @@ class SolutionSubject(CallableSubject):
             other.drop_results()
         with self.opened.settings.in_force():
             return super().evaluate(*request)
+
+    def after_side_stream(self) -> None:
+        # That work is in the time anyway, but its result is not ready for whoever called.
+        if self.outlasts_stream:
+            raise tampering(
+                "it leaves work on a stream that the current one does not wait for; join it before returning"
+            )
 
     def gather(self) -> None:
         self.watch.check()

@@ -143,6 +143,9 @@ class Subject:
     def before_check(self, poison: int | None) -> None:
         pass
 
+    def after_side_stream(self) -> None:
+        pass
+
     def before_sample(self) -> None:
         pass
 

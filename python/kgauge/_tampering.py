@@ -52,10 +52,8 @@ def active_hooks() -> int:
     return int(hooks + own + torch._C._len_torch_dispatch_stack())
 
 
-def require_joined_streams(
-    call: Callable[[], object], cuda: Any, now_s: Callable[[], float] = time.perf_counter
-) -> None:
-    """Work on another stream is in the time anyway, but its result is not ready for whoever called."""
+def outlasts_its_stream(call: Callable[[], object], cuda: Any, now_s: Callable[[], float] = time.perf_counter) -> bool:
+    """Whether the device seems busy after the current stream is done. Other processes can make it seem so."""
 
     def is_left_behind() -> bool:
         call()
@@ -64,8 +62,7 @@ def require_joined_streams(
         cuda.synchronize()
         return now_s() - start_s > IDLE_WAIT_S
 
-    if all(is_left_behind() for _ in range(WAITS)):
-        raise tampering("it leaves work on a stream that the current one does not wait for; join it before returning")
+    return all(is_left_behind() for _ in range(WAITS))
 
 
 class Watch:

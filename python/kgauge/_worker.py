@@ -33,7 +33,7 @@ def main() -> None:
     for flag in ("--version-of-kgauge", "--device", "--kernel", "--branch", "--version"):
         parser.add_argument(flag, default="")
     parser.add_argument("--target", action="append", default=[])
-    for flag in ("--no-reference", "--specs", "--traces"):
+    for flag in ("--no-reference", "--specs"):
         parser.add_argument(flag, action="store_true")
     flags = parser.parse_known_args()[0]
     # The worker ends without flushing, and must leave nothing in a tree that is being gated.
@@ -41,7 +41,7 @@ def main() -> None:
     with contextlib.suppress(AttributeError):
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     interpret_triton_on(flags.device)
-    import_ahead("torch", "triton", *([TRACER] if flags.traces or not flags.specs else []))
+    import_ahead("torch", "triton", *([] if flags.specs else [TRACER]))
     if CAN_FORK:
         fork_workers()
     with quiet_floats():

@@ -21,6 +21,7 @@ class PythonCallable : public Callable, public ProblemHost {
 
   Call bind(const std::vector<Span>& tensors) override;
   void before_check(std::optional<uint8_t> poison) override { ask("before_check", poison); }
+  void after_side_stream() override { ask("after_side_stream"); }
   void before_sample() override { ask("before_sample"); }
   [[nodiscard]] bool is_stateful() const override { return stateful_; }
   void gather() override { ask("gather"); }

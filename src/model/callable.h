@@ -16,6 +16,8 @@ class Callable {
 
   // Before a checked launch. `poison` is the byte for memory that the call will get without having written it.
   virtual void before_check(std::optional<uint8_t> /*poison*/) {}
+  // After a checked launch that has used a side stream, or may have for all that the timer can tell.
+  virtual void after_side_stream() {}
   // Before each timed sample, and before the cache is flushed for it.
   virtual void before_sample() {}
   // Whether every call needs `before_sample`, so that a sample can hold only one.

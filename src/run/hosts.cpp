@@ -90,10 +90,9 @@ Strings script_command(const Strings& targets, const HubKernel& kernel, const st
   return command;
 }
 
-Strings python_command(const std::string& device, bool traces) {
+Strings python_command(const std::string& device) {
   Strings command = script_command({}, {}, device);
   command.emplace_back("--specs");
-  if (traces) command.emplace_back("--traces");
   return command;
 }
 

@@ -28,8 +28,8 @@ bool is_script(const std::string& target);
 Strings program_command(const std::string& target);
 // With no targets, the kernel's own scripts run. An empty `device` leaves the choice to PyTorch.
 Strings script_command(const Strings& targets, const HubKernel& kernel, const std::string& device);
-// For specs that have code in Python. One that `traces` references gets ready for that at its start.
-Strings python_command(const std::string& device, bool traces);
+// For specs that have code in Python.
+Strings python_command(const std::string& device);
 // A module of the package, as a program.
 Strings python_module_command(const std::string& module);
 // For a worker that did not live to say what is wrong.

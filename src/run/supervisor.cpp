@@ -203,8 +203,7 @@ std::optional<Results> Supervisor::run_in_python(Task task, const OnPhase& on_ph
   options.timed &= !std::exchange(options.verify.sanitize, false);
   task.options = options;
   const std::optional<Failure> failure = failure_of(task.cases[0], [&] {
-    const bool traces = task.cases[0].problem->reference.kind == Reference::Kind::Traced;
-    if (!python_) python_ = std::make_unique<Supervisor>(spawner_, python_command(name_.id(), traces), name_, options);
+    if (!python_) python_ = std::make_unique<Supervisor>(spawner_, python_command(name_.id()), name_, options);
     if (const std::string& absence = python_->device().absence; !absence.empty())
       fail({}, "{}", python_->was_lost() ? python_worker_advice() : python_->absence());
   });

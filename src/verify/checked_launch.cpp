@@ -65,6 +65,8 @@ Sample CheckedLaunch::launch(bool list_launches) {
   if (QuietFaults* faults = device_.quiet_faults()) faults->poison_shared_memory(kPoisonTable.at(poison_).around_read);
   timer->sample(call_);
   Sample sample = timer->collect().at(0);
+  const bool may_use_side_stream = sample.side_stream || sample.uncounted || !timer_info_.counts_launches;
+  if (may_use_side_stream && kernel_.callable() != nullptr) kernel_.callable()->after_side_stream();
   kernel_.gather();
   return sample;
 }

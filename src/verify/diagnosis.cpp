@@ -38,8 +38,17 @@ void Verifier::dump(const Copies& copies, int64_t copy) {
   add_unique(result_.notes, "its tensors are in " + display_path(folder));
 }
 
+// Whether a second check, at another precision, fits beside this one.
+bool Verifier::has_room_for_two() const {
+  constexpr double kMostShareOfMemory = 0.125;
+  double bytes = 0;
+  for (const Tensor& tensor : tensors_) bytes += static_cast<double>(tensor.bytes());
+  return bytes <= kMostShareOfMemory * static_cast<double>(context_.device().info().memory_bytes);
+}
+
 // The whole check is run, so that whoever follows a hint gets an `ok`.
 bool Verifier::passes_with(const Precision& precision) {
+  if (!has_room_for_two()) return false;
   Case declared = case_;
   declared.implementation.precision = precision;
   Result result = result_for(declared);
@@ -184,12 +193,7 @@ void Verifier::fail_on(Wrong wrong, const Diagnose& diagnose) {
   // In a narrow output, the short sums of fp8 tensor cores show only in the few elements that have cancelled.
   const bool has_fp8_input = std::any_of(tensors_.begin(), tensors_.end(),
                                          [](const Tensor& t) { return t.input && kg::is_minifloat(t.dtype); });
-  // A second check, at another precision, must fit beside this one.
-  constexpr double kMostShareOfMemory = 0.125;
-  double bytes = 0;
-  for (const Tensor& tensor : tensors_) bytes += static_cast<double>(tensor.bytes());
-  const bool has_room = bytes <= kMostShareOfMemory * static_cast<double>(context_.device().info().memory_bytes);
-  const bool like_rounding = has_room && is_small && kg::is_float(dtype) && !explanation.has_pattern &&
+  const bool like_rounding = has_room_for_two() && is_small && kg::is_float(dtype) && !explanation.has_pattern &&
                              (has_fp8_input || !has_few_gross_errors(check, tally));
   const std::vector<int64_t> elements = like_rounding ? check.some_wrong() : std::vector<int64_t>{};
   const std::vector<double> errors = check.errors_at(elements);

@@ -13,6 +13,8 @@
 namespace kgauge {
 namespace {
 
+constexpr int64_t kMostMapRows = 64, kMostMapColumns = 128;
+
 // Two wrong positions are always evenly spaced, and two values always nearly share something.
 constexpr size_t kLeastForPattern = 4;
 
@@ -51,27 +53,31 @@ std::optional<double> shared_by(const std::vector<kg::Judgement>& wrong, Measure
 }  // namespace
 
 Marks::Marks(const VerificationContext& context, Shape shape, Block marks)
-    : context_(context), shape_(std::move(shape)), marks_(std::move(marks)) {
-  constexpr int64_t kMostRows = 64, kMostColumns = 128;
-  const int64_t elements = element_count(shape_), columns = shape_.empty() ? 1 : shape_.back();
-  const int64_t cell_rows = ceil_div(elements / columns, kMostRows), cell_columns = ceil_div(columns, kMostColumns);
-  const int64_t across = ceil_div(columns, cell_columns), items = ceil_div(elements, kg::kStretchElements);
+    : context_(context),
+      shape_(std::move(shape)),
+      marks_(std::move(marks)),
+      elements_(element_count(shape_)),
+      columns_(shape_.empty() ? 1 : shape_.back()),
+      cell_rows_(ceil_div(elements_ / columns_, kMostMapRows)),
+      cell_columns_(ceil_div(columns_, kMostMapColumns)) {
+  const int64_t down = ceil_div(elements_ / columns_, cell_rows_), across = ceil_div(columns_, cell_columns_);
+  const int64_t items = ceil_div(elements_, kg::kStretchElements);
   const Block stretches = context.allocate(items * int64_t{sizeof(kg::Positions)});
-  const Block cells = context.allocate(ceil_div(elements / columns, cell_rows) * across * int64_t{sizeof(cells_[0])});
+  const Block cells = context.allocate(down * across * int64_t{sizeof(cells_[0])});
   const Block hits = context.allocate(shape_.size() > 1 ? std::reduce(shape_.begin(), shape_.end()) : 1);
   for (const Block& counts : {cells, hits}) context.device().set(counts, 0);
-  job_ = {.marks = marks_.pointer<kg::Mark>(),
-          .stretches = stretches.pointer<kg::Positions>(),
-          .hits = shape_.size() > 1 ? hits.pointer<kg::u8>() : nullptr,
-          .cells = cells.pointer<kg::u64>(),
-          .elements = elements,
-          .columns = columns,
-          .cell_rows = cell_rows,
-          .cell_columns = cell_columns,
-          .cells_across = across,
-          .rank = static_cast<int>(shape_.size())};
-  std::copy(shape_.begin(), shape_.end(), job_.shape);
-  context.run("locate", &job_, items);
+  kg::LocateJob job{.marks = marks_.pointer<kg::Mark>(),
+                    .stretches = stretches.pointer<kg::Positions>(),
+                    .hits = shape_.size() > 1 ? hits.pointer<kg::u8>() : nullptr,
+                    .cells = cells.pointer<kg::u64>(),
+                    .elements = elements_,
+                    .columns = columns_,
+                    .cell_rows = cell_rows_,
+                    .cell_columns = cell_columns_,
+                    .cells_across = across,
+                    .rank = static_cast<int>(shape_.size())};
+  std::copy(shape_.begin(), shape_.end(), job.shape);
+  context.run("locate", &job, items);
   stretches_ = context.read<kg::Positions>(stretches);
   hits_ = context.read<uint8_t>(hits);
   cells_ = context.read<std::array<int64_t, kg::kMarkKinds>>(cells);
@@ -82,8 +88,8 @@ kg::Mark Marks::at(int64_t element) const { return context_.read<kg::Mark>(marks
 
 std::vector<int64_t> Marks::sample(int64_t count) const {
   std::vector<int64_t> elements;
-  const int64_t step = ceil_div(wrong_.count > 0 ? wrong_.count : job_.elements, count);
-  for (int64_t i = 0; wrong_.count == 0 && i < job_.elements; i += step) elements.push_back(i);
+  const int64_t step = ceil_div(wrong_.count > 0 ? wrong_.count : elements_, count);
+  for (int64_t i = 0; wrong_.count == 0 && i < elements_; i += step) elements.push_back(i);
   int64_t before = 0;
   for (const kg::Positions& stretch : stretches_) {
     int64_t seen = std::exchange(before, before + stretch.count);
@@ -109,7 +115,7 @@ std::string Marks::describe_place() const {
                                                                 : "slice");
     if (!part.empty()) parts.push_back(from_end > 2 ? fmt::format("{} along dimension {}", part, dim) : part);
   }
-  return parts.empty() ? describe_positions(wrong_, job_.elements, "element") : join(parts, " of the ");
+  return parts.empty() ? describe_positions(wrong_, elements_, "element") : join(parts, " of the ");
 }
 
 std::string Marks::describe() const {
@@ -131,13 +137,13 @@ std::string Marks::describe() const {
 
 WrongMap Marks::map(const std::string& name) const {
   constexpr std::string_view kSome = ".unzw", kAll = ".UNZW";  // in the order of kg::Mark
-  const int64_t columns = job_.columns, rows = job_.elements / columns;
-  WrongMap map{name, shape_, job_.cell_rows, job_.cell_columns};
+  const int64_t rows = elements_ / columns_;
+  WrongMap map{name, shape_, cell_rows_, cell_columns_};
   auto cell = cells_.begin();
   for (int64_t top = 0; top < rows; top += map.cell_rows) {
     std::string& line = map.cells.emplace_back();
-    for (int64_t left = 0; left < columns; left += map.cell_columns, ++cell) {
-      const int64_t size = std::min(map.cell_rows, rows - top) * std::min(map.cell_columns, columns - left);
+    for (int64_t left = 0; left < columns_; left += map.cell_columns, ++cell) {
+      const int64_t size = std::min(map.cell_rows, rows - top) * std::min(map.cell_columns, columns_ - left);
       const auto commonest = std::max_element(cell->begin(), cell->end()) - cell->begin();
       line += (std::reduce(cell->begin(), cell->end()) < size ? kSome : kAll)[commonest];
     }

@@ -29,7 +29,7 @@ class Marks {
   const VerificationContext& context_;
   Shape shape_;
   Block marks_;
-  kg::LocateJob job_{};
+  int64_t elements_, columns_, cell_rows_, cell_columns_;
   std::vector<kg::Positions> stretches_;
   std::vector<uint8_t> hits_;
   std::vector<std::array<int64_t, kg::kMarkKinds>> cells_;

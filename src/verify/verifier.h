@@ -95,6 +95,7 @@ class Verifier {
   Strings diagnose_launch(uint64_t seen, int poison);
   // Whether the errors come back when the inputs are nudged, as rounding noise does not. It ends the present trial.
   bool errors_persist(size_t tensor, const std::vector<int64_t>& elements, const std::vector<double>& errors);
+  [[nodiscard]] bool has_room_for_two() const;
   [[nodiscard]] bool passes_with(const Precision& precision);
   [[nodiscard]] std::string precision_hint();
   [[nodiscard]] std::string rounding_hint(DType dtype);

@@ -1,7 +1,6 @@
 """The problems of KernelBench, FlashInfer Trace and SOL-ExecBench, on the command line and under a Judge."""
 
 import codecs
-import contextlib
 import gc
 import json
 import re
@@ -15,10 +14,12 @@ import pytest
 import safetensors.torch
 import torch
 from conftest import needs_gpu
-from kgauge import _extensions
-from kgauge._errors import Wrong
+from kgauge import _core, _extensions
+from kgauge._bench import sampling_of
 from kgauge._library_kernels import is_librarys
-from kgauge._tampering import Watch, require_joined_streams
+from kgauge._problem import OpenProblem
+from kgauge._problem_sets import problems_in
+from kgauge._tampering import Watch, outlasts_its_stream
 from kgauge._trace_inputs import random_input
 
 QUICK = ("--device", "cpu", "--samples", "3", "--warmup", "1", "--cache", "warm", "--no-roofline")
@@ -277,9 +278,22 @@ def test_work_on_another_stream_shows_as_a_wait_after_every_call(waits_s, caught
     times_s, waits = [0.0], iter(waits_s)
     stream = SimpleNamespace(synchronize=lambda: times_s.append(times_s[-1] + 1))
     cuda = SimpleNamespace(current_stream=lambda: stream, synchronize=lambda: times_s.append(times_s[-1] + next(waits)))
-    with pytest.raises(Wrong, match="stream") if caught else contextlib.nullcontext():
-        require_joined_streams(list, cuda, lambda: times_s[-1])
+    assert outlasts_its_stream(list, cuda, lambda: times_s[-1]) == caught
     assert next(waits, None) is None
+
+
+@pytest.mark.parametrize(
+    ("device", "cause"), [("cpu", "tampering"), pytest.param("cuda", None, marks=needs_gpu)], ids=["untraced", "traced"]
+)
+def test_long_waits_are_no_charge_if_a_trace_shows_no_side_stream(tmp_path, device, cause):
+    for name, text in {"1_ReLU.py": RELU, "new.py": solution()}.items():
+        (tmp_path / name).write_text(text)
+    with torch.no_grad():  # which puts back what opening a problem sets
+        opened = OpenProblem(problems_in([str(tmp_path / "1_ReLU.py")], "")[0], device, 0, str)
+        subject = opened.subject("new", tmp_path / "new.py", {})
+        subject.outlasts_stream = True
+        report = _core.report_on([subject], sampling_of({"timed": False}), "")[0]
+    assert json.loads(report)["cases"][0]["cause"] == cause
 
 
 def test_a_look_for_tampering_does_not_keep_its_callers_arrays():
@@ -301,6 +315,8 @@ def test_a_gpu_tells_a_side_stream_and_a_solution_of_library_calls():
     with kgauge.Judge(RELU, device="cuda") as judge:
         assert judge(solution(inside=aside)).cause == "tampering"
         assert judge(solution()).library_only
+        joined = "s = torch.cuda.Stream()\n        with torch.cuda.stream(s): torch.cuda._sleep(10**6)\n        "
+        assert judge(solution(inside=joined + "torch.cuda.current_stream().wait_stream(s)")).correct
 
 
 @pytest.fixture(scope="module")
