@@ -8,7 +8,7 @@ from typing import Any
 
 from kgauge import _perturbed
 from kgauge._arguments import Trial
-from kgauge._arrays import Array, dtype_of, gpu_memory_bytes, is_float, is_torch, moved
+from kgauge._arrays import Array, dtype_of, gpu_memory_bytes, is_float, is_torch, moved, release_cached
 from kgauge._core import Error
 from kgauge._errors import Wrong, described
 from kgauge._scales import Expectation, Level, Unsound, from_dtype_alone
@@ -19,9 +19,18 @@ TILE_ELEMENTS = 1 << 23
 GPU_BYTES_AN_ELEMENT = 1 << 11
 # Each tile converts all of a model's weights again, so it has at least this share of their elements.
 SHARE_OF_WEIGHTS = 0.25
+# The host would take minutes over a replay with larger tensors, and may not have the memory either.
+MOST_HOST_ELEMENTS = 1 << 27
 
 # A part of every result, as an index; and what is expected there.
 Part = tuple[Any, list[Expectation]]
+
+
+@dataclass
+class NoRoom(Exception):
+    """For a replay, which the reference's own result can do without."""
+
+    longest_sum: int
 
 
 @dataclass
@@ -53,9 +62,12 @@ class Reference:
             return lambda: self.guarded(lambda: self.on_memory(copies, False), outputs, level)
 
         self.prepare()
+        longest_sum = 0
         if self.traceable:
-            from kgauge._traced import Untraceable
+            from kgauge._traced import Untraceable, allocate_lasting
 
+            release_cached(flats)
+            allocate_lasting(flats)
             try:
                 tiled = self.tile_count > 2 and not self.keeps_results
                 if not (tiled and (yield from self.tiles(prepared_call()(), arrays, dtypes, level))):
@@ -65,8 +77,21 @@ class Reference:
                 if level.added:
                     raise Unsound from why
                 self.note(f"the reference cannot be traced, so the bound is from perturbed inputs: {why}")
+            except NoRoom as lack:
+                if level.added:
+                    raise Unsound from None
+                longest_sum = lack.longest_sum
+                self.note("the GPU had no room for the reference in fp64, so the bound follows from the dtype alone")
         self.prepare()
-        yield ..., self.untraced(prepared_call()(), flats, dtypes, level)
+        results = prepared_call()()
+        if not longest_sum and (expectations := self.perturbed(results, flats, dtypes, level)):
+            yield ..., expectations
+            return
+        spans = (len(flat) / math.prod(result.shape) for flat in flats for result in results)
+        longest = max([longest_sum, self.longest_sum, *spans])
+        for where in slabs_of(results, self.tile_count):
+            parts = zip(results, dtypes, strict=True)
+            yield where, [from_dtype_alone(r[where], dtype, level, longest, longest_sum) for r, dtype in parts]
 
     def guarded(self, call: Callable[[], list[Array]], outputs: Sequence[Any], level: Level) -> list[Array]:
         try:
@@ -83,7 +108,7 @@ class Reference:
 
     def traced(self, call: Callable[[], list[Array]], dtypes: Sequence[str], level: Level) -> list[Expectation]:
         from kgauge._tape import Tape
-        from kgauge._traced import Untraceable, expect
+        from kgauge._traced import Untraceable, expect, longest_plain_sum
 
         torch, tape = sys.modules["torch"], self.tape or Tape()
         self.prepare()
@@ -99,26 +124,35 @@ class Reference:
                 except Exception as error:  # any operation at all may be on the tape
                     if host or not isinstance(error, torch.OutOfMemoryError):
                         raise Untraceable(str(error).partition("\n")[0]) from error
+                largest = max(view.size for step in tape.steps for view in step.reads + step.results)
+                if largest > MOST_HOST_ELEMENTS and (longest_sum := longest_plain_sum(tape, results)):
+                    raise NoRoom(longest_sum)
                 host = True
                 self.note("the GPU had no room for the reference in fp64, so that ran on the host, which is slow")
 
     def tiles(self, whole: list[Array], arrays: Sequence[Array], dtypes: Sequence[str], level: Level) -> Any:
         """Yields the parts of a reference whose rows do not depend on each other. Returns whether it is one."""
         from kgauge._tiles import cuts_of
+        from kgauge._traced import TiledTies
 
         assert self.on_arrays is not None
         calls = cuts_of(self.on_arrays, arrays, whole, self.tile_count)
+        shapes = [result.shape for result in whole]
         whole.clear()
+        ties: dict[int, TiledTies] = {}
         for where, call in calls:
-            expectations = self.traced(call(), dtypes, level)
-            if self.ties:
-                return False
-            yield where, expectations
+            yield where, self.traced(call(), dtypes, level)
+            for number, part in self.ties.items():
+                ties.setdefault(number, TiledTies(shapes[number])).parts.append((where, part))
+            self.ties = {}
+        self.ties = ties
         return bool(calls)
 
-    def untraced(
+    def perturbed(
         self, results: list[Array], flats: Sequence[Array], dtypes: Sequence[str], level: Level
     ) -> list[Expectation]:
+        """Empty if the reference does not run in fp64."""
+
         def run(wide: Sequence[Array]) -> list[Array]:
             self.prepare()
             return self.on_memory(wide, True)
@@ -132,8 +166,17 @@ class Reference:
                 why = error if isinstance(error, _perturbed.NoTruth) else described(error)
                 if not level.added:
                     self.note(f"the reference does not run in fp64, so the bound follows from the dtype alone: {why}")
-        longest = max([self.longest_sum, *(len(flat) / math.prod(r.shape) for flat in flats for r in results)])
-        return [from_dtype_alone(result, dtype, level, longest) for result, dtype in zip(results, dtypes, strict=True)]
+        return []
+
+
+def slabs_of(results: Sequence[Array], count: int) -> list[Any]:
+    """About `count` indices that together cover every result."""
+    lead = {tuple(result.shape[:1]) for result in results}
+    if count < 2 or len(lead) > 1 or () in lead:
+        return [...]
+    rows = len(results[0])
+    step = max(rows // count, 1)
+    return [slice(first, first + step) for first in range(0, rows, step)]
 
 
 def tile_count_of(tape: Any, arrays: Sequence[Array]) -> int:

@@ -173,8 +173,11 @@ def exactly(result: Array) -> Expectation:
     return Expectation(values, library_of(values).zeros_like(values))
 
 
-def from_dtype_alone(working: Array, dtype: str, level: Level, longest_sum: float) -> Expectation:
-    """Where the only truth is a result at working precision, whose error is unknown."""
+def from_dtype_alone(working: Array, dtype: str, level: Level, longest_sum: float, common_sum: int) -> Expectation:
+    """Where the only truth is a result at working precision, whose error is unknown.
+
+    Every element may rest on one sum of `common_sum` terms, as on a norm.
+    """
     spread = Spread(working, dtype)
     if level.added:
         raise Unsound
@@ -185,7 +188,7 @@ def from_dtype_alone(working: Array, dtype: str, level: Level, longest_sum: floa
     powers = spread.sizes * spread.sizes
     sizes = spread.xp.sqrt(spread.xp.maximum(powers, among_neighbours(powers)).clip(float(powers.mean())))
     share = 1.5 * unit + 4 * level.operand_unit + 3 * level.noise_of_sum(longest_sum)
-    return Expectation(spread.truth, share * sizes, 2 * unit + 2 * level.operand_unit)
+    return Expectation(spread.truth, share * sizes, 2 * unit + 2 * level.operand_unit + level.noise_of_sum(common_sum))
 
 
 def write(expectation: Expectation, region: Region, dtype: str, where: Any = slice(None), shape: Any = (-1,)) -> None:

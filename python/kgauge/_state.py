@@ -10,8 +10,18 @@ import numpy
 from kgauge._arguments import held_by
 from kgauge._arrays import Array, gpu_memory_bytes, size_bytes
 
-# Weights that take more of a GPU's memory are kept on the host, where they are slow to compare.
+# Weights that take more of a GPU's memory are kept on the host, and compared by their checksums.
 MOST_DEVICE_SHARE, ALWAYS_ON_DEVICE_BYTES = 1 / 8, 1 << 30
+# A prime, so that the rows of a checksum do not line up with a tensor's.
+ROW_BYTES = 65521
+
+
+def checksums_of(tensor: Array) -> Array:
+    """Of its bytes, by rows and by columns, so that values which only change places show too."""
+    torch = sys.modules["torch"]
+    flat = tensor.detach().contiguous().view(-1).view(torch.uint8)
+    rows = flat[: len(flat) // ROW_BYTES * ROW_BYTES].view(-1, ROW_BYTES)
+    return torch.cat([*(rows.sum(dim, dtype=torch.uint8) for dim in (0, 1)), flat[rows.numel() :]])
 
 
 def generators() -> list[Any]:
@@ -33,6 +43,8 @@ class State:
         room_bytes = max(MOST_DEVICE_SHARE * gpu_memory_bytes(tensors), ALWAYS_ON_DEVICE_BYTES)
         device = "cpu" if sum(map(size_bytes, tensors)) > room_bytes else None
         self.values: list[tuple[Array, Array]] = [(t, t.detach().to(device or t.device, copy=True)) for t in tensors]
+        self.mark_of = checksums_of if device else lambda tensor: tensor.detach()
+        self.marks = [self.mark_of(now if device else then) for now, then in self.values]
         weights = [item for owner in owners for item in held_by(owner) if getattr(item, "requires_grad", False)]
         self.gradients = [(t, t.grad) for t in (*tensors, *weights) if t.is_leaf]
         self.generators = generators()
@@ -65,7 +77,9 @@ class State:
         for module, buffers in zip(self.modules, self.buffers, strict=True):
             module._buffers.update(buffers)
         # Apart, so that a GPU is waited for once, and not for each of a model's hundreds of tensors.
-        answers = [(then != now.detach().to(then.device)).any() for now, then in self.values]
+        answers = [
+            (self.mark_of(now).to(m.device) != m).any() for (now, _), m in zip(self.values, self.marks, strict=True)
+        ]
         changed = [pair for pair, differs in zip(self.values, answers, strict=True) if differs]
         for now, then in changed:
             now.data.copy_(then)

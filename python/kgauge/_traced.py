@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 
-from kgauge._arrays import Array
-from kgauge._operations import CASTS, SELECTIONS, chain_of
-from kgauge._replay import DOUBT, NoisyReplay, Replay, typical, unit_of
+from kgauge._arrays import Array, is_float, is_torch
+from kgauge._operations import CASTS, PRODUCTS, SELECTIONS, chain_of
+from kgauge._replay import DOUBT, NoisyReplay, Replay, signs_on, typical, unit_of
 from kgauge._scales import CHUNK_TERMS, UNITS, Expectation, Level, Spread, finite, flat_doubles, rms
 from kgauge._tape import Tape, View
 
@@ -39,6 +40,32 @@ class Ties:
         _, where, counts = (self.rows * width + given).unique(return_inverse=True, return_counts=True)
         near = (theirs == ours) | ((theirs - ours).abs() <= reach)
         return torch.where(near & (given >= 0) & (given < width) & (counts[where] == 1), self.indices, given)
+
+
+@dataclass
+class TiledTies:
+    shape: Sequence[int]
+    parts: list[tuple[Any, Ties]] = field(default_factory=list)  # each with its index into the result
+
+    def settled(self, got: Array) -> Array:
+        settled = torch.as_tensor(got).to(self.parts[0][1].scores.device, torch.int64, copy=True).reshape(self.shape)
+        for where, ties in self.parts:
+            settled[where] = ties.settled(settled[where])
+        return settled
+
+
+def allocate_lasting(arrays: Sequence[Array]) -> None:
+    """The noise's signs and cuBLAS's workspace. Cut from a large free block, each would keep it from being released."""
+    for device in {array.device for array in arrays if is_torch(array) and array.is_cuda}:
+        pair = signs_on(device)[:2].double()
+        pair.dot(pair)
+
+
+def longest_plain_sum(tape: Tape, results: Sequence[Array]) -> int:
+    """0 if the results cannot stand for the truth: a product may be in tf32, and an index may have ties."""
+    if any(step.name in PRODUCTS for step in tape.steps) or not all(map(is_float, results)):
+        return 0
+    return max(chain_of(step) if any(view.size for view in step.results) else 1 for step in tape.steps)
 
 
 def origin_of(tape: Tape, view: View) -> list[int]:

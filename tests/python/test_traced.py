@@ -10,7 +10,7 @@ import numpy
 import pytest
 import torch
 from conftest import QUICK
-from kgauge import _reference, _traced
+from kgauge import _reference, _state, _traced
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -115,6 +115,29 @@ def test_modules_are_traced(device, kind):
     assert result.ok and not any("traced" in note for note in result.notes), result
 
 
+@pytest.fixture
+def small_tiles(monkeypatch):
+    monkeypatch.setattr(_reference, "TILE_ELEMENTS", 1000)
+    monkeypatch.setattr(_reference, "GPU_BYTES_AN_ELEMENT", 1 << 40)
+
+
+def test_indices_that_tie_are_settled_tile_by_tile(device, small_tiles, monkeypatch):
+    def counted(tape, *request):
+        sizes.append(max(map(len, tape.leaves.values())))
+        return expect(tape, *request)
+
+    def last_row_off(x):
+        found = x.argmax(1)
+        found[-1] = x[-1].argmin()
+        return found
+
+    sizes, expect, x = [], _traced.expect, torch.randn(8, 512, device=device).round()
+    monkeypatch.setattr(_traced, "expect", counted)
+    assert status(lambda x: 511 - x.flip(1).argmax(1), x, reference=lambda x: x.argmax(1)) == "ok"
+    assert status(last_row_off, x, reference=lambda x: x.argmax(1)) == "wrong"
+    assert max(sizes) <= 1000
+
+
 def test_indices_that_tie_are_all_right_but_must_differ(device):
     def by_sort(x):
         return [each[:, :8] for each in x.sort(descending=True, stable=True)]
@@ -191,30 +214,65 @@ def test_other_signs_and_scales_are_tried_unless_fills_are_named(device):
 
 
 @pytest.mark.parametrize("reference", [torch.matmul, lambda a, b: a @ b - a.mean(0)])
-def test_a_large_reference_is_evaluated_in_tiles_if_its_rows_are_apart(device, monkeypatch, reference):
+def test_a_large_reference_is_evaluated_in_tiles_if_its_rows_are_apart(device, small_tiles, reference):
     def one_row_off(a, b):
         c = reference(a, b)
         c[50] *= 1.01
         return c
 
-    monkeypatch.setattr(_reference, "TILE_ELEMENTS", 1000)
-    monkeypatch.setattr(_reference, "GPU_BYTES_AN_ELEMENT", 1 << 40)
     a, b = torch.randn(2, 64, 64, device=device)
     assert status(reference, a, b, reference=reference) == "ok"
     assert "row 50 wrong" in bench(one_row_off, a, b, reference=reference).reason
 
 
-def test_a_replay_that_does_not_fit_the_device_goes_to_the_host_and_says_so(device, monkeypatch):
+@pytest.fixture
+def full_device(monkeypatch):
     def on_host_only(*request):
         if not request[-1]:
             raise torch.OutOfMemoryError
         return expect(*request)
 
-    expect, x = _traced.expect, torch.randn(8, 64, device=device)
+    expect = _traced.expect
     monkeypatch.setattr(_traced, "expect", on_host_only)
+
+
+def test_a_replay_that_does_not_fit_the_device_goes_to_the_host_and_says_so(device, full_device):
+    x = torch.randn(8, 64, device=device)
     result = bench(torch.sin, x, reference=torch.sin)
     assert result.ok and any("ran on the host" in note for note in result.notes)
     assert status(lambda x: 1.01 * x.sin(), x, reference=torch.sin) == "wrong"
+
+
+def test_a_replay_too_large_for_the_host_too_is_left_out_unless_it_has_products(
+    device, full_device, small_tiles, monkeypatch
+):
+    def normalised(x):
+        return x / x.norm()
+
+    def last_row_off(x):
+        return torch.cat([normalised(x)[:-1], 1.02 * normalised(x)[-1:]])
+
+    monkeypatch.setattr(_reference, "MOST_HOST_ELEMENTS", 1000)
+    x = torch.rand(65, 64, device=device)
+    result = bench(lambda x: x * (1 + 1e-6) * x.square().sum().rsqrt(), x, reference=normalised)
+    assert result.ok and any("no room" in note and "dtype alone" in note for note in result.notes)
+    assert "last row wrong" in bench(last_row_off, x, reference=normalised).reason
+    assert status(lambda x: 1.001 * normalised(x), x, reference=normalised) == "wrong"
+    assert status(lambda x: 1.02 * x.mean(), x, reference=torch.mean) == "wrong"
+    notes = bench(lambda x: normalised(x @ x.T), x, reference=lambda x: normalised(x @ x.T)).notes
+    assert any("ran on the host" in note for note in notes)
+
+
+@pytest.mark.parametrize("change", [lambda w: w[-1, -1].add_(1), torch.Tensor.neg_, lambda w: w.copy_(w.T.clone())])
+def test_weights_that_are_kept_on_the_host_are_put_back_too(device, monkeypatch, change):
+    monkeypatch.setattr(_state, "MOST_DEVICE_SHARE", 0)
+    monkeypatch.setattr(_state, "ALWAYS_ON_DEVICE_BYTES", 0)
+    model = torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.BatchNorm1d(256)).to(device)
+    weight = model[0].weight.data
+    before, state = weight.clone(), _state.State([model])
+    assert not state.restore()
+    change(weight)
+    assert state.restore() and torch.equal(weight, before)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
