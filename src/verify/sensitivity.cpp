@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formula/precision.h"
 #include "formula/traits.h"
 
 namespace kgauge {
@@ -11,6 +12,13 @@ namespace {
 constexpr double kGrossError = 0.1;
 // So many values lie within their bounds of zero once those reach an eighth of a typical value.
 constexpr double kMostSwallowed = 0.1;
+
+// Whether a factor that would pass is more than anyone would expect of an output of this type.
+bool is_surprising(double unseen_error, DType dtype) {
+  constexpr double kLeastError = 0.02, kLeastRoundoffs = 16;
+  return kg::is_float(dtype) && unseen_error <= kGrossError &&
+         unseen_error > std::max(kLeastError, kLeastRoundoffs * rounding_unit(kg::float_format(dtype)));
+}
 
 }  // namespace
 
@@ -133,6 +141,9 @@ Strings SensitivityMeter::warnings() const {
       warnings.push_back(fmt::format(
           "the check is weak: zeros would pass in all but {:.2g}% of {}; use a fill that gives larger values",
           100 * seen.far_from_zero, name));
+    } else if (!seen.user_set_tolerance && is_surprising(seen.least_error, problem_.tensors[i].dtype)) {
+      warnings.push_back(fmt::format("the check is weak: rounding noise is so large that {} could be {:.2g}% off", name,
+                                     100 * seen.least_error));
     }
   }
   if (misses_lost_block_)

@@ -185,6 +185,17 @@ def test_noise_that_only_shrinks_a_result_does_not_excuse_a_larger_one(device):
     assert "together they are 1.00" in bench(lambda x: 1.008 * noisy(x), x, reference=noisy).reason
 
 
+@pytest.mark.parametrize(("offset", "noted"), [(0, False), (3e6, True)])
+def test_noise_that_would_hide_a_factor_of_a_few_percent_gets_a_note(device, offset, noted):
+    def noisy(x):
+        return functional.layer_norm(x + offset - offset, x.shape[1:])
+
+    x = torch.randn(64, 1024, device=device)
+    result = bench(noisy, x, reference=noisy)
+    assert result.ok and (result.sensitivity["scale"] > 1.02) == noted
+    assert any("rounding noise is so large that result could be" in note for note in result.notes) == noted
+
+
 COMPILED_LATE = """
 import sys, kgauge, torch
 x = torch.randn(4, 64)
