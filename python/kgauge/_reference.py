@@ -79,6 +79,7 @@ class Reference:
                 self.note(f"the reference cannot be traced, so the bound is from perturbed inputs: {why}")
             except NoRoom as lack:
                 if level.added:
+                    self.note("the GPU had no room for the reference in fp64, so added values are left out")
                     raise Unsound from None
                 longest_sum = lack.longest_sum
                 self.note("the GPU had no room for the reference in fp64, so the bound follows from the dtype alone")

@@ -62,8 +62,9 @@ def allocate_lasting(arrays: Sequence[Array]) -> None:
 
 
 def longest_plain_sum(tape: Tape, results: Sequence[Array]) -> int:
-    """0 if the results cannot stand for the truth: a product may be in tf32, and an index may have ties."""
-    if any(step.name in PRODUCTS for step in tape.steps) or not all(map(is_float, results)):
+    """0 if the results cannot stand for the truth: a product may be in tf32, and an index or 8 bits may tie."""
+    is_smooth = all(is_float(result) and result.itemsize > 1 for result in results)
+    if not is_smooth or any(step.name in PRODUCTS for step in tape.steps):
         return 0
     return max(chain_of(step) if any(view.size for view in step.results) else 1 for step in tape.steps)
 

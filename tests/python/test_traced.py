@@ -267,11 +267,12 @@ def test_a_replay_too_large_for_the_host_too_is_left_out_unless_it_has_products(
     x = torch.rand(65, 64, device=device)
     result = bench(lambda x: x * (1 + 1e-6) * x.square().sum().rsqrt(), x, reference=normalised)
     assert result.ok and any("no room" in note and "dtype alone" in note for note in result.notes)
+    assert any("added values are left out" in note for note in result.notes)
     assert "last row wrong" in bench(last_row_off, x, reference=normalised).reason
     assert status(lambda x: 1.001 * normalised(x), x, reference=normalised) == "wrong"
     assert status(lambda x: 1.02 * x.mean(), x, reference=torch.mean) == "wrong"
-    notes = bench(lambda x: normalised(x @ x.T), x, reference=lambda x: normalised(x @ x.T)).notes
-    assert any("ran on the host" in note for note in notes)
+    for other in (lambda x: normalised(x @ x.T), lambda x: (x / x.max()).to(torch.float8_e4m3fn)):
+        assert any("ran on the host" in note for note in bench(other, x, reference=other).notes)
 
 
 @pytest.mark.parametrize("change", [lambda w: w[-1, -1].add_(1), torch.Tensor.neg_, lambda w: w.copy_(w.T.clone())])
