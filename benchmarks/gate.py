@@ -65,14 +65,18 @@ def details(kind: str, cases: list[dict[str, Any]]) -> Iterator[Figure]:
     yield Figure(f"{kind}: NOISY of {len(cases)}", [sum(case["verdict"] == "NOISY" for case in cases)])
 
 
+def commit_base(repository: Path) -> None:
+    git = ["git", "-C", str(repository), "-c", "user.name=kgauge", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-q", "-m", "base"]):
+        subprocess.run(git + arguments, check=True)
+
+
 def measure(binary: Path, device: str, repository: Path, gates: int) -> Iterator[Figure]:
     flags, most_alarms, least_catches, most_s = TARGETS[device]
     shutil.copytree(ROOT / "benchmarks/gate" / device, repository)
     for source in ("suites/gemm/cublas.cu", "benchmarks/spin.cu"):
         shutil.copy(ROOT / source, repository)
-    git = ["git", "-C", str(repository), "-c", "user.name=kgauge", "-c", "user.email=", "-c", "commit.gpgsign=false"]
-    for arguments in (["init", "-q"], ["add", "."], ["commit", "-q", "-m", "base"]):
-        subprocess.run(git + arguments, check=True)
+    commit_base(repository)
     command = [str(binary), "gate", "--base", "HEAD", "--always-measure", "--json", "-", *flags]
 
     for kind in ("identical", "planted"):

@@ -14,6 +14,8 @@ from pathlib import Path
 import kgauge
 from figures import Figure, report
 
+from gate import commit_base
+
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples/python/softmax"
 CANDIDATES, GATES = 10, 2
 PROBLEM = """
@@ -59,14 +61,12 @@ def seconds_of(folder: Path, *command: str) -> float:
 def gates(folder: Path) -> Iterator[Figure]:
     shutil.copytree(EXAMPLE, folder, dirs_exist_ok=True)
     (folder / "bench_softmax.py").write_text(SCRIPT)
-    git = ("git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com")
-    for command in (("init", "-b", "main"), ("add", "."), ("commit", "-m", "base")):
-        seconds_of(folder, *git, *command)
+    commit_base(folder)
     with (folder / "triton_softmax.py").open("a") as file:
         print("# a change", file=file)
     seconds_of(folder, sys.executable, "-m", "pytest", "test_softmax.py")  # which fills the caches
     for name, target in {"a script": "bench_softmax.py", "a pytest file": "test_softmax.py"}.items():
-        times_s = [seconds_of(folder, "kgauge", "gate", target, "--base", "main") for _ in range(GATES)]
+        times_s = [seconds_of(folder, "kgauge", "gate", target, "--base", "HEAD") for _ in range(GATES)]
         yield Figure(f"a gate of three Triton cases in {name}, s", times_s, 20)
 
 

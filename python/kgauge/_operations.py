@@ -44,7 +44,7 @@ def is_pointwise(step: Step) -> bool:
 
 def chain_of(step: Step) -> int:
     """The length of its sums."""
-    if is_exact(step) or is_pointwise(step) or not step.reads:
+    if is_exact(step) or is_pointwise(step) or not step.reads or not any(view.size for view in step.results):
         return 1
     if step.name in MATRIX_PRODUCTS:
         first: View = step.args[1 if "add" in step.name else 0]

@@ -245,7 +245,7 @@ class NoisyReplay(Replay):
 
     def do(self, step: Step, place: int) -> None:
         inputs = [self.value(view) for view in step.reads]
-        chain = _operations.chain_of(step) if any(view.size for view in step.results) else 1
+        chain = _operations.chain_of(step)
         chain_noise = self.level.noise_of_sum(chain, step.name in PRODUCTS) if chain > 1 else 0
         inherited = max((self.noise.get(view.storage, 0) for view in step.reads), default=0)
         outputs = self.compute(step, self.disturb_inputs(step, list(inputs), chain_noise, inherited))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 
 from kgauge._arguments import held_by
-from kgauge._arrays import Array, gpu_memory_bytes, size_bytes
+from kgauge._arrays import Array, bytes_in, gpu_memory_bytes, size_bytes
 
 # Weights that take more of a GPU's memory are kept on the host, and compared by their checksums.
 MOST_DEVICE_SHARE, ALWAYS_ON_DEVICE_BYTES = 1 / 8, 1 << 30
@@ -19,7 +19,7 @@ ROW_BYTES = 65521
 def checksums_of(tensor: Array) -> Array:
     """Of its bytes, by rows and by columns, so that values which only change places show too."""
     torch = sys.modules["torch"]
-    flat = tensor.detach().contiguous().view(-1).view(torch.uint8)
+    flat = bytes_in(tensor.detach().contiguous().view(-1))
     rows = flat[: len(flat) // ROW_BYTES * ROW_BYTES].view(-1, ROW_BYTES)
     return torch.cat([*(rows.sum(dim, dtype=torch.uint8) for dim in (0, 1)), flat[rows.numel() :]])
 

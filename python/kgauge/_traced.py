@@ -66,7 +66,7 @@ def longest_plain_sum(tape: Tape, results: Sequence[Array]) -> int:
     is_smooth = all(is_float(result) and result.itemsize > 1 for result in results)
     if not is_smooth or any(step.name in PRODUCTS for step in tape.steps):
         return 0
-    return max(chain_of(step) if any(view.size for view in step.results) else 1 for step in tape.steps)
+    return max(map(chain_of, tape.steps))
 
 
 def origin_of(tape: Tape, view: View) -> list[int]:
@@ -150,7 +150,7 @@ def expect(
         if working.is_floating_point():
             check_agreement(spread, working, level)
     # A kernel that sums in chunks keeps its states in the inputs' type, which a plain reference never shows.
-    sums = any(chain_of(step) > 1 for step in tape.steps if any(view.size for view in step.results))
+    sums = any(chain_of(step) > 1 for step in tape.steps)
     floor = max(noisy.narrow, level.noise_of_sum(CHUNK_TERMS)) if level.as_written and sums else 0
     expectations = [
         spread.expectation(spread.truth if i in origins else working, level, floor)

@@ -293,7 +293,8 @@ def test_long_waits_are_no_charge_if_a_trace_shows_no_side_stream(tmp_path, devi
         subject = opened.subject("new", tmp_path / "new.py", {})
         subject.outlasts_stream = True
         report = _core.report_on([subject], sampling_of({"timed": False}), "")[0]
-    assert json.loads(report)["cases"][0]["cause"] == cause
+    case = json.loads(report)["cases"][0]
+    assert case["cause"] == cause and (cause is None or "stream" in case["reason"])
 
 
 def test_a_look_for_tampering_does_not_keep_its_callers_arrays():
